@@ -1,0 +1,51 @@
+project(
+  'perf-unwind',
+  'c',
+  version: '0.1.0',
+  license: 'GPL-3.0-or-later',
+  meson_version: '>=0.61',
+  default_options: ['c_std=gnu11', 'buildtype=release', 'warning_level=2'],
+)
+
+cc = meson.get_compiler('c')
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-D_FILE_OFFSET_BITS=64',
+  '-DPERF_UNWIND_VERSION="@0@"'.format(meson.project_version()),
+  cc.get_supported_arguments(
+    '-Wconversion',
+    '-Wformat=2',
+    '-Wimplicit-fallthrough',
+    '-Wmissing-prototypes',
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wundef',
+    '-Wvla',
+    '-Wwrite-strings',
+  ),
+  language: 'c',
+)
+
+libraries = [
+  dependency('threads'),
+  dependency('libelf'),
+  dependency('libdw'),
+  dependency('libdeflate'),
+  dependency('liblzma'),
+  dependency('libxxhash'),
+  dependency('jansson'),
+  dependency('libprotobuf-c'),
+  dependency('inih'),
+  cc.find_library('Zydis', has_headers: ['Zydis/Zydis.h']),
+  # libbfd's soname changes with every release, so distributions require static linking.
+  cc.find_library('bfd', has_headers: ['bfd.h'], static: true),
+  cc.find_library('iberty', static: true),
+  cc.find_library('sframe', static: true, required: false),
+  dependency('zlib'),
+  dependency('libzstd'),
+  cc.find_library('m'),
+]
+
+subdir('src')
+subdir('tests')

@@ -1,0 +1,53 @@
+/*
+ * Derives rows by reading the code, for addresses that no CFI describes. It follows the
+ * instructions' effects and never looks at a stack; where it cannot be sure, it declines.
+ * These are pure functions of the code, with a bounded cost. Callers cache the results.
+ */
+#pragma once
+
+#include "arch/arch.h"
+
+enum analysis_result {
+    ANALYSIS_FAILED,
+    ANALYSIS_ROW,           /* relative to the stack pointer */
+    ANALYSIS_FRAME_POINTER, /* relative to a frame pointer that the code sets up */
+    ANALYSIS_STUB,          /* in a PLT entry */
+    ANALYSIS_OUTERMOST,     /* a program's, thread's or fiber's first function: it has no caller */
+};
+
+/*
+ * The row before the instruction at `address` runs. With `is_return`, `address` is a return
+ * address and the row is the one that holds while the call before it is in progress.
+ */
+enum analysis_result analyse_frame(const struct code_view *code, uint64_t address, bool is_return,
+                                   struct row *row);
+
+/*
+ * The registers that already hold the caller's values at `address`, because the function leaves
+ * from there without loading or changing them. Compilers do not note pops in the CFI, so this
+ * tells a finished epilogue from a save into the red zone.
+ */
+register_set analyse_restored_registers(const struct code_view *code, uint64_t address);
+
+enum call_kind {
+    CALL_NONE,     /* no call ends here, so nothing returns here */
+    CALL_DIRECT,   /* only a call to `target` */
+    CALL_ANYWHERE, /* an indirect call, or a planted return such as a fiber's or a goroutine's */
+};
+
+struct call_site {
+    enum call_kind kind;
+    uint64_t target; /* without its mode bit */
+};
+
+/* What precedes a supposed return address. Runs for every distinct caller, so it is cheap. */
+struct call_site analyse_call_site(const struct code_view *code, uint64_t return_address);
+
+/*
+ * Whether a call to `target` can be running other code with the same return address: it is a
+ * stub, or it jumps or falls out of its function. True when in doubt.
+ */
+bool analyse_may_tail_call(const struct code_view *code, uint64_t target);
+
+/* Whether code that starts at `target` can get to `address` without a call. True when in doubt. */
+bool analyse_may_reach(const struct code_view *code, uint64_t target, uint64_t address);

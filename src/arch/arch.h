@@ -1,0 +1,81 @@
+/*
+ * Everything that differs between CPUs, as one constant descriptor each. Nothing outside a CPU's
+ * own folder tests which CPU it has. All of them are little-endian.
+ *
+ * Code addresses here carry their mode bit (Arm's Thumb bit) unless a comment says otherwise.
+ */
+#pragma once
+
+#include "arch/instruction.h"
+#include "base/bytes.h"
+
+struct arch;
+
+struct code_function {
+    uint64_t start; /* with its mode bit */
+    uint64_t size;
+    const char *name; /* NULL if only an unwind table gives the range */
+};
+
+/* Read-only access to one module's code, by its own addresses (no mode bit). */
+struct code_view {
+    const struct arch *arch;
+    uint64_t entry; /* of the program, with its mode bit; 0 if there is none */
+    /* The read-only segment that holds the address; absent if there is none. */
+    struct region (*segment_at)(const struct code_view *code, uint64_t address);
+    struct region (*section)(const struct code_view *code, const char *name);
+    /* From a symbol, else from an FDE. */
+    bool (*function_at)(const struct code_view *code, uint64_t address,
+                        struct code_function *function);
+};
+
+/* A PLT entry, and what tells where it leads. */
+struct stub {
+    uint64_t start, size;
+    uint64_t slot;            /* the GOT slot that it jumps through; 0 if it has only an index */
+    int64_t relocation_index; /* in the PLT's relocations; -1 if it has none */
+};
+
+struct arch {
+    const char *name;
+    uint16_t elf_machine;
+    uint8_t word_size;
+    uint8_t sp, fp, pc;
+    uint8_t link_register; /* NO_REGISTER where calls push the return address */
+    uint8_t mode_bit;      /* the bit of a code address that selects the instruction set, or 0 */
+    bool signs_pointers;   /* a return address may have an authentication code in its top bits */
+    register_set callee_saved;
+    const char *register_names[REGISTER_COUNT]; /* NULL for a register that perf cannot sample */
+    uint8_t perf_register[REGISTER_COUNT];      /* its bit in perf's register mask */
+
+    /* `bytes` start at `address`. False if they are no instruction. */
+    bool (*decode)(struct bytes bytes, uint64_t address, struct instruction *instruction);
+
+    /*
+     * The call instructions that could end at `return_address`: more than one where lengths vary.
+     * Returns how many it stored.
+     */
+    size_t (*calls_before)(struct region code, uint64_t return_address, struct instruction *calls,
+                           size_t capacity);
+
+    /* Recognises a signal trampoline by its bytes; `address` is any pc in it or just past it. */
+    bool (*signal_row)(const struct code_view *code, uint64_t address, struct row *row);
+
+    /* The row for a conventional frame-pointer frame, for code whose bytes are not to be had. */
+    void (*frame_pointer_row)(struct row *row);
+
+    /* The stub that holds `address` in a PLT section. `got` is the address of .got.plt. */
+    bool (*read_stub)(struct region plt, uint64_t got, uint64_t address, struct stub *stub);
+
+    /* Optional: the row from the CPU's own tables (.ARM.exidx), which describe only bodies. */
+    bool (*table_row)(const struct code_view *code, uint64_t address, struct row *row);
+
+    /* Optional: adds the mode bit to an interrupted pc, which perf records without one. */
+    uint64_t (*add_mode)(const struct code_view *code, uint64_t address);
+};
+
+/* The descriptor for an ELF file's machine; NULL if the CPU is not supported. */
+const struct arch *arch_of_machine(uint16_t elf_machine);
+
+/* The descriptor for a task on that machine, which may be a 32-bit one on a 64-bit kernel. */
+const struct arch *arch_of_task(uint16_t elf_machine, bool is_32_bit);

@@ -1,0 +1,16 @@
+/* Allocation that cannot fail: out of memory ends the program with a message and status 2. */
+#pragma once
+
+#include <stddef.h>
+#include <stdlib.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* Zeroed memory for `count` items, to be given to free(). */
+void *allocate(size_t count, size_t item_size) __attribute__((malloc, returns_nonnull));
+void *reallocate(void *memory, size_t count, size_t item_size) __attribute__((returns_nonnull));
+char *copy_string(const char *string) __attribute__((malloc, returns_nonnull));
+char *format_string(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+
+/* For a library call whose only failure is a lack of memory. */
+_Noreturn void out_of_memory(void);

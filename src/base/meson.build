@@ -1,0 +1,10 @@
+core_sources += files(
+  'arena.c',
+  'build_id.c',
+  'error.c',
+  'interner.c',
+  'memory.c',
+  'parallel.c',
+  'table.c',
+  'text.c',
+)

@@ -1,0 +1,38 @@
+#include "base/parallel.h"
+
+#include "base/array.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+struct job_queue {
+    void (*job)(void *context, size_t index);
+    void *context;
+    size_t count;
+    atomic_size_t next;
+};
+
+static void *run_jobs(void *argument)
+{
+    struct job_queue *queue = argument;
+    for (size_t index; (index = atomic_fetch_add(&queue->next, 1)) < queue->count;)
+        queue->job(queue->context, index);
+    return NULL;
+}
+
+void parallel_for(unsigned threads, size_t count, void (*job)(void *context, size_t index),
+                  void *context)
+{
+    struct job_queue queue = {.job = job, .context = context, .count = count};
+    ARRAY(pthread_t) helpers = {0};
+    /* A thread that cannot be started only leaves more jobs to the others. */
+    for (size_t i = 1; i < threads && i < count; i++) {
+        pthread_t helper;
+        if (pthread_create(&helper, NULL, run_jobs, &queue) == 0)
+            array_push(&helpers, helper);
+    }
+    run_jobs(&queue);
+    ARRAY_FOREACH(helper, &helpers)
+        pthread_join(*helper, NULL);
+    array_free(&helpers);
+}

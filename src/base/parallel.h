@@ -1,0 +1,11 @@
+/* Spreads independent jobs over threads. */
+#pragma once
+
+#include <stddef.h>
+
+/*
+ * Calls job(context, i) once for each i below `count`, starting them in order, on at most
+ * `threads` threads including the caller's. Returns when all are done.
+ */
+void parallel_for(unsigned threads, size_t count, void (*job)(void *context, size_t index),
+                  void *context);

@@ -1,0 +1,67 @@
+#include "base/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void text_printf(struct text *text, const char *format, ...)
+{
+    char *formatted;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&formatted, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        out_of_memory();
+    text_append(text, formatted, (size_t)length);
+    free(formatted);
+}
+
+static bool is_printable_beyond_ascii(uint32_t code)
+{
+    bool control = code < 0xa0 || code == 0x2028 || code == 0x2029;
+    bool surrogate = code >= 0xd800 && code <= 0xdfff;
+    return !control && !surrogate && code != 0xfffe && code != 0xffff && code <= 0x10ffff;
+}
+
+/* The length of the printable character at `bytes`, or 0. */
+static size_t printable_length(const uint8_t *bytes, size_t size)
+{
+    if (bytes[0] < 0x80)
+        return bytes[0] >= ' ' && bytes[0] != 0x7f;
+    static const uint32_t smallest_code[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    size_t length = (size_t)__builtin_clz(~((uint32_t)bytes[0] << 24));
+    if (length < 2 || length > 4 || length > size)
+        return 0;
+    uint32_t code = bytes[0] & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (bytes[i] & 0x3fU);
+    }
+    return code >= smallest_code[length] && is_printable_beyond_ascii(code) ? length : 0;
+}
+
+void text_append_printable(struct text *text, const char *name, size_t size)
+{
+    const uint8_t *bytes = (const uint8_t *)name;
+    size_t copied = 0;
+    for (size_t i = 0; i < size;) {
+        size_t length = printable_length(bytes + i, size - i);
+        if (length) {
+            i += length;
+            continue;
+        }
+        text_append(text, bytes + copied, i - copied);
+        text_append_string(text, "\\x");
+        text_append_number(text, bytes[i], 16, 2, '0');
+        copied = ++i;
+    }
+    text_append(text, bytes + copied, size - copied);
+}
+
+const char *text_string(struct text *text)
+{
+    array_reserve(text, 1);
+    text->items[text->count] = '\0';
+    return text->items;
+}

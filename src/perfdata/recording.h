@@ -1,0 +1,68 @@
+/*
+ * Reads whatever `perf record` writes (a file, a pipe or a directory; plain or compressed) as
+ * typed records in time order. Stack dumps are not copied where the input can be mapped, and
+ * memory does not grow with the length of the recording. One thread at a time may use a recording.
+ */
+#pragma once
+
+#include "base/array.h"
+#include "base/error.h"
+#include "perfdata/record.h"
+
+struct recording;
+
+struct event {
+    const char *name;   /* as perf prints it: "cpu-clock:u", "cpu_core/cycles/" */
+    const char *family; /* equal for the parts of one event on a hybrid CPU; else `name` */
+    bool is_dummy;      /* carries side-band records only */
+    bool is_tracepoint;
+    bool counts_nanoseconds;
+    bool has_time;
+    bool has_chain;      /* its samples carry a CALLCHAIN */
+    uint32_t stack_size; /* bytes asked for with --call-graph dwarf,N; 0 without dumps */
+};
+
+/* Turns raw cycle counts into the recording's clock: zero + (cycles * multiplier >> shift). */
+struct time_conversion {
+    uint64_t shift, multiplier, zero; /* all 0 when not recorded */
+};
+
+/* Strings are NULL when not recorded, and live as long as the recording. */
+struct recording_info {
+    /* Known before the first record that needs them is yielded. */
+    ARRAY(struct event) events;
+    uint16_t elf_machine; /* EM_*; inferred where not recorded; EM_NONE if that fails too */
+    const char *architecture, *hostname, *kernel_release, *perf_version;
+    const char *kallsyms_path; /* the copy in a --kcore directory */
+    struct time_conversion time_conversion;
+    int64_t written_at; /* the input's modification time in ns since 1970; 0 for a live pipe */
+    uint64_t size;      /* bytes of input; 0 when not known in advance */
+
+    /* Running totals. */
+    uint64_t bytes_read;
+    uint64_t sample_records;    /* SAMPLE records of all events */
+    uint64_t lost_samples;      /* LOST and LOST_SAMPLES, with nothing counted twice */
+    uint64_t throttles;         /* times that the kernel throttled sampling */
+    uint64_t throttled_samples; /* estimated from the time spent throttled */
+};
+
+/* "-" is standard input. NULL, with `error` set, if nothing in it can be used. */
+struct recording *recording_open(const char *path, struct error *error);
+void recording_close(struct recording *recording);
+
+/* The pointer is stable; the contents change only during recording_next(). */
+const struct recording_info *recording_info(const struct recording *recording);
+
+/* The build id that the table lists for a path such as "[vdso32]"; unknown if there is none. */
+struct build_id recording_build_id(const struct recording *recording, const char *path);
+
+/* False at the end of the readable records. */
+bool recording_next(struct recording *recording, struct record *record);
+
+/* Afterwards: the byte offset and cause of damage or of an early end; NULL if it was whole. */
+const struct error *recording_damage(const struct recording *recording);
+
+/* Marks the present position. Marks never decrease. */
+uint64_t recording_mark(const struct recording *recording);
+/* Promises that no sample yielded before `mark` was taken will be looked at again. */
+void recording_release(struct recording *recording, uint64_t mark);

@@ -1,0 +1,71 @@
+#include "profile/profile.h"
+
+#include "base/numbers.h"
+#include "base/text.h"
+
+void profile_init(struct profile *profile)
+{
+    *profile = (struct profile){.has_sample_counts = true};
+    intern_string(&profile->strings, "");
+}
+
+void profile_free(struct profile *profile)
+{
+    interner_free(&profile->strings);
+    interner_free(&profile->modules);
+    interner_free(&profile->locations);
+    interner_free(&profile->threads);
+    interner_free(&profile->chains);
+    array_free(&profile->stacks);
+    table_free(&profile->stack_indices);
+}
+
+string_id profile_add_string(struct profile *profile, const char *text, size_t size)
+{
+    struct text printable = {0};
+    text_append_printable(&printable, text, size);
+    string_id id = intern(&profile->strings, printable.items, printable.count);
+    array_free(&printable);
+    return id;
+}
+
+uint32_t profile_add_module(struct profile *profile, struct profile_module module)
+{
+    return intern(&profile->modules, &module, sizeof module);
+}
+
+uint32_t profile_add_thread(struct profile *profile, struct profile_thread thread)
+{
+    return intern(&profile->threads, &thread, sizeof thread);
+}
+
+uint32_t profile_add_location(struct profile *profile, const struct profile_location *location,
+                              const struct profile_frame *frames)
+{
+    struct text key = {0};
+    text_append(&key, location, sizeof *location);
+    text_append(&key, frames, location->frame_count * sizeof *frames);
+    uint32_t id = intern(&profile->locations, key.items, key.count);
+    array_free(&key);
+    return id;
+}
+
+uint32_t profile_add_chain(struct profile *profile, struct profile_chain chain)
+{
+    return intern(&profile->chains, chain.locations, chain.depth * sizeof *chain.locations);
+}
+
+void profile_add_stack(struct profile *profile, struct profile_stack stack)
+{
+    uint64_t key = (uint64_t)stack.thread << 32 | stack.chain;
+    TABLE_FOREACH_MATCH(slot, &profile->stack_indices, key) {
+        struct profile_stack *known = &profile->stacks.items[slot->number - 1];
+        if (known->outcome == stack.outcome) {
+            known->samples = add_saturating(known->samples, stack.samples);
+            known->weight = add_saturating(known->weight, stack.weight);
+            return;
+        }
+    }
+    array_push(&profile->stacks, stack);
+    table_add(&profile->stack_indices, key)->number = profile->stacks.count;
+}

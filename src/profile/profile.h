@@ -1,0 +1,120 @@
+/*
+ * Named call stacks with their counts: what a recording becomes, what saved profiles are read
+ * into, and what every report is written from. It owns all its data, so it outlives the files.
+ *
+ * Adding an equal item again gives the same id, and adding an equal stack adds to its counts, so
+ * profiles merge exactly. Ids and the order of stacks depend on thread timing: writers must order
+ * their output by content. Every string is printable UTF-8 (see text_append_printable).
+ */
+#pragma once
+
+#include "base/interner.h"
+#include "unwind/outcome.h"
+
+/* An index into the profile's strings. 0 is the empty string. */
+typedef uint32_t string_id;
+
+enum code_kind {
+    CODE_USER,
+    CODE_KERNEL,
+    CODE_JIT,
+};
+
+struct profile_module {
+    string_id path;
+    string_id build_id; /* in hex */
+    uint32_t kind;      /* enum code_kind */
+};
+
+struct profile_frame {
+    string_id function; /* "[libfoo.so]" when it has no name */
+    string_id file;
+    uint32_t line;
+};
+
+enum location_flags {
+    LOCATION_UNNAMED = 1,
+    LOCATION_BORROWED = 2, /* stitched on from another sample */
+};
+
+/* One machine frame: a real function, and the calls inlined into it at this address. */
+struct profile_location {
+    uint64_t address; /* the offset in its module; 0 when not known */
+    uint32_t module;
+    uint16_t flags;                /* enum location_flags */
+    uint16_t frame_count;          /* at least 1 */
+    struct profile_frame frames[]; /* innermost first; the last is the real function */
+};
+
+struct profile_thread {
+    string_id comm;
+    int32_t pid, tid; /* -1 when not known */
+};
+
+struct profile_stack {
+    uint32_t chain;
+    uint32_t thread;
+    enum outcome outcome;
+    uint64_t samples; /* 0 if the profile has no sample counts */
+    uint64_t weight;  /* the sum of the periods */
+};
+
+/* Location ids, leaf first. */
+struct profile_chain {
+    const uint32_t *locations;
+    size_t depth;
+};
+
+struct profile {
+    struct interner strings, modules, locations, threads, chains;
+    ARRAY(struct profile_stack) stacks;
+    struct table stack_indices;
+
+    string_id event; /* "cpu-clock"; empty when not known. Unlike events are never merged. */
+    bool weight_is_nanoseconds;
+    bool has_sample_counts; /* false once a folded file has contributed */
+    uint64_t lost_samples;
+    uint64_t duration; /* nanoseconds from the first sample to the last, summed over recordings */
+};
+
+void profile_init(struct profile *profile);
+void profile_free(struct profile *profile);
+
+/* Makes the text printable first. */
+string_id profile_add_string(struct profile *profile, const char *text, size_t size);
+uint32_t profile_add_module(struct profile *profile, struct profile_module module);
+uint32_t profile_add_thread(struct profile *profile, struct profile_thread thread);
+/* Takes `location.frame_count` frames. */
+uint32_t profile_add_location(struct profile *profile, const struct profile_location *location,
+                              const struct profile_frame *frames);
+uint32_t profile_add_chain(struct profile *profile, struct profile_chain chain);
+void profile_add_stack(struct profile *profile, struct profile_stack stack);
+
+static inline const char *profile_string(const struct profile *profile, string_id id)
+{
+    return interned(&profile->strings, id);
+}
+
+static inline const struct profile_module *profile_module(const struct profile *profile,
+                                                          uint32_t id)
+{
+    return interned(&profile->modules, id);
+}
+
+static inline const struct profile_location *profile_location(const struct profile *profile,
+                                                              uint32_t id)
+{
+    return interned(&profile->locations, id);
+}
+
+static inline const struct profile_thread *profile_thread(const struct profile *profile,
+                                                          uint32_t id)
+{
+    return interned(&profile->threads, id);
+}
+
+static inline struct profile_chain profile_chain(const struct profile *profile, uint32_t id)
+{
+    return (struct profile_chain){interned(&profile->chains, id),
+                                  interned_size(&profile->chains, id) / sizeof(uint32_t)};
+}

@@ -1,0 +1,3 @@
+test_sources += files(
+  'containers_test.c',
+)

@@ -1,0 +1,40 @@
+criterion = dependency('criterion', required: false)
+if not criterion.found()
+  subdir_done()
+endif
+
+test_sources = []
+test_depends = []
+
+subdir('support')
+subdir('base')
+subdir('perfdata')
+subdir('image')
+subdir('process')
+subdir('cfi')
+subdir('arch')
+subdir('unwind')
+subdir('symbols')
+subdir('profile')
+subdir('compare')
+subdir('formats')
+subdir('cli')
+
+unit = executable(
+  'unit',
+  test_sources,
+  c_args: [
+    '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
+    '-DBUILD_ROOT="@0@"'.format(meson.project_build_root()),
+  ],
+  dependencies: [core, criterion],
+)
+
+# Without these a sanitizer prints its finding and the test still passes.
+test_environment = {
+  'ASAN_OPTIONS': 'abort_on_error=1',
+  'UBSAN_OPTIONS': 'halt_on_error=1:abort_on_error=1:print_stacktrace=1',
+  'TSAN_OPTIONS': 'halt_on_error=1',
+}
+
+test('unit', unit, depends: test_depends, env: test_environment, timeout: 1200, verbose: true)
