@@ -44,11 +44,13 @@ struct arch {
     uint8_t link_register; /* NO_REGISTER where calls push the return address */
     uint8_t mode_bit;      /* the bit of a code address that selects the instruction set, or 0 */
     bool signs_pointers;   /* a return address may have an authentication code in its top bits */
+    /* Some compilers' CFI is false in prologues and epilogues, so there the code is believed. */
+    bool cfi_describes_only_bodies;
     register_set callee_saved;
     const char *register_names[REGISTER_COUNT]; /* NULL for a register that perf cannot sample */
     uint8_t perf_register[REGISTER_COUNT];      /* its bit in perf's register mask */
 
-    /* `bytes` start at `address`. False if they are no instruction. */
+    /* `bytes` run from `address` to the segment's end. False if they are no instruction. */
     bool (*decode)(struct bytes bytes, uint64_t address, struct instruction *instruction);
 
     /*
@@ -67,8 +69,15 @@ struct arch {
     /* The stub that holds `address` in a PLT section. `got` is the address of .got.plt. */
     bool (*read_stub)(struct region plt, uint64_t got, uint64_t address, struct stub *stub);
 
-    /* Optional: the row from the CPU's own tables (.ARM.exidx), which describe only bodies. */
-    bool (*table_row)(const struct code_view *code, uint64_t address, struct row *row);
+    /* Optional: recognises by its bytes the code that a fiber's first function returns to. */
+    bool (*is_planted_return)(struct region code, uint64_t address);
+
+    /* Optional: where the FLOW_SWITCH at `address` goes for each index, until it returns false. */
+    bool (*switch_target)(struct region code, uint64_t address, size_t index, uint64_t *target);
+
+    /* Optional: the row from the CPU's own tables (.ARM.exidx), where they are exact. */
+    bool (*table_row)(const struct code_view *code, uint64_t address, bool is_return,
+                      struct row *row);
 
     /* Optional: adds the mode bit to an interrupted pc, which perf records without one. */
     uint64_t (*add_mode)(const struct code_view *code, uint64_t address);

@@ -6,12 +6,17 @@
 
 #include "cfi/row.h"
 
+#include <stddef.h>
+#include <string.h>
+
 enum flow {
     FLOW_NEXT,
     FLOW_CALL, /* to `target` */
     FLOW_CALL_INDIRECT,
     FLOW_JUMP,          /* to `target` */
     FLOW_JUMP_INDIRECT, /* a switch, a stub or a tail call */
+    FLOW_JUMP_AWAY,     /* indirect, and surely to another function: through a GOT slot, say */
+    FLOW_SWITCH,        /* indirect, and surely within the function */
     FLOW_RETURN,        /* to the value that `return_register` has after the effects */
     FLOW_SYSTEM_CALL,
     FLOW_STOP, /* a trap: nothing follows */
@@ -54,3 +59,10 @@ struct instruction {
     uint8_t effect_count;     /* a call has none for the return address that it leaves */
     struct effect effects[MAX_EFFECTS]; /* in order */
 };
+
+/* Starts a plain instruction with no effects. Cheaper than zeroing the whole struct. */
+static inline void instruction_begin(struct instruction *instruction, uint8_t length)
+{
+    memset(instruction, 0, offsetof(struct instruction, effects));
+    instruction->length = length;
+}

@@ -1,0 +1,88 @@
+#include "arch/x86/x86.h"
+
+#include <elf.h>
+
+static void frame_pointer_row(const struct arch *arch, struct row *row)
+{
+    int64_t word = arch->word_size;
+    *row = (struct row){
+        .cfa = {.kind = RULE_REGISTER, .base = arch->fp, .offset = 2 * word},
+        .return_column = arch->pc,
+    };
+    for (unsigned number = 0; number < arch->pc; number++) {
+        if (number != arch->sp && arch->callee_saved & REGISTER_BIT(number))
+            row->registers[number].kind = RULE_UNDEFINED;
+    }
+    row->registers[arch->fp] = (struct rule){.kind = RULE_AT_CFA, .offset = -2 * word};
+    row->registers[arch->pc] = (struct rule){.kind = RULE_AT_CFA, .offset = -word};
+}
+
+static void frame_pointer_row_64(struct row *row)
+{
+    frame_pointer_row(&arch_x86_64, row);
+}
+
+static void frame_pointer_row_32(struct row *row)
+{
+    frame_pointer_row(&arch_i386, row);
+}
+
+static bool decode_64(struct bytes bytes, uint64_t address, struct instruction *instruction)
+{
+    return x86_decode(&arch_x86_64, bytes, address, instruction);
+}
+
+static bool decode_32(struct bytes bytes, uint64_t address, struct instruction *instruction)
+{
+    return x86_decode(&arch_i386, bytes, address, instruction);
+}
+
+static bool read_stub_64(struct region plt, uint64_t got, uint64_t address, struct stub *stub)
+{
+    return x86_read_stub(&arch_x86_64, plt, got, address, stub);
+}
+
+static bool read_stub_32(struct region plt, uint64_t got, uint64_t address, struct stub *stub)
+{
+    return x86_read_stub(&arch_i386, plt, got, address, stub);
+}
+
+const struct arch arch_x86_64 = {
+    .name = "x86-64",
+    .elf_machine = EM_X86_64,
+    .word_size = 8,
+    .sp = RSP,
+    .fp = RBP,
+    .pc = RIP,
+    .link_register = NO_REGISTER,
+    .callee_saved = REGISTER_BIT(RBX) | REGISTER_BIT(RBP) | REGISTER_BIT(R12) | REGISTER_BIT(R13) |
+                    REGISTER_BIT(R14) | REGISTER_BIT(R15),
+    .register_names = {"rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp", "r8", "r9", "r10",
+                       "r11", "r12", "r13", "r14", "r15", "rip"},
+    .perf_register = {0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8},
+    .decode = decode_64,
+    .calls_before = x86_calls_before,
+    .signal_row = x86_signal_row,
+    .frame_pointer_row = frame_pointer_row_64,
+    .read_stub = read_stub_64,
+    .is_planted_return = x86_is_planted_return,
+};
+
+const struct arch arch_i386 = {
+    .name = "i386",
+    .elf_machine = EM_386,
+    .word_size = 4,
+    .sp = ESP,
+    .fp = EBP,
+    .pc = EIP,
+    .link_register = NO_REGISTER,
+    .callee_saved = REGISTER_BIT(EBX) | REGISTER_BIT(EBP) | REGISTER_BIT(ESI) | REGISTER_BIT(EDI),
+    .register_names = {"eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi", "eip"},
+    .perf_register = {0, 2, 3, 1, 7, 6, 4, 5, 8},
+    .decode = decode_32,
+    .calls_before = x86_calls_before,
+    .signal_row = x86_signal_row,
+    .frame_pointer_row = frame_pointer_row_32,
+    .read_stub = read_stub_32,
+    .is_planted_return = x86_is_planted_return,
+};

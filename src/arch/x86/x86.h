@@ -1,0 +1,48 @@
+/* x86-64 and i386. The two share their code; the descriptor says which is meant. */
+#pragma once
+
+#include "arch/arch.h"
+
+extern const struct arch arch_x86_64, arch_i386;
+
+/* DWARF numbers. */
+enum {
+    RAX,
+    RDX,
+    RCX,
+    RBX,
+    RSI,
+    RDI,
+    RBP,
+    RSP,
+    R8,
+    R9,
+    R10,
+    R11,
+    R12,
+    R13,
+    R14,
+    R15,
+    RIP
+};
+enum {
+    EAX,
+    ECX,
+    EDX,
+    EBX,
+    ESP,
+    EBP,
+    ESI,
+    EDI,
+    EIP
+};
+
+/* These are described in struct arch. */
+bool x86_decode(const struct arch *arch, struct bytes bytes, uint64_t address,
+                struct instruction *instruction);
+size_t x86_calls_before(struct region code, uint64_t return_address, struct instruction *calls,
+                        size_t capacity);
+bool x86_signal_row(const struct code_view *code, uint64_t address, struct row *row);
+bool x86_is_planted_return(struct region code, uint64_t address);
+bool x86_read_stub(const struct arch *arch, struct region plt, uint64_t got, uint64_t address,
+                   struct stub *stub);
