@@ -49,3 +49,4 @@ libraries = [
 
 subdir('src')
 subdir('tests')
+subdir('tools/truth')

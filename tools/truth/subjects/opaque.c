@@ -1,0 +1,11 @@
+#include "cases.h"
+
+long opaque(long value)
+{
+    return value;
+}
+
+void escape(void *memory)
+{
+    (void)memory;
+}
