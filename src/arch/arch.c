@@ -1,5 +1,7 @@
 #include "arch/arch.h"
 
+#include "arch/aarch64/aarch64.h"
+#include "arch/arm/arm.h"
 #include "arch/x86/x86.h"
 #include "base/memory.h"
 
@@ -9,6 +11,8 @@ static const struct {
 } machines[] = {
     {&arch_x86_64, &arch_i386},
     {&arch_i386, &arch_i386},
+    {&arch_aarch64, &arch_arm},
+    {&arch_arm, &arch_arm},
 };
 
 const struct arch *arch_of_task(uint16_t elf_machine, bool is_32_bit)

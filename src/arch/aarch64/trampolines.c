@@ -1,0 +1,55 @@
+/* Code that is returned to without having called, and the first frames of threads. */
+#include "arch/aarch64/decode.h"
+
+enum {
+    SYSTEM_CALL_EXIT = 93,
+    SYSTEM_CALL_SIGRETURN = 139,
+    /* From sp to x0 in struct rt_sigframe: siginfo, ucontext's head, and the fault address. */
+    SAVED_REGISTERS = 128 + 176 + 8,
+};
+
+/* mov x8, #number; svc #0 */
+static bool is_system_call(struct region code, uint64_t address, uint32_t number)
+{
+    return (a64_word_at(code, address) & 0x7fffffff) == (0x52800008 | number << 5) &&
+           a64_word_at(code, address + 4) == 0xd4000001;
+}
+
+bool aarch64_signal_row(const struct code_view *code, uint64_t address, struct row *row)
+{
+    struct region segment = code->segment_at(code, address);
+    if (!segment.size)
+        segment = code->segment_at(code, address - 1);
+    if (!is_system_call(segment, address, SYSTEM_CALL_SIGRETURN) &&
+        !is_system_call(segment, address - 4, SYSTEM_CALL_SIGRETURN) &&
+        (!is_system_call(segment, address - 8, SYSTEM_CALL_SIGRETURN) ||
+         starts_function(code, address)))
+        return false;
+    saved_context_row(&arch_aarch64, SAVED_REGISTERS, row);
+    return true;
+}
+
+/* glibc's __startcontext: nop or bti; mov x0, x19; cbnz x0, setcontext; b exit */
+static bool is_fiber_end(struct region code, uint64_t address)
+{
+    return (a64_word_at(code, address) & 0xfffff01f) == A64_NOP &&
+           a64_word_at(code, address + 4) == 0xaa1303e0 &&
+           (a64_word_at(code, address + 8) & 0xff00001f) == 0xb5000000 &&
+           bit_field(a64_word_at(code, address + 12), 31, 26) == 0x05;
+}
+
+/* Into Go's goexit: mov x0, x0; bl goexit1; mov x0, x0 */
+static bool is_goroutine_end(struct region code, uint64_t address)
+{
+    const uint32_t mov_x0_x0 = 0xaa0003e0;
+    return a64_word_at(code, address - 4) == mov_x0_x0 &&
+           bit_field(a64_word_at(code, address), 31, 26) == 0x25 &&
+           a64_word_at(code, address + 4) == mov_x0_x0;
+}
+
+bool aarch64_is_planted_return(struct region code, uint64_t address)
+{
+    /* clone's child exits with whatever the thread's function returns. */
+    return is_system_call(code, address, SYSTEM_CALL_EXIT) || is_fiber_end(code, address) ||
+           is_goroutine_end(code, address);
+}

@@ -1,0 +1,101 @@
+#include "arch/arm/decode.h"
+
+enum {
+    ARM_IP = 12, /* the only register that a linker's stubs and veneers may use */
+};
+
+static bool reads_pc(const struct effect *effect)
+{
+    bool has_other = effect->kind == EFFECT_ADD || effect->kind == EFFECT_SUBTRACT;
+    return effect->kind != EFFECT_CONSTANT &&
+           (effect->base == ARM_PC || (has_other && effect->other == ARM_PC));
+}
+
+/* What a write to pc does. */
+static void settle_flow(const struct effect *write, struct instruction *instruction)
+{
+    /* Only a frame's restoring loads several registers with pc. */
+    bool restores = write->base == ARM_SP || instruction->effect_count > 2;
+    if (write->kind == EFFECT_LOAD && restores) {
+        instruction->flow = FLOW_RETURN;
+        instruction->return_register = ARM_PC;
+    } else if (write->kind == EFFECT_MOVE && write->base == ARM_LR && !write->offset) {
+        instruction->flow = FLOW_RETURN;
+        instruction->return_register = ARM_LR;
+    } else if (write->kind == EFFECT_LOAD) {
+        instruction->flow = FLOW_JUMP_AWAY;
+    } else if (write->kind == EFFECT_ADD) {
+        instruction->flow = write->other == ARM_IP ? FLOW_JUMP_AWAY : FLOW_SWITCH;
+    } else {
+        instruction->flow = FLOW_JUMP_INDIRECT;
+    }
+}
+
+/* Rewrites an effect so that it does not read pc. False if it then has to go. */
+static bool settle_effect(struct effect *effect, struct region code, uint64_t literal_base,
+                          struct instruction *instruction)
+{
+    if (effect->kind == EFFECT_STORE) {
+        if (effect->subject == ARM_PC)
+            effect->subject = NO_REGISTER;
+        return effect->base != ARM_PC;
+    }
+    if (effect->subject == ARM_PC)
+        return instruction->flow == FLOW_RETURN && instruction->return_register == ARM_PC &&
+               !reads_pc(effect);
+    if (!reads_pc(effect))
+        return true;
+
+    struct bytes literal = region_from(code, literal_base + (uint64_t)effect->offset);
+    if (effect->kind != EFFECT_LOAD || literal.size < ARM_WORD_SIZE) {
+        note_clobber(instruction, effect->subject);
+        return false;
+    }
+    effect->kind = EFFECT_CONSTANT;
+    effect->offset = (int32_t)load_little_endian(literal.data, ARM_WORD_SIZE);
+    return true;
+}
+
+static void settle_pc(struct region code, uint64_t pc, struct instruction *instruction)
+{
+    for (size_t i = 0; i < instruction->effect_count; i++) {
+        const struct effect *effect = &instruction->effects[i];
+        if (effect->subject == ARM_PC && effect->kind != EFFECT_STORE)
+            settle_flow(effect, instruction);
+    }
+    uint8_t kept = 0;
+    for (size_t i = 0; i < instruction->effect_count; i++) {
+        if (settle_effect(&instruction->effects[i], code, pc & ~(uint64_t)3, instruction))
+            instruction->effects[kept++] = instruction->effects[i];
+    }
+    instruction->effect_count = kept;
+
+    /* An indexed load or a scaled sum. */
+    if (instruction->clobbered & REGISTER_BIT(ARM_PC)) {
+        instruction->clobbered &= ~REGISTER_BIT(ARM_PC);
+        instruction->flow = FLOW_JUMP_INDIRECT;
+    }
+}
+
+bool arm_decode(struct bytes bytes, uint64_t address, struct instruction *instruction)
+{
+    struct region code = {bytes.data, bytes.size, without_thumb_bit(address)};
+    bool is_thumb = address & THUMB_BIT;
+    uint32_t first_half = code_at(code, code.address, 2);
+    uint8_t length = is_thumb && !thumb_is_wide(first_half) ? 2 : 4;
+    if (bytes.size < length || (!is_thumb && address % 4))
+        return false;
+
+    uint32_t word = code_at(code, code.address, length);
+    uint64_t pc = address + (is_thumb ? 4 : 8);
+    instruction_begin(instruction, length);
+    if (length == 2)
+        thumb_decode_narrow(word, pc, instruction);
+    else if (is_thumb ? !thumb_decode_wide(word << 16 | word >> 16, pc, instruction)
+                      : !a32_decode(word, pc, instruction))
+        return false;
+    settle_pc(code, pc, instruction);
+    if (!is_thumb && instruction->flow == FLOW_JUMP_INDIRECT && a32_is_switch(word))
+        instruction->flow = FLOW_SWITCH;
+    return true;
+}

@@ -1,0 +1,48 @@
+/*
+ * Decodes A32 and Thumb. Only what moves a pointer is modelled; every other write to a general
+ * register is a clobber. The two decoders treat pc as one more register, and arm_decode() then
+ * turns reads of it into literals and writes to it into flow.
+ */
+#pragma once
+
+#include "arch/arm/arm.h"
+#include "arch/load_store.h"
+
+static const uint32_t A32_MOV_R0_R0 = 0xe1a00000; /* the no-op of older CPUs */
+
+/* Decodes at an address with its Thumb bit. */
+static inline bool arm_decode_at(struct region code, uint64_t address,
+                                 struct instruction *instruction)
+{
+    return arm_decode(region_from(code, without_thumb_bit(address)), address, instruction);
+}
+
+/* `pc` is what the instruction reads from that register, with the Thumb bit in Thumb code. */
+bool a32_decode(uint32_t word, uint64_t pc, struct instruction *instruction);
+void thumb_decode_narrow(uint32_t half, uint64_t pc, struct instruction *instruction);
+/* The first halfword is the top of `word`. */
+bool thumb_decode_wide(uint32_t word, uint64_t pc, struct instruction *instruction);
+
+static inline bool thumb_is_wide(uint32_t first_half)
+{
+    return first_half >= 0xe800;
+}
+
+/* add pc, pc, rN, lsl #2; ldr pc, [pc, rN, lsl #2] */
+static inline bool a32_is_switch(uint32_t word)
+{
+    return (word & 0x0ffffff0) == 0x008ff100 || (word & 0x0ffffff0) == 0x079ff100;
+}
+
+/* The register field at bit `low`. */
+static inline uint8_t arm_register(uint32_t word, unsigned low)
+{
+    return (uint8_t)bit_field(word, low + 3, low);
+}
+
+/* The same, for a field in which 15 means that there is none. */
+static inline uint8_t arm_optional_register(uint32_t word, unsigned low)
+{
+    uint8_t number = arm_register(word, low);
+    return number == ARM_PC ? NO_REGISTER : number;
+}
