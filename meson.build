@@ -3,7 +3,7 @@ project(
   'c',
   version: '0.1.0',
   license: 'GPL-3.0-or-later',
-  meson_version: '>=0.61',
+  meson_version: '>=1.0',
   default_options: ['c_std=gnu11', 'buildtype=release', 'warning_level=2'],
 )
 
