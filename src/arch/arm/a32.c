@@ -153,6 +153,8 @@ static bool decode_unconditional(uint32_t word, uint64_t pc, struct instruction 
                         signed_bit_field(word, 23, 0) * 4 + (bit_is_set(word, 24) ? 2 : 0));
     else if (group == 4 && !bit_is_set(word, 20))
         arm_decode_structures(word, instruction);
+    else if (group >= 0xc && group <= 0xe)
+        arm_decode_coprocessor(word, instruction);
     return group != 0 && group != 8 && group != 9 && group != 0xf;
 }
 

@@ -135,6 +135,9 @@ static void decode_vector_transfer(uint32_t word, struct instruction *instructio
 void arm_decode_coprocessor(uint32_t word, struct instruction *instruction)
 {
     bool reads = bit_is_set(word, 20);
+    uint32_t coprocessor = bit_field(word, 11, 8);
+    if (bit_field(word, 31, 28) == 0xf && coprocessor >= 8 && coprocessor <= 13)
+        return; /* Armv8 put vector arithmetic here */
     if (bit_is_set(word, 25)) {
         if (reads && bit_is_set(word, 4)) /* mrc, vmov, vmrs */
             note_clobber(instruction, arm_optional_register(word, 12));

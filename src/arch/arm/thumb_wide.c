@@ -171,6 +171,8 @@ bool thumb_decode_wide(uint32_t word, uint64_t pc, struct instruction *instructi
         return !bit_is_set(word, 15);
     case 0x6:
     case 0x7:
+    case 0xe:
+    case 0xf:
         if (bit_field(word, 25, 24) != 3) /* else vector arithmetic */
             arm_decode_coprocessor(word, instruction);
         return true;
@@ -180,9 +182,6 @@ bool thumb_decode_wide(uint32_t word, uint64_t pc, struct instruction *instructi
         note_clobber(instruction, destination(word));
         if (bit_field(word, 24, 23) == 3)
             note_clobber(instruction, arm_optional_register(word, 12));
-        return true;
-    case 0xe:
-    case 0xf: /* vector arithmetic */
         return true;
     default:
         return decode_immediate_or_control(word, pc, instruction);
