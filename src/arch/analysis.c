@@ -1,14 +1,125 @@
 #include "arch/analysis.h"
 
+#include "arch/frames.h"
+
+enum {
+    PROLOGUE_SIZE = 128,
+    PROLOGUE_BUDGET = 48,
+    FUNCTION_BUDGET = 20000,
+    LONGEST_STUB = 64,
+};
+
+/* Runs a stub from its start up to `address`, or up to the jump by which it leaves. */
+static bool run_stub(const struct code_view *code, uint64_t start, uint64_t address,
+                     struct machine *machine)
+{
+    struct code_reader reader = {.code = code};
+    struct instruction instruction;
+    for (uint64_t at = start; at < address && at - start < LONGEST_STUB; at += instruction.length) {
+        if (!read_instruction(&reader, at, &instruction))
+            return false;
+        machine_execute(machine, code->arch, at, &instruction);
+        if (address == UINT64_MAX && !falls_through(&instruction))
+            break;
+    }
+    return true;
+}
+
+/* The code that lazy entries share: they may have pushed a word before they jump to it. */
+static bool plt_header_row(const struct code_view *code, uint64_t start, uint64_t address,
+                           struct row *row)
+{
+    const struct arch *arch = code->arch;
+    struct machine machine;
+    machine_begin(&machine);
+    if (arch->link_register == NO_REGISTER) {
+        /* The resolver takes two words, so what the header does not push is already there. */
+        run_stub(code, start, UINT64_MAX, &machine);
+        int64_t pushed = -(int64_t)machine.registers[arch->sp].offset;
+        machine_begin(&machine);
+        machine.registers[arch->sp] =
+            value_plus(value_of(arch->sp), pushed - 2 * (int64_t)arch->word_size);
+    }
+    return run_stub(code, start, address, &machine) && row_since_entry(&machine, arch, row);
+}
+
+static bool stub_row(const struct code_view *code, uint64_t address, struct row *row)
+{
+    static const char *const sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
+    const struct arch *arch = code->arch;
+    uint64_t plain = without_mode(arch, address);
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+        struct region plt = code->section(code, sections[i]);
+        if (!region_from(plt, plain).size)
+            continue;
+        struct stub stub;
+        if (!arch->read_stub(plt, 0, plain, &stub))
+            return plain - plt.address < LONGEST_STUB &&
+                   plt_header_row(code, plt.address | (address & arch->mode_bit), address, row);
+        struct machine machine;
+        machine_begin(&machine);
+        return (arch->link_register != NO_REGISTER ||
+                run_stub(code, stub.start, address, &machine)) &&
+               row_since_entry(&machine, arch, row);
+    }
+    return false;
+}
+
+/* A function's cold part has a symbol of its own, but is entered with the frame already built. */
+static bool has_entry(struct code_function function)
+{
+    return function.size && !(function.name && strstr(function.name, ".cold"));
+}
+
+static enum analysis_result adopt(const struct arch *arch, const struct finding *finding,
+                                  struct row *row)
+{
+    *row = finding->row;
+    return row->cfa.base == arch->sp ? ANALYSIS_ROW : ANALYSIS_FRAME_POINTER;
+}
+
 enum analysis_result analyse_frame(const struct code_view *code, uint64_t address, bool is_return,
                                    struct row *row)
 {
-    (void)code, (void)address, (void)is_return, (void)row;
-    return ANALYSIS_FAILED;
+    const struct arch *arch = code->arch;
+    if (!is_return && stub_row(code, address, row))
+        return ANALYSIS_STUB;
+    if (analyse_outermost(code, address, is_return))
+        return ANALYSIS_OUTERMOST;
+
+    struct code_function function = function_around(code, without_mode(arch, address) - is_return);
+    struct finding before;
+    struct finding after;
+    if (has_entry(function) && function.name && !is_return &&
+        address - function.start < PROLOGUE_SIZE &&
+        frame_from_prologue(code, function.start, address, false, PROLOGUE_BUDGET, &before) &&
+        !before.doubt && !is_clone_child(code, address))
+        return adopt(arch, &before, row);
+
+    bool leaves = frame_from_epilogue(code, address, is_return, &after);
+    if (leaves && after.doubt < DOUBT_COLD)
+        return adopt(arch, &after, row);
+    if (!leaves && is_clone_child(code, address))
+        return ANALYSIS_OUTERMOST;
+    bool entered = has_entry(function)
+                       ? frame_from_prologue(code, function.start, address, is_return,
+                                             FUNCTION_BUDGET, &before)
+                       : !function.size && (!leaves || after.doubt >= DOUBT_PADDED_CALL) &&
+                             frame_from_unknown_prologue(code, address, is_return, &before);
+    if (entered && (!leaves || before.doubt < after.doubt))
+        return adopt(arch, &before, row);
+    return leaves ? adopt(arch, &after, row) : ANALYSIS_FAILED;
 }
 
 register_set analyse_restored_registers(const struct code_view *code, uint64_t address)
 {
-    (void)address;
-    return code->arch->callee_saved;
+    struct finding finding;
+    if (!frame_from_epilogue(code, address, false, &finding))
+        return 0;
+    register_set restored = finding.yet_to_save;
+    for (unsigned number = 0; number < MACHINE_REGISTERS; number++) {
+        if (finding.row.registers[number].kind == RULE_SAME)
+            restored |= REGISTER_BIT(number);
+    }
+    return restored;
 }

@@ -22,6 +22,9 @@ enum analysis_result {
 enum analysis_result analyse_frame(const struct code_view *code, uint64_t address, bool is_return,
                                    struct row *row);
 
+/* Whether this is a program's, thread's or fiber's first function, whatever its CFI says. */
+bool analyse_outermost(const struct code_view *code, uint64_t address, bool is_return);
+
 /*
  * The registers that already hold the caller's values at `address`, because the function leaves
  * from there without loading or changing them. Compilers do not note pops in the CFI, so this

@@ -27,6 +27,8 @@ struct code_view {
     /* From a symbol, else from an FDE. */
     bool (*function_at)(const struct code_view *code, uint64_t address,
                         struct code_function *function);
+    /* Optional: the name of the function that the PLT entry at `address` leads to, or NULL. */
+    const char *(*import_at)(const struct code_view *code, uint64_t address);
 };
 
 /* A PLT entry, and what tells where it leads. */
@@ -41,9 +43,10 @@ struct arch {
     uint16_t elf_machine;
     uint8_t word_size;
     uint8_t sp, fp, pc;
-    uint8_t link_register; /* NO_REGISTER where calls push the return address */
-    uint8_t mode_bit;      /* the bit of a code address that selects the instruction set, or 0 */
-    bool signs_pointers;   /* a return address may have an authentication code in its top bits */
+    uint8_t link_register;  /* NO_REGISTER where calls push the return address */
+    uint8_t mode_bit;       /* the bit of a code address that selects the instruction set, or 0 */
+    uint8_t code_alignment; /* every instruction starts at a multiple of this */
+    bool signs_pointers;    /* a return address may have an authentication code in its top bits */
     /* Some compilers' CFI is false in prologues and epilogues, so there the code is believed. */
     bool cfi_describes_only_bodies;
     register_set callee_saved;

@@ -186,21 +186,29 @@ static bool describe_address(const struct decoding *decoding)
     return true;
 }
 
+/* Whether the operand is a global variable or a GOT slot, which i386 code reaches through ebx. */
+static bool is_fixed_slot(const struct decoding *decoding)
+{
+    const ZydisDecodedOperand *operand = &decoding->operands[0];
+    if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || operand->mem.index != ZYDIS_REGISTER_NONE)
+        return false;
+    return memory_base(decoding, 0) == NO_REGISTER ||
+           (operand->mem.base == ZYDIS_REGISTER_EBX && decoding->zydis.raw.disp.size == 32);
+}
+
 static bool describe_branch(const struct decoding *decoding, enum flow direct, enum flow indirect)
 {
     struct instruction *result = decoding->result;
     const ZydisDecodedOperand *operand = &decoding->operands[0];
     if (!is_immediate(decoding, 0)) {
-        bool fixed_slot = operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
-                          operand->mem.index == ZYDIS_REGISTER_NONE &&
-                          memory_base(decoding, 0) == NO_REGISTER;
+        bool fixed_slot = is_fixed_slot(decoding);
         result->flow = (uint8_t)(direct == FLOW_JUMP && fixed_slot ? FLOW_JUMP_AWAY : indirect);
         return true;
     }
     result->target = decoding->next + operand->imm.value.u;
     if (decoding->arch->word_size == 4)
         result->target = (uint32_t)result->target;
-    if (direct == FLOW_CALL && result->target == decoding->next)
+    if (direct == FLOW_CALL && decoding->arch->word_size == 4 && result->target == decoding->next)
         push(decoding, NO_REGISTER); /* how i386 code learns its own address */
     else
         result->flow = (uint8_t)direct;

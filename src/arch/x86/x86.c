@@ -55,6 +55,7 @@ const struct arch arch_x86_64 = {
     .fp = RBP,
     .pc = RIP,
     .link_register = NO_REGISTER,
+    .code_alignment = 1,
     .callee_saved = REGISTER_BIT(RBX) | REGISTER_BIT(RBP) | REGISTER_BIT(R12) | REGISTER_BIT(R13) |
                     REGISTER_BIT(R14) | REGISTER_BIT(R15),
     .register_names = {"rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp", "r8", "r9", "r10",
@@ -76,6 +77,7 @@ const struct arch arch_i386 = {
     .fp = EBP,
     .pc = EIP,
     .link_register = NO_REGISTER,
+    .code_alignment = 1,
     .callee_saved = REGISTER_BIT(EBX) | REGISTER_BIT(EBP) | REGISTER_BIT(ESI) | REGISTER_BIT(EDI),
     .register_names = {"eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi", "eip"},
     .perf_register = {0, 2, 3, 1, 7, 6, 4, 5, 8},

@@ -1,0 +1,53 @@
+/* Reading instructions from a code view. Addresses carry their mode bit. */
+#pragma once
+
+#include "arch/arch.h"
+
+/* Remembers the segment last read. Only `code` needs a value to begin with. */
+struct code_reader {
+    const struct code_view *code;
+    struct region segment;
+};
+
+static inline uint64_t without_mode(const struct arch *arch, uint64_t address)
+{
+    return address & ~(uint64_t)arch->mode_bit;
+}
+
+static inline bool read_instruction(struct code_reader *reader, uint64_t address,
+                                    struct instruction *instruction)
+{
+    const struct code_view *code = reader->code;
+    uint64_t plain = without_mode(code->arch, address);
+    if (!region_from(reader->segment, plain).size)
+        reader->segment = code->segment_at(code, plain);
+    struct bytes bytes = region_from(reader->segment, plain);
+    return bytes.size && code->arch->decode(bytes, address, instruction);
+}
+
+/* The function that holds `address`; one of size 0 if none is known. */
+static inline struct code_function function_around(const struct code_view *code, uint64_t address)
+{
+    struct code_function function;
+    if (!code->function_at(code, without_mode(code->arch, address), &function))
+        return (struct code_function){0};
+    return function;
+}
+
+static inline bool function_holds(const struct arch *arch, struct code_function function,
+                                  uint64_t address)
+{
+    return without_mode(arch, address) - without_mode(arch, function.start) < function.size;
+}
+
+static inline bool is_call(const struct instruction *instruction)
+{
+    return instruction->flow == FLOW_CALL || instruction->flow == FLOW_CALL_INDIRECT;
+}
+
+/* Execution may go on with the next instruction, if only after a call. */
+static inline bool falls_through(const struct instruction *instruction)
+{
+    return instruction->conditional || instruction->flow == FLOW_NEXT ||
+           instruction->flow == FLOW_SYSTEM_CALL || is_call(instruction);
+}

@@ -1,0 +1,123 @@
+/* Recognises the code at the root of a stack, which no CFI need mark as such. */
+#include "arch/analysis.h"
+#include "arch/frames.h"
+
+enum {
+    ROOT_SIZE = 256,  /* of the start-up code at an entry point */
+    CHILD_SIZE = 40,  /* of the code that a new thread runs in clone() */
+    LONGEST_RUN = 24, /* instructions */
+};
+
+static bool is_named_root(const char *name)
+{
+    static const char *const roots[] = {
+        "__start_context", "__startcontext", "_dl_start_user",
+        "runtime.goexit",  "runtime.mstart", "runtime.rt0_go",
+    };
+    for (size_t i = 0; name && i < COUNT_OF(roots); i++) {
+        size_t length = strlen(roots[i]);
+        if (strncmp(name, roots[i], length) == 0 &&
+            (!name[length] || strcmp(name + length, ".abi0") == 0))
+            return true;
+    }
+    return false;
+}
+
+/* Whether the straight run of code from `start` holds the address. */
+static bool run_holds(const struct code_view *code, uint64_t start, uint64_t address,
+                      bool is_return)
+{
+    struct code_reader reader = {.code = code};
+    struct instruction instruction;
+    uint64_t next_function = UINT64_MAX;
+    while (start < address && read_instruction(&reader, start, &instruction)) {
+        start += instruction.length;
+        if (is_call(&instruction) && is_return && start == address)
+            return true;
+        if (instruction.flow == FLOW_CALL && instruction.target >= start)
+            next_function = MIN(next_function, instruction.target);
+        if (!falls_through(&instruction) || start >= next_function)
+            return false;
+    }
+    return start == address && !is_return;
+}
+
+static bool is_at_entry(const struct code_view *code, uint64_t address, bool is_return)
+{
+    if (!code->entry || address - code->entry >= ROOT_SIZE ||
+        !run_holds(code, code->entry, address, is_return))
+        return false;
+    /* Old linkers gave libraries an entry point too: whichever function came first. */
+    struct finding finding;
+    return !frame_from_epilogue(code, code->entry, false, &finding);
+}
+
+/* A new thread drops its parent's frame, calls its function through a pointer, and exits. */
+static bool is_child_branch(struct code_reader *reader, uint64_t start, uint64_t address)
+{
+    const struct arch *arch = reader->code->arch;
+    struct machine machine;
+    machine_begin(&machine);
+    struct instruction instruction;
+    bool has_called = false;
+    uint64_t at = start;
+    for (unsigned i = 0; i < LONGEST_RUN && read_instruction(reader, at, &instruction); i++) {
+        machine_execute(&machine, arch, at, &instruction);
+        at += instruction.length;
+        struct value sp = machine.registers[arch->sp];
+        bool is_fresh = values_equal(machine.registers[arch->fp], value_of(ORIGIN_CONSTANT)) ||
+                        (sp.origin == arch->sp && sp.offset > 0);
+        if (instruction.flow == FLOW_SYSTEM_CALL)
+            return has_called && address >= start && address <= at;
+        if (instruction.flow == FLOW_CALL_INDIRECT && is_fresh)
+            has_called = true;
+        else if (instruction.flow != FLOW_NEXT)
+            return false;
+    }
+    return false;
+}
+
+/* Tries both ways of each branch that tests the result of the system call before `at`. */
+static bool leads_to_child(struct code_reader *reader, uint64_t at, uint64_t address)
+{
+    struct instruction instruction;
+    for (unsigned i = 0; i < 4 && read_instruction(reader, at, &instruction) &&
+                         falls_through(&instruction) && !is_call(&instruction);
+         i++) {
+        at += instruction.length;
+        if (instruction.conditional && instruction.flow != FLOW_NEXT &&
+            (is_child_branch(reader, at, address) ||
+             (instruction.flow == FLOW_JUMP &&
+              is_child_branch(reader, instruction.target, address))))
+            return true;
+    }
+    return false;
+}
+
+bool is_clone_child(const struct code_view *code, uint64_t address)
+{
+    struct code_reader reader = {.code = code};
+    unsigned step = code->arch->code_alignment;
+    for (uint64_t at = address - step; address - at <= CHILD_SIZE + 4 * step; at -= step) {
+        struct instruction instruction;
+        if (read_instruction(&reader, at, &instruction) && instruction.flow == FLOW_SYSTEM_CALL &&
+            leads_to_child(&reader, at + instruction.length, address))
+            return true;
+    }
+    return false;
+}
+
+bool analyse_outermost(const struct code_view *code, uint64_t address, bool is_return)
+{
+    const struct arch *arch = code->arch;
+    uint64_t plain = without_mode(arch, address);
+    if (arch->is_planted_return && arch->is_planted_return(code->segment_at(code, plain), address))
+        return true;
+    struct code_function function = function_around(code, plain - is_return);
+    if (is_named_root(function.name))
+        return true;
+    if (function.size && arch->is_planted_return &&
+        arch->is_planted_return(code->segment_at(code, plain), function.start))
+        return true;
+    return is_at_entry(code, address, is_return);
+}
