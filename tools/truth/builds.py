@@ -53,14 +53,14 @@ POINTERS_ONLY = f"{NO_EH_FRAME} -DWITHOUT_CFI -fno-omit-frame-pointer"
 I386 = "-m32 -idirafter /usr/include/x86_64-linux-gnu"
 
 
-def twins(sample_every: int, rounds: int) -> Build:
+def twins(name: str, sample_every: int, rounds: int, level_spins: int, bottom_spins: int) -> Build:
     return Build(
-        f"twins-every-{sample_every}",
+        f"{name}-every-{sample_every}",
         STITCHED,
         "gcc -O2",
         sources="twins.c opaque.c",
         recording=f"--stack-size 2048 --every {sample_every}",
-        arguments=str(rounds),
+        arguments=f"{rounds} {level_spins} {bottom_spins}",
     )
 
 
@@ -96,9 +96,10 @@ BUILDS = [
     Build("stripped-musl-static", STRIPPED, f"musl-gcc -O2 {NO_CFI}", "-static", stripped=True),
     # Distributions ship musl's shared library stripped and without CFI.
     Build("musl-shared", STRIPPED, "musl-gcc -O2"),
-    twins(sample_every=11, rounds=60),
-    twins(sample_every=101, rounds=150),
-    twins(sample_every=499, rounds=300),
+    twins("twins", sample_every=11, rounds=60, level_spins=24, bottom_spins=0),
+    twins("twins", sample_every=101, rounds=150, level_spins=24, bottom_spins=0),
+    twins("twins", sample_every=499, rounds=300, level_spins=24, bottom_spins=0),
+    twins("twins-idle", sample_every=211, rounds=100, level_spins=0, bottom_spins=1200),
     Build("cases-every-29", STITCHED, "gcc -O2", recording="--stack-size 1024 --every 29"),
 ]
 

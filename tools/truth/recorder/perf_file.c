@@ -2,6 +2,7 @@
 
 #include <linux/perf_event.h>
 #include <string.h>
+#include <sys/sysinfo.h>
 #include <sys/utsname.h>
 
 enum {
@@ -11,9 +12,9 @@ enum {
     REGISTER_MASK = 0xff0fff,
     RECORD_FINISHED_ROUND = 68,
     MISC_BUILD_ID_SIZE = 1 << 15,
-    /* Bits 2, 3, 4 and 6: build ids, host name, kernel release, architecture. */
-    FEATURE_BITS = 0x5c,
-    FEATURE_COUNT = 4,
+    /* Bits 2, 3, 4, 6 and 7: build ids, host name, kernel release, architecture, CPU count. */
+    FEATURE_BITS = 0xdc,
+    FEATURE_COUNT = 5,
 };
 
 struct section {
@@ -250,6 +251,14 @@ static struct section put_string(struct perf_file *perf, const char *text)
     return (struct section){start, position(perf) - start};
 }
 
+static struct section put_cpu_counts(struct perf_file *perf)
+{
+    uint32_t counts[] = {(uint32_t)get_nprocs_conf(), (uint32_t)get_nprocs()};
+    struct section section = {position(perf), sizeof counts};
+    put(perf, counts, sizeof counts);
+    return section;
+}
+
 void perf_file_finish(struct perf_file *perf)
 {
     struct utsname host;
@@ -261,6 +270,7 @@ void perf_file_finish(struct perf_file *perf)
     features[1] = put_string(perf, host.nodename);
     features[2] = put_string(perf, host.release);
     features[3] = put_string(perf, host.machine);
+    features[4] = put_cpu_counts(perf);
     fseek(perf->file, (long)data_end, SEEK_SET);
     put(perf, features, sizeof features);
 

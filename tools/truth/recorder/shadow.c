@@ -57,6 +57,9 @@ static frame_id frame_returning_again(const struct shadow *shadow, const struct 
 /* Jumps within a function, tail calls and a `ret` used as a jump stay under the top frame. */
 static bool stays_under(const struct frame *top, const struct step *step)
 {
+    /* Any other `ret` to a lower sp changes fibers, whose stacks may share a mapping. */
+    if (step->instruction.kind == INSTRUCTION_RETURN)
+        return step->after->sp == top->slot;
     const struct mapping *stack = mappings_find(step->mappings, step->after->sp);
     bool other_stack = stack != NULL && top->slot >= stack->end;
     return step->after->sp <= top->slot && !other_stack;

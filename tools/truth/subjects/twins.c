@@ -2,7 +2,8 @@
  * a stack too deep for the dump. Everything under them is alike to the byte but for the return
  * address, so a donor sample looks right whichever twin it came from.
  *
- * Usage: twins ROUNDS */
+ * Usage: twins ROUNDS LEVEL_SPINS BOTTOM_SPINS
+ * With little work on the way down and much at the bottom, few samples see a twin return. */
 #include "cases.h"
 
 #include <stdint.h>
@@ -10,11 +11,11 @@
 
 enum {
     FRAME_BYTES = 480,
-    MOST_LEVELS = 12,
-    MOST_SPINS = 25
+    MOST_LEVELS = 12
 };
 
 static uint32_t random_state = 1;
+static uint32_t level_spins, bottom_spins;
 
 static uint32_t random_below(uint32_t bound)
 {
@@ -22,9 +23,9 @@ static uint32_t random_below(uint32_t bound)
     return (random_state >> 16) % bound;
 }
 
-SEPARATE static void spin(void)
+SEPARATE static void spin(uint32_t most)
 {
-    for (volatile uint32_t left = random_below(MOST_SPINS); left > 0; left--)
+    for (volatile uint32_t left = random_below(most + 1); left > 0; left--)
         continue;
 }
 
@@ -33,10 +34,12 @@ SEPARATE static void descend(uint32_t levels)
 {
     char frame[FRAME_BYTES];
     escape(frame);
-    spin();
+    spin(level_spins);
     if (levels > 0)
         descend(levels - 1);
-    spin();
+    else
+        spin(bottom_spins);
+    spin(level_spins);
     escape(frame);
 }
 
@@ -53,8 +56,10 @@ TWIN(pollux, 2)
 int main(int argument_count, char **arguments)
 {
     static long (*const twins[])(uint32_t) = {castor, pollux};
-    if (argument_count != 2)
+    if (argument_count != 4)
         return EXIT_FAILURE;
+    level_spins = (uint32_t)strtoul(arguments[2], NULL, 10);
+    bottom_spins = (uint32_t)strtoul(arguments[3], NULL, 10);
     for (long rounds = strtol(arguments[1], NULL, 10); rounds > 0; rounds--)
         twins[random_below(2)](MOST_LEVELS / 2 + random_below(MOST_LEVELS / 2 + 1));
     return EXIT_SUCCESS;
