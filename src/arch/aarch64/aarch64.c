@@ -19,6 +19,7 @@ const struct arch arch_aarch64 = {
     .name = "aarch64",
     .elf_machine = EM_AARCH64,
     .word_size = 8,
+    .code_alignment = A64_LENGTH,
     .sp = AARCH64_SP,
     .fp = AARCH64_FP,
     .pc = AARCH64_PC,

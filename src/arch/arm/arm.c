@@ -25,6 +25,7 @@ const struct arch arch_arm = {
     .name = "arm",
     .elf_machine = EM_ARM,
     .word_size = ARM_WORD_SIZE,
+    .code_alignment = 2,
     .sp = ARM_SP,
     .fp = ARM_FP,
     .pc = ARM_PC,
