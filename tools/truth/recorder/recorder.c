@@ -121,6 +121,8 @@ static void follow_instruction(struct recorder *recorder, struct thread *thread,
 static void on_signal_stop(struct recorder *recorder, struct thread *thread, int signal_number)
 {
     struct tracee state = tracee_inspect(thread->id.tid);
+    if (tracee_is_gone(&state))
+        return;
     int to_deliver = signal_number == SIGTRAP ? 0 : signal_number;
     if (signal_number == SIGTRAP && has_entered_handler(thread)) {
         thread->top = shadow_enter_handler(&recorder->shadow, thread->top, thread->id.pid, &state);

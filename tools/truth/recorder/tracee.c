@@ -3,6 +3,7 @@
 #include <Zydis/Zydis.h>
 #include <elf.h>
 #include <err.h>
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,7 +24,7 @@ enum {
 
 void tracee_request(int request, pid_t tid, uint64_t address, uint64_t data)
 {
-    if (syscall(SYS_ptrace, request, tid, address, data) != 0)
+    if (syscall(SYS_ptrace, request, tid, address, data) != 0 && errno != ESRCH)
         err(EXIT_FAILURE, "ptrace request %d on thread %d", request, tid);
 }
 
@@ -35,6 +36,11 @@ struct tracee tracee_inspect(pid_t tid)
     tracee.sp = tracee.registers.rsp;
     tracee.word_size = tracee.registers.cs == I386_CODE_SEGMENT ? 4 : 8;
     return tracee;
+}
+
+bool tracee_is_gone(const struct tracee *tracee)
+{
+    return tracee->registers.cs == 0;
 }
 
 size_t tracee_read(pid_t tid, uint64_t address, void *bytes, size_t size)

@@ -1,6 +1,7 @@
 /* Looking at a stopped x86-64 or i386 thread. Failures of ptrace end the program. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -28,6 +29,9 @@ struct instruction {
 };
 
 struct tracee tracee_inspect(pid_t tid);
+
+/* Another thread's exit can end this one even while it is stopped. Requests then do nothing. */
+bool tracee_is_gone(const struct tracee *tracee);
 
 /* Reads up to the first page that the tracee itself could not read. Returns the bytes read. */
 size_t tracee_read(pid_t tid, uint64_t address, void *bytes, size_t size);
