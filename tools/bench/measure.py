@@ -1,0 +1,91 @@
+"""Times commands and measures their peak memory."""
+import os
+import shlex
+import statistics
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+SECONDS_PER_COMMAND = 1.0
+FEWEST_RUNS, MOST_RUNS = 3, 15
+# A run this long is not repeated: warming up and start-up noise no longer matter.
+SLOW_SECONDS = 2.5
+TIMEOUT_STATUS = 124
+
+
+@dataclass(frozen=True)
+class Command:
+    arguments: tuple[str, ...]
+    discards_output: bool = False
+    cold_file: Path | None = None  # dropped from the page cache before each run
+
+
+@dataclass(frozen=True)
+class Measurement:
+    wall: float
+    cpu: float
+    peak_megabytes: float
+    capped: bool = False  # stopped early, so every figure is a lower bound
+
+
+class CommandFailed(Exception):
+    pass
+
+
+def pipeline(*stages: tuple[str, ...]) -> Command:
+    return Command(("bash", "-o", "pipefail", "-c", " | ".join(map(shlex.join, stages))))
+
+
+def drop_from_page_cache(path: Path) -> None:
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+class Stopwatch:
+    """Runs commands in a scratch folder. Each is measured once, however many tables show it."""
+
+    def __init__(self, scratch: Path, cap_seconds: float) -> None:
+        self.scratch = scratch
+        self.cap_seconds = cap_seconds
+        self.known: dict[Command, Measurement] = {}
+
+    def measure(self, command: Command) -> Measurement:
+        if command not in self.known:
+            if sys.stderr.isatty():
+                print(shlex.join(command.arguments), file=sys.stderr)
+            self.known[command] = self._repeat(command)
+        return self.known[command]
+
+    def _repeat(self, command: Command) -> Measurement:
+        # A child of Python starts with Python's peak memory, hence GNU time in between.
+        wrapper = ("time", "-qf", "%M", "-o", "peak", "timeout", str(self.cap_seconds))
+        wall, cpu, capped = self._run(command, wrapper)
+        peak = int((self.scratch / "peak").read_text()) * 1024 / 1e6
+        if not capped and wall < SLOW_SECONDS:
+            count = min(MOST_RUNS, max(FEWEST_RUNS, int(SECONDS_PER_COMMAND / wall)))
+            runs = [self._run(command) for _ in range(count)]
+            wall = statistics.median(run[0] for run in runs)
+            cpu = statistics.median(run[1] for run in runs)
+        return Measurement(wall, cpu, peak, capped)
+
+    def _run(self, command: Command, wrapper: tuple[str, ...] = ()) -> tuple[float, float, bool]:
+        for leftover in self.scratch.iterdir():
+            leftover.unlink()
+        if command.cold_file:
+            drop_from_page_cache(command.cold_file)
+        output = Path(os.devnull) if command.discards_output else self.scratch / "stdout"
+        errors = self.scratch / "stderr"
+        with output.open("wb") as stdout, errors.open("wb") as stderr:
+            start = time.perf_counter()
+            process = subprocess.Popen(wrapper + command.arguments, cwd=self.scratch,
+                                       stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr)
+            _, status, usage = os.wait4(process.pid, 0)
+            wall = time.perf_counter() - start
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode not in (0, TIMEOUT_STATUS):
+            raise CommandFailed(f"{shlex.join(command.arguments)} ended with status "
+                                f"{process.returncode}:\n{errors.read_text(errors='replace')}")
+        return wall, usage.ru_utime + usage.ru_stime, process.returncode == TIMEOUT_STATUS

@@ -1,0 +1,94 @@
+"""Prints measurements as Markdown tables and judges them against their targets."""
+import statistics
+from dataclasses import dataclass
+from typing import Sequence
+
+from measure import Command, Measurement, Stopwatch
+
+
+@dataclass(frozen=True)
+class Race:
+    """perf-unwind against its peers on one recording."""
+    name: str
+    ours: Command
+    peers: dict[str, Command]
+
+
+def bound(measurement: Measurement) -> str:
+    return ">" if measurement.capped else ""
+
+
+def milliseconds(measurement: Measurement, by_cpu: bool = False) -> str:
+    return f"{bound(measurement)}{1000 * (measurement.cpu if by_cpu else measurement.wall):,.0f}"
+
+
+def megabytes(measurement: Measurement) -> str:
+    return f"{bound(measurement)}{measurement.peak_megabytes:,.0f}"
+
+
+def costs(measurement: Measurement) -> list[str]:
+    """The cells under COST_HEADINGS."""
+    return [milliseconds(measurement), milliseconds(measurement, True), megabytes(measurement)]
+
+
+COST_HEADINGS = ["Wall ms", "CPU ms", "Peak MB"]
+
+
+def print_table(title: str, headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    print(f"\n### {title}\n")
+    for cells in (headings, ["---"] + ["--:"] * (len(headings) - 1), *rows):
+        print("| " + " | ".join(cells) + " |", flush=True)
+
+
+class Report:
+    def __init__(self, stopwatch: Stopwatch) -> None:
+        self.measure = stopwatch.measure
+        self.verdicts: list[list[str]] = []
+        self.all_met = True
+
+    def _judge(self, title: str, target: str, ratio: float, met: bool) -> None:
+        self.verdicts.append([title, target, f"{ratio:.2f}x", "met" if met else "**missed**"])
+        self.all_met &= met
+
+    def at_least(self, title: str, ratios: dict[str, float], target: float) -> None:
+        if ratios:
+            name, ratio = min(ratios.items(), key=lambda item: item[1])
+            self._judge(f"{title} (worst: {name})", f"at least {target:g}x", ratio, ratio >= target)
+
+    def at_most(self, title: str, ratios: dict[str, float], target: float) -> None:
+        if ratios:
+            name, ratio = max(ratios.items(), key=lambda item: item[1])
+            self._judge(f"{title} (worst: {name})", f"at most {target:g}x", ratio, ratio <= target)
+
+    def race(self, title: str, races: Sequence[Race], *, mean: float | None = None,
+             each: float | None = None, by_cpu: bool = False) -> None:
+        """Ratios are the fastest peer's time over ours; `mean` and `each` are their targets."""
+        races = [race for race in races if race.peers]
+        if not races:
+            print(f"\n{title}: not run, for want of a peer or a recording.")
+            return
+        peers = list(dict.fromkeys(peer for race in races for peer in race.peers))
+        rows, ratios = [], {}
+        for race in races:
+            theirs = {peer: self.measure(command) for peer, command in race.peers.items()}
+            ours = self.measure(race.ours)
+            best = min(theirs.values(), key=lambda peer: peer.cpu if by_cpu else peer.wall)
+            ratios[race.name] = best.cpu / ours.cpu if by_cpu else best.wall / ours.wall
+            rows.append([race.name, *costs(ours),
+                         *(milliseconds(theirs[p], by_cpu) if p in theirs else "" for p in peers),
+                         f"{bound(best)}{ratios[race.name]:.1f}x"])
+        geometric_mean = statistics.geometric_mean(ratios.values())
+        if len(rows) > 1:
+            rows.append(["geometric mean", *[""] * (len(rows[0]) - 2), f"{geometric_mean:.1f}x"])
+        unit = "CPU ms" if by_cpu else "ms"
+        print_table(title, ["Recording", *COST_HEADINGS, *(f"{peer} {unit}" for peer in peers),
+                            "Ratio"], rows)
+        if mean:
+            self._judge(f"{title} (geometric mean)", f"at least {mean:g}x", geometric_mean,
+                        geometric_mean >= mean)
+        if each:
+            self.at_least(title, ratios, each)
+
+    def print_verdicts(self) -> None:
+        if self.verdicts:
+            print_table("Targets", ["Measure", "Target", "Measured", "Verdict"], self.verdicts)
