@@ -26,3 +26,9 @@ static inline int64_t sign_extend(uint64_t value, unsigned bits)
 {
     return (int64_t)(value << (64 - bits)) >> (64 - bits);
 }
+
+/* The unsigned number in the low `size` bytes (1 to 8) of `value`. */
+static inline uint64_t low_bytes(uint64_t value, uint64_t size)
+{
+    return value & (UINT64_MAX >> (64 - 8 * size));
+}

@@ -1,2 +1,6 @@
 core_sources += files(
+  'entry.c',
+  'expression.c',
+  'index.c',
+  'interpreter.c',
 )

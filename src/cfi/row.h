@@ -50,5 +50,4 @@ struct row {
     struct rule registers[REGISTER_COUNT];
     uint8_t return_column; /* the register whose rule gives the caller's pc */
     bool signal_frame;     /* the caller was interrupted: its pc is exact and follows no call */
-    bool return_signed;    /* the return address carries a pointer-authentication code */
 };

@@ -1,2 +1,3 @@
 test_sources += files(
+  'oracle_test.c',
 )
