@@ -80,6 +80,10 @@ void frame_record_row(const struct arch *arch, struct row *row)
         .cfa = {.kind = RULE_REGISTER, .base = arch->fp, .offset = 2 * word},
         .return_column = arch->link_register,
     };
+    for (unsigned number = 0; number < arch->fp; number++) {
+        if (arch->callee_saved & REGISTER_BIT(number))
+            row->registers[number].kind = RULE_UNDEFINED;
+    }
     row->registers[arch->fp] = (struct rule){.kind = RULE_AT_CFA, .offset = -2 * word};
     row->registers[arch->link_register] = (struct rule){.kind = RULE_AT_CFA, .offset = -word};
 }
@@ -101,4 +105,10 @@ bool starts_function(const struct code_view *code, uint64_t address)
     struct code_function function;
     return code->function_at(code, address, &function) &&
            (function.start & ~(uint64_t)code->arch->mode_bit) == address;
+}
+
+bool follows_call(const struct arch *arch, struct region code, uint64_t address)
+{
+    struct instruction call;
+    return arch->calls_before(code, address, &call, 1);
 }

@@ -66,3 +66,5 @@ void saved_context_row(const struct arch *arch, int64_t offset, struct row *row)
  * where a sample in the system call of a preceding signal trampoline would be.
  */
 bool starts_function(const struct code_view *code, uint64_t address);
+
+bool follows_call(const struct arch *arch, struct region code, uint64_t address);

@@ -1,4 +1,5 @@
 #include "arch/aarch64/decode.h"
+#include "arch/code.h"
 
 #include <elf.h>
 
@@ -6,13 +7,14 @@ static size_t calls_before(struct region code, uint64_t return_address, struct i
                            size_t capacity)
 {
     uint64_t address = return_address - A64_LENGTH;
-    return capacity && a64_decode(region_from(code, address), address, calls) &&
-           (calls->flow == FLOW_CALL || calls->flow == FLOW_CALL_INDIRECT);
+    return capacity && a64_decode(region_from(code, address), address, calls) && is_call(calls);
 }
 
 static void frame_pointer_row(struct row *row)
 {
     frame_record_row(&arch_aarch64, row);
+    /* The record may lie anywhere in its frame. */
+    row->registers[AARCH64_SP].kind = RULE_UNDEFINED;
 }
 
 const struct arch arch_aarch64 = {

@@ -47,9 +47,15 @@ static bool is_goroutine_end(struct region code, uint64_t address)
            a64_word_at(code, address + 4) == mov_x0_x0;
 }
 
+/* clone's child exits with whatever the thread's function returns. */
+static bool is_thread_end(struct region code, uint64_t address)
+{
+    return is_system_call(code, address, SYSTEM_CALL_EXIT) &&
+           follows_call(&arch_aarch64, code, address);
+}
+
 bool aarch64_is_planted_return(struct region code, uint64_t address)
 {
-    /* clone's child exits with whatever the thread's function returns. */
-    return is_system_call(code, address, SYSTEM_CALL_EXIT) || is_fiber_end(code, address) ||
+    return is_thread_end(code, address) || is_fiber_end(code, address) ||
            is_goroutine_end(code, address);
 }

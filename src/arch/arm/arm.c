@@ -1,4 +1,5 @@
 #include "arch/arm/decode.h"
+#include "arch/code.h"
 
 #include <elf.h>
 
@@ -9,7 +10,7 @@ static size_t calls_before(struct region code, uint64_t return_address, struct i
     for (unsigned length = 4; length && count < capacity; length -= 2) {
         struct instruction *call = &calls[count];
         if (arm_decode_at(code, return_address - length, call) && call->length == length &&
-            (call->flow == FLOW_CALL || call->flow == FLOW_CALL_INDIRECT))
+            is_call(call))
             count++;
     }
     return count;

@@ -3,6 +3,8 @@
  * An entry undoes a function's whole prologue, so it holds at calls but not at every instruction.
  */
 #include "arch/arm/decode.h"
+#include "arch/code.h"
+#include "arch/machine.h"
 
 enum {
     ENTRY_SIZE = 8,
@@ -190,16 +192,6 @@ static bool row_during_call(const struct code_view *code, uint64_t return_addres
     return row->registers[row->return_column].kind != RULE_UNSPECIFIED;
 }
 
-static register_set written_registers(const struct instruction *instruction)
-{
-    register_set written = instruction->clobbered;
-    for (size_t i = 0; i < instruction->effect_count; i++) {
-        if (instruction->effects[i].kind != EFFECT_STORE)
-            written |= REGISTER_BIT(instruction->effects[i].subject);
-    }
-    return written;
-}
-
 /* An instruction is in the body if it leads to a call with the frame left as it is. */
 static bool row_before_call(const struct code_view *code, uint64_t address, struct row *row)
 {
@@ -208,9 +200,9 @@ static bool row_before_call(const struct code_view *code, uint64_t address, stru
     struct instruction instruction;
     for (int i = 0; i < CALL_SEARCH_LIMIT && arm_decode_at(segment, address, &instruction); i++) {
         address += instruction.length;
-        if (instruction.flow == FLOW_CALL || instruction.flow == FLOW_CALL_INDIRECT)
+        if (is_call(&instruction))
             return row_during_call(code, address, row) && !(written & REGISTER_BIT(row->cfa.base));
-        written |= written_registers(&instruction);
+        written |= registers_written(&instruction);
         if (written & REGISTER_BIT(ARM_SP))
             return false;
         if (instruction.flow == FLOW_JUMP && !instruction.conditional)

@@ -70,7 +70,7 @@ static bool is_thread_end(struct region code, uint64_t address)
     for (size_t i = 0; i < COUNT_OF(system_calls); i++) {
         if (system_calls[i].mode == (address & THUMB_BIT) &&
             is_system_call(code, without_thumb_bit(address), &system_calls[i], SYSTEM_CALL_EXIT))
-            return true;
+            return follows_call(&arch_arm, code, address);
     }
     return false;
 }
