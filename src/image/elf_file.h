@@ -7,9 +7,8 @@
 
 #include "base/array.h"
 #include "base/build_id.h"
+#include "base/once.h"
 #include "image/file_contents.h"
-
-#include <pthread.h>
 
 struct elf_section {
     const char *name;
@@ -19,8 +18,7 @@ struct elf_section {
     struct bytes stored; /* perhaps compressed; empty if the file does not hold them all */
 
     /* Private to elf_section_bytes(). */
-    pthread_mutex_t lock;
-    bool unpack_tried;
+    struct once unpacking;
     uint8_t *unpacked;
     size_t unpacked_size;
 };
@@ -42,6 +40,7 @@ struct elf_file {
     bool cut_short;    /* a segment runs past the end of the file */
     uint64_t entry;
     struct build_id build_id;
+    struct bytes whole_build_id; /* may be longer than perf can store */
     ARRAY(struct elf_segment) segments;
     /* By index. A file without section headers gets those that its program headers reveal. */
     ARRAY(struct elf_section) sections;
@@ -66,6 +65,9 @@ struct bytes elf_section_bytes(const struct elf_file *file, struct elf_section *
 /* The two above in one step. */
 struct region elf_file_section(const struct elf_file *file, const char *name);
 
+/* False for a debug file, which keeps the binary's headers without their bytes. */
+bool elf_file_has_code(const struct elf_file *file);
+
 /* The segment whose stored bytes hold `address`, or NULL. */
 const struct elf_segment *elf_file_segment_at(const struct elf_file *file, uint64_t address);
 
@@ -74,3 +76,24 @@ struct bytes elf_file_bytes_at(const struct elf_file *file, uint64_t address);
 
 /* The executable section that holds `address`, or NULL. */
 const struct elf_section *elf_file_code_section_at(const struct elf_file *file, uint64_t address);
+
+/* The GNU build id in a run of notes; empty if there is none. */
+struct bytes elf_build_id_in_notes(struct bytes notes, uint64_t alignment, bool swapped);
+
+static inline struct region elf_segment_region(const struct elf_segment *segment)
+{
+    return (struct region){segment->stored.data, segment->stored.size, segment->address};
+}
+
+/* Cuts a string table back to its last NUL, so that every string in it ends. */
+static inline struct bytes elf_string_table(struct bytes bytes)
+{
+    const uint8_t *last = bytes.size ? memrchr(bytes.data, 0, bytes.size) : NULL;
+    return (struct bytes){bytes.data, last ? (size_t)(last - bytes.data) + 1 : 0};
+}
+
+/* `table` came from elf_string_table(). "" if the offset lies outside it. */
+static inline const char *elf_string_at(struct bytes table, uint64_t offset)
+{
+    return offset < table.size ? (const char *)table.data + offset : "";
+}

@@ -16,7 +16,18 @@ struct file_contents {
     struct file_status status;
 };
 
-/* Returns 0 or an errno value. Never opens a FIFO or a device: they give ENODEV. */
+/*
+ * Returns 0 for a regular file, else an errno value: EISDIR for a folder and ENODEV for a FIFO or
+ * a device, whose status is filled in all the same. The generation is left unknown.
+ */
+int file_status_of(const char *path, struct file_status *status);
+
+static inline bool is_same_file(const struct file_status *a, const struct file_status *b)
+{
+    return a->inode && a->inode == b->inode && a->device == b->device;
+}
+
+/* Returns 0 or an errno value, as above. Opens nothing but regular files. */
 int file_contents_load(const char *path, struct file_contents *contents);
 void file_contents_free(struct file_contents *contents);
 

@@ -29,7 +29,9 @@ struct origin {
     int64_t recorded_at; /* when the recording ended, in ns since 1970; 0 when unknown */
 };
 
-/* What a recording says of a mapped file. The path "[vdso]" stands for the vdso. */
+#define VDSO_PATH "[vdso]"
+
+/* What a recording says of a mapped file. */
 struct image_identity {
     const char *path;
     struct build_id build_id;

@@ -1,0 +1,152 @@
+#include "image/evidence.h"
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "image/perf_cache.h"
+
+#include <errno.h>
+#include <sys/utsname.h>
+
+enum {
+    SMALLEST_PAGE = 4096,
+    LARGEST_PAGE = 65536,
+};
+
+bool recorded_on_this_host(const struct origin *origin)
+{
+    struct utsname host;
+    return !origin->hostname || (uname(&host) == 0 && strcmp(host.nodename, origin->hostname) == 0);
+}
+
+bool runs_recorded_release(const struct origin *origin)
+{
+    struct utsname host;
+    return origin->kernel_release && uname(&host) == 0 &&
+           strcmp(host.release, origin->kernel_release) == 0;
+}
+
+static uint64_t round_up(uint64_t value, uint64_t page)
+{
+    return (value + page - 1) & -page;
+}
+
+/*
+ * A loader maps whole pages from the start of one segment to the end of the same or, where it
+ * reserves room for all of them at once, of a later one.
+ */
+static bool fits_segments(const struct image_identity *mapping, const struct elf_file *file,
+                          const struct elf_segment *first, uint64_t page)
+{
+    uint64_t skipped = mapping->file_offset - (first->offset & -page);
+    uint64_t start = (first->address & -page) + skipped;
+    if (mapping->maybe_partial) {
+        uint64_t size = round_up(first->address % page + first->memory_size, page);
+        if (first->executable && skipped < size && mapping->length <= size - skipped)
+            return true;
+    }
+    if (skipped)
+        return false;
+    for (const struct elf_segment *last = first; last <= array_last(&file->segments); last++) {
+        if (start + mapping->length == round_up(last->address + last->stored.size, page) ||
+            start + mapping->length == round_up(last->address + last->memory_size, page))
+            return true;
+    }
+    return false;
+}
+
+/* `perf inject --jit` makes up mappings that start at the code itself. */
+static bool is_injected(const struct image_identity *mapping)
+{
+    return mapping->file_offset % SMALLEST_PAGE != 0;
+}
+
+static bool fits_layout(const struct image_identity *mapping, const struct elf_file *file)
+{
+    if (!mapping->length)
+        return true;
+    ARRAY_FOREACH(segment, &file->segments) {
+        if (is_injected(mapping) && mapping->file_offset - segment->offset < segment->stored.size)
+            return true;
+        for (uint64_t page = SMALLEST_PAGE; page <= LARGEST_PAGE; page *= 4) {
+            if (fits_segments(mapping, file, segment, page))
+                return true;
+        }
+    }
+    return false;
+}
+
+/*
+ * The kernel and stat() disagree about the device on btrfs and overlayfs, and the latter also
+ * puts its layer's number in the inode's high bits.
+ */
+bool has_recorded_inode(const struct image_identity *identity, const struct elf_file *file)
+{
+    return identity->inode && (uint32_t)identity->inode == (uint32_t)file->contents.status.inode;
+}
+
+static const char *sign_of_change(const struct image *image, const struct elf_file *file)
+{
+    const struct image_identity *identity = &image->identity;
+    const struct file_status *status = &file->contents.status;
+    bool was_deleted = image->file_path != identity->path;
+    if (identity->inode ? !has_recorded_inode(identity, file) : was_deleted)
+        return "not the file that was mapped (another inode); if it is a faithful copy, put it "
+               "under --symfs";
+    if (identity->generation && status->generation && !is_injected(identity) &&
+        identity->generation != status->generation)
+        return "replaced since it was mapped (another inode generation)";
+    if (image->origin.recorded_at && status->modified_at > image->origin.recorded_at)
+        return "modified after the recording; if it is unchanged, put a copy under --symfs";
+    return NULL;
+}
+
+static bool belongs_to_a_package(const char *path)
+{
+    return starts_with(path, "/lib") ||
+           (starts_with(path, "/usr/") && !starts_with(path, "/usr/local/") &&
+            !starts_with(path, "/usr/src/"));
+}
+
+/*
+ * Packaged files move on from build to build and do not come back. So if perf cached this very
+ * build from this path before the recording ended, it was there all along, and has merely been
+ * reinstalled or touched.
+ */
+static bool was_installed_before(const struct image *image, const struct elf_file *file)
+{
+    if (!belongs_to_a_package(image->file_path) || !file->build_id.size ||
+        image->identity.device != file->contents.status.device)
+        return false;
+    char *cache = perf_cache_folder(image->options);
+    char *entry =
+        format_string("%s%s/%s", cache, image->file_path, build_id_format(&file->build_id).hex);
+    struct file_status status;
+    bool was_cached =
+        file_status_of(entry, &status) == EISDIR && status.modified_at <= image->origin.recorded_at;
+    free(entry);
+    free(cache);
+    return was_cached;
+}
+
+/* Under --symfs a file is a copy, unless the recorded path itself leads to it. */
+static bool claims_to_be_original(const struct image *image, const struct elf_file *file)
+{
+    const struct file_status *status = &file->contents.status;
+    struct file_status at_path;
+    if (image->options->symfs &&
+        (file_status_of(image->file_path, &at_path) || !is_same_file(&at_path, status)))
+        return false;
+    /* Containers on one machine differ in their host names but share their inodes. */
+    return recorded_on_this_host(&image->origin) ||
+           (has_recorded_inode(&image->identity, file) && image->identity.device == status->device);
+}
+
+const char *objection_without_build_id(const struct image *image, const struct elf_file *file)
+{
+    if (!fits_layout(&image->identity, file))
+        return "another build (its segments do not fit the recorded mapping)";
+    if (!claims_to_be_original(image, file))
+        return NULL;
+    const char *change = sign_of_change(image, file);
+    return change && !was_installed_before(image, file) ? change : NULL;
+}

@@ -1,0 +1,16 @@
+/* Judges whether a file is the one that was mapped when the recording gives no build id. */
+#pragma once
+
+#include "image/image_private.h"
+
+/* Whether the recording's paths and times are this machine's. Assumed if it names no host. */
+bool recorded_on_this_host(const struct origin *origin);
+
+/* Whether this machine runs a kernel of the recorded release. */
+bool runs_recorded_release(const struct origin *origin);
+
+/* Whether the file is the very inode that was mapped, as far as its number tells. */
+bool has_recorded_inode(const struct image_identity *identity, const struct elf_file *file);
+
+/* Why the file cannot be trusted to be the mapped one; NULL if nothing speaks against it. */
+const char *objection_without_build_id(const struct image *image, const struct elf_file *file);

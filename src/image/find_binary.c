@@ -1,0 +1,204 @@
+#include "image/find_binary.h"
+
+#include "image/debuginfod.h"
+#include "image/evidence.h"
+#include "image/host_vdso.h"
+#include "image/perf_cache.h"
+#include "image/places.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
+struct findings {
+    bool met_other_build, met_damage;
+    bool needs_recorded_inode; /* the place says nothing about what the file is */
+    char reason[128];
+};
+
+static bool is_vdso(const struct image *image)
+{
+    return strcmp(image->identity.path, VDSO_PATH) == 0;
+}
+
+static const char *sign_of_other_build(const struct image *image, const struct elf_file *file,
+                                       struct findings *findings)
+{
+    const struct image_identity *identity = &image->identity;
+    if (identity->build_id.size && !file->build_id.size)
+        return "another build (it has no build id)";
+    if (identity->build_id.size && !build_id_matches(&identity->build_id, &file->build_id)) {
+        (void)snprintf(findings->reason, sizeof findings->reason, "another build (build id %s)",
+                       build_id_format(&file->build_id).hex);
+        return findings->reason;
+    }
+    /* The recording gives every vdso one name, and often only the native one's build id. */
+    if (is_vdso(image))
+        return identity->low_addresses == (file->word_size == 4) ? NULL
+                                                                 : "the vdso of another word size";
+    if (identity->build_id.size)
+        return NULL;
+    if (findings->needs_recorded_inode && !has_recorded_inode(identity, file))
+        return "not the file that was mapped (another inode)";
+    return objection_without_build_id(image, file);
+}
+
+static const char *judge_binary(struct search *search, struct elf_file *file)
+{
+    struct findings *findings = search->context;
+    if (file->cut_short && !elf_file_find_section(file, ".debug_info")) {
+        findings->met_damage = true;
+        return "cut short";
+    }
+    const char *objection = sign_of_other_build(search->image, file, findings);
+    findings->met_other_build |= objection != NULL;
+    if (!objection && (file->cut_short || !elf_file_has_code(file)))
+        return "holds no code";
+    return objection;
+}
+
+static char *find_container_root(const struct image *image)
+{
+    if (image->options->symfs || image->identity.pid <= 0)
+        return NULL;
+    char *root = format_string("/proc/%d/root", image->identity.pid);
+    struct file_status theirs;
+    struct file_status ours;
+    if (file_status_of(root, &theirs) == EISDIR && file_status_of("/", &ours) == EISDIR &&
+        !is_same_file(&theirs, &ours))
+        return root;
+    free(root);
+    return NULL;
+}
+
+static int is_visible(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
+/* Calls `attempt` with the path of each entry of the folder, in a fixed order. */
+static void for_each_entry(struct search *search, const char *folder,
+                           void (*attempt)(struct search *search, const char *path))
+{
+    struct dirent **entries = NULL;
+    int count = search->found ? 0 : scandir(folder, &entries, is_visible, alphasort);
+    for (int i = 0; i < count; i++) {
+        char *path = format_string("%s/%s", folder, entries[i]->d_name);
+        attempt(search, path);
+        free(path);
+        free(entries[i]);
+    }
+    free(entries);
+}
+
+static void try_link_to_recorded_path(struct search *search, const char *link)
+{
+    char target[PATH_MAX] = "";
+    if (readlink(link, target, sizeof target - 1) > 0 &&
+        starts_with(target, search->image->file_path))
+        search_try(search, "%s", link);
+}
+
+/* A process that still runs keeps even deleted files within reach. */
+static void try_live_process(struct search *search)
+{
+    int32_t pid = search->image->identity.pid;
+    if (search->found || search->image->options->symfs || pid <= 0)
+        return;
+    char path[64];
+    (void)snprintf(path, sizeof path, "/proc/%d/exe", pid);
+    try_link_to_recorded_path(search, path);
+    (void)snprintf(path, sizeof path, "/proc/%d/map_files", pid);
+    for_each_entry(search, path, try_link_to_recorded_path);
+}
+
+static void try_cached_hard_link(struct search *search, const char *entry)
+{
+    char *path = format_string("%s/elf", entry);
+    struct file_status status;
+    if (file_status_of(path, &status) == 0 && status.inode == search->image->identity.inode)
+        search_try(search, "%s", path);
+    free(path);
+}
+
+/* Where another recording made perf cache the file, the hard link outlives a rebuild. */
+static void try_cached_hard_links(struct search *search)
+{
+    char *cache = perf_cache_folder(search->image->options);
+    char *folder = format_string("%s%s", cache, search->image->file_path);
+    for_each_entry(search, folder, try_cached_hard_link);
+    free(folder);
+    free(cache);
+}
+
+void try_copies_of_binary(struct search *search, const struct build_id *id)
+{
+    const struct image *image = search->image;
+    if (is_vdso(image)) {
+        try_installed_vdso(search);
+        return;
+    }
+    try_recorded_path(search, image->file_path);
+    if (image->file_path != image->identity.path)
+        try_recorded_path(search, image->identity.path);
+    if (!id->size)
+        return;
+    try_perf_cache(search, id, "elf");
+    if (image->options->symfs)
+        search_try(search, "%s/%s", image->options->symfs, base_name(image->file_path));
+    try_by_build_id(search, (struct bytes){id->bytes, id->size}, "");
+    try_in_debug_folders(search, image->file_path);
+}
+
+static void try_vdso(struct search *search)
+{
+    const struct image *image = search->image;
+    const struct build_id *id = &image->identity.build_id;
+    static const char label[] = "the running kernel's vdso";
+    try_perf_cache(search, id, "vdso");
+    if (search->found)
+        return;
+    if (id->size || runs_recorded_release(&image->origin)) {
+        struct file_contents contents = host_vdso(image->identity.low_addresses);
+        if (contents.bytes.size)
+            search_try_contents(search, contents, label);
+        else
+            search_note(search, label, "not available");
+    } else {
+        search_note(search, label, "the recording is from another kernel release");
+    }
+    try_installed_vdso(search);
+}
+
+struct elf_file *find_binary(struct image *image, enum image_state *state)
+{
+    const struct build_id *id = &image->identity.build_id;
+    struct findings findings = {0};
+    struct search search = {
+        .image = image, .role = ROLE_BINARY, .judge = judge_binary, .context = &findings};
+    if (is_vdso(image)) {
+        try_vdso(&search);
+        /* Another kernel's vdso is no rebuilt program: the recorded one is simply not here. */
+        findings.met_other_build = false;
+    } else {
+        image->container_root = find_container_root(image);
+        try_copies_of_binary(&search, id);
+        findings.needs_recorded_inode = true;
+        try_live_process(&search);
+        if (!id->size && !search.found)
+            try_cached_hard_links(&search);
+    }
+    struct bytes whole_id = {id->bytes, id->size};
+    try_by_build_id(&search, whole_id, ".debug"); /* it may be the unstripped binary */
+    try_debuginfod(&search, whole_id, DEBUGINFOD_EXECUTABLE);
+
+    if (search.found)
+        *state = IMAGE_USABLE;
+    else if (findings.met_other_build)
+        *state = IMAGE_MISMATCH;
+    else
+        *state = findings.met_damage || search.met_unreadable ? IMAGE_BROKEN : IMAGE_MISSING;
+    return search_finish(&search);
+}

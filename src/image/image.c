@@ -1,0 +1,208 @@
+#include "image/image.h"
+
+#include "base/text.h"
+#include "image/debug_files.h"
+#include "image/find_binary.h"
+#include "image/image_private.h"
+#include "image/symbol_table.h"
+
+#define DELETED_SUFFIX " (deleted)"
+
+struct image_store {
+    struct search_options options;
+    atomic_bool servers_silent;
+    pthread_mutex_t lock;
+    struct interner strings;
+    struct interner keys;
+    ARRAY(struct image *) images; /* by the id of their key */
+};
+
+/* What decides whether two identities mean one file. Strings are interned; there is no padding. */
+struct image_key {
+    const char *path, *hostname, *kernel_release;
+    uint64_t device, inode, generation;
+    int64_t recorded_at;
+    uint8_t build_id[BUILD_ID_MAX];
+    uint32_t low_addresses;
+};
+
+struct image_store *image_store_create(const struct search_options *options)
+{
+    struct image_store *store = allocate(1, sizeof *store);
+    store->options = *options;
+    pthread_mutex_init(&store->lock, NULL);
+    return store;
+}
+
+static void destroy_image(struct image *image)
+{
+    for (size_t i = 0; i < SYMBOL_SOURCE_COUNT; i++)
+        symbol_table_destroy(image->symbols[i].table);
+    for (size_t i = 0; i < ROLE_COUNT; i++)
+        free(image->logs[i]);
+    for (size_t i = 0; i < image->files.count; i++)
+        elf_file_close(image->files.items[i]);
+    elf_file_close(image->mini_debug_info.file);
+    array_free(&image->files);
+    interner_free(&image->tidied_names);
+    pthread_mutex_destroy(&image->lock);
+    free(image->container_root);
+    free(image);
+}
+
+void image_store_destroy(struct image_store *store)
+{
+    if (!store)
+        return;
+    for (size_t i = 0; i < store->images.count; i++)
+        destroy_image(store->images.items[i]);
+    array_free(&store->images);
+    interner_free(&store->keys);
+    interner_free(&store->strings);
+    pthread_mutex_destroy(&store->lock);
+    free(store);
+}
+
+static const char *keep_string(struct image_store *store, const char *string)
+{
+    return string ? interned(&store->strings, intern_string(&store->strings, string)) : NULL;
+}
+
+/* The layout is left out: one file is mapped in several pieces, and the first speaks for all. */
+static struct image_key key_of(struct image_store *store, const struct image_identity *identity,
+                               const struct origin *origin)
+{
+    struct image_key key = {
+        .path = keep_string(store, identity->path),
+        .low_addresses = identity->low_addresses && strcmp(identity->path, VDSO_PATH) == 0,
+    };
+    if (identity->build_id.size) {
+        memcpy(key.build_id, identity->build_id.bytes, sizeof key.build_id);
+        return key;
+    }
+    key.hostname = keep_string(store, origin->hostname);
+    key.kernel_release = keep_string(store, origin->kernel_release);
+    key.recorded_at = origin->recorded_at;
+    key.device = identity->device;
+    key.inode = identity->inode;
+    key.generation = identity->generation;
+    return key;
+}
+
+static struct image *create_image(struct image_store *store, const struct image_identity *identity,
+                                  const struct origin *origin)
+{
+    struct image *image = allocate(1, sizeof *image);
+    pthread_mutex_init(&image->lock, NULL);
+    image->options = &store->options;
+    image->servers_silent = &store->servers_silent;
+    image->origin = *origin;
+    image->origin.hostname = keep_string(store, origin->hostname);
+    image->origin.kernel_release = keep_string(store, origin->kernel_release);
+    image->identity = *identity;
+    image->identity.origin = &image->origin;
+    image->identity.path = keep_string(store, identity->path);
+    size_t length = strlen(identity->path);
+    if (ends_with(identity->path, DELETED_SUFFIX))
+        length -= strlen(DELETED_SUFFIX);
+    image->file_path = interned(&store->strings, intern(&store->strings, identity->path, length));
+    return image;
+}
+
+struct image *image_store_get(struct image_store *store, const struct image_identity *identity)
+{
+    struct origin origin = identity->origin ? *identity->origin : (struct origin){0};
+    pthread_mutex_lock(&store->lock);
+    struct image_key key = key_of(store, identity, &origin);
+    uint32_t id = intern(&store->keys, &key, sizeof key);
+    if (id == store->images.count)
+        array_push(&store->images, create_image(store, identity, &origin));
+    struct image *image = store->images.items[id];
+    pthread_mutex_unlock(&store->lock);
+    return image;
+}
+
+const char *image_path(const struct image *image)
+{
+    return image->identity.path;
+}
+
+struct elf_file *image_binary(struct image *image)
+{
+    if (once_begin(&image->binary.once)) {
+        struct elf_file *file = find_binary(image, &image->state);
+        if (file)
+            image->header =
+                (struct image_header){file->machine, file->entry, file->build_id, file->path};
+        image->binary.file = file;
+        once_end(&image->binary.once);
+    }
+    return image->binary.file;
+}
+
+enum image_state image_open(struct image *image)
+{
+    image_binary(image);
+    return image->state;
+}
+
+const struct image_header *image_header(struct image *image)
+{
+    return image_binary(image) ? &image->header : NULL;
+}
+
+bool image_address_of_offset(struct image *image, uint64_t file_offset, uint64_t *address)
+{
+    const struct elf_file *file = image_binary(image);
+    if (!file)
+        return false;
+    const struct elf_segment *best = NULL;
+    ARRAY_FOREACH(segment, &file->segments) {
+        if (file_offset - segment->offset < segment->stored.size && (!best || segment->executable))
+            best = segment;
+    }
+    if (best)
+        *address = best->address + (file_offset - best->offset);
+    return best != NULL;
+}
+
+struct region image_read_only_segment(struct image *image, uint64_t address, bool *executable)
+{
+    const struct elf_file *file = image_binary(image);
+    const struct elf_segment *segment = file ? elf_file_segment_at(file, address) : NULL;
+    bool is_read_only = segment && !segment->writable;
+    if (executable)
+        *executable = is_read_only && segment->executable;
+    return is_read_only ? elf_segment_region(segment) : (struct region){0};
+}
+
+struct region image_section(struct image *image, const char *name)
+{
+    const struct elf_file *file = image_binary(image);
+    if (file && starts_with(name, ".debug_") && !elf_file_find_section(file, name)) {
+        file = image_dwarf_file(image);
+        if (!file)
+            file = image_mini_debug_info(image);
+    }
+    return file ? elf_file_section(file, name) : (struct region){0};
+}
+
+char *image_search_log(struct image *image)
+{
+    struct interner seen = {0};
+    struct text log = {0};
+    pthread_mutex_lock(&image->lock);
+    for (size_t role = 0; role < ROLE_COUNT; role++) {
+        for (const char *line = image->logs[role]; line && *line;) {
+            size_t length = strcspn(line, "\n") + 1;
+            size_t known = interner_count(&seen);
+            if (intern(&seen, line, length) == known)
+                text_append(&log, line, length);
+            line += length;
+        }
+    }
+    pthread_mutex_unlock(&image->lock);
+    interner_free(&seen);
+    text_string(&log);
+    return log.items;
+}

@@ -1,0 +1,28 @@
+#include "image/perf_cache.h"
+
+#include "base/memory.h"
+#include "image/file_contents.h"
+
+char *perf_cache_folder(const struct search_options *options)
+{
+    if (options->buildid_dir)
+        return copy_string(options->buildid_dir);
+    /* NOLINTNEXTLINE(concurrency-mt-unsafe): nothing changes the environment */
+    const char *parent = options->symfs ? options->symfs : getenv("HOME");
+    return format_string("%s/.debug", parent ? parent : ".");
+}
+
+char *perf_cache_member(const struct search_options *options, const struct build_id *id,
+                        const char *member)
+{
+    struct build_id_text text = build_id_format(id);
+    char *folder = perf_cache_folder(options);
+    char *entry = format_string("%s/.build-id/%.2s/%s", folder, text.hex, text.hex + 2);
+    free(folder);
+    struct file_status status;
+    if (file_status_of(entry, &status) == 0)
+        return entry;
+    char *path = format_string("%s/%s", entry, member);
+    free(entry);
+    return path;
+}
