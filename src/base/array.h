@@ -15,7 +15,7 @@
     }
 
 #define ARRAY_FOREACH(item, array)                                                                 \
-    for (__typeof__((array)->items) item = (array)->items;                                         \
+    for (__typeof__(*(array)->items) *item = (array)->items;                                       \
          item && item < (array)->items + (array)->count; item++)
 
 /* Makes room for `extra` more items. */
