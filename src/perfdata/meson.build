@@ -1,2 +1,18 @@
 core_sources += files(
+  'chunks.c',
+  'damage.c',
+  'deferred.c',
+  'event_name.c',
+  'events.c',
+  'group_read.c',
+  'header.c',
+  'input.c',
+  'losses.c',
+  'machine.c',
+  'metadata.c',
+  'order.c',
+  'recording.c',
+  'sample.c',
+  'side_band.c',
+  'source.c',
 )

@@ -1,0 +1,121 @@
+#include "perfdata/chunks.h"
+
+#include "base/numbers.h"
+
+#include <sys/mman.h>
+
+enum {
+    /* Pages read further ahead than this are faulted in twice rather than kept. */
+    RESIDENT_LOOKAHEAD = 16 << 20,
+};
+
+struct windows windows_over(struct bytes mapping, unsigned size_bits)
+{
+    size_t count = (mapping.size >> size_bits) + 1;
+    struct windows windows = {allocate(count + 2, sizeof *windows.items), size_bits};
+    for (size_t i = 0; i < count; i++) {
+        size_t offset = i << size_bits;
+        *window_at(&windows, offset) = (struct chunk){
+            .data = (uint8_t *)mapping.data + offset,
+            .size = (uint32_t)MIN(mapping.size - offset, (size_t)1 << size_bits),
+            .is_window = true,
+        };
+    }
+    return windows;
+}
+
+void windows_free(struct windows *windows)
+{
+    free(windows->items);
+    windows->items = NULL;
+}
+
+/*
+ * A window's last record reaches into the next one, and the kernel maps pages around each fault.
+ * So neighbours that were given back earlier may be resident again, and are dropped too.
+ */
+static void drop_pages(const struct chunk *window)
+{
+    const struct chunk *first = window[-1].is_given_back ? window - 1 : window;
+    const struct chunk *last = window[1].is_given_back ? window + 1 : window;
+    madvise(first->data, (size_t)(last->data - first->data) + last->size, MADV_DONTNEED);
+}
+
+static void give_back(struct chunk_pool *pool, struct chunk *chunk)
+{
+    chunk->is_given_back = true;
+    if (chunk->is_window)
+        drop_pages(chunk);
+    else
+        array_push(&pool->spare, chunk);
+}
+
+static uint64_t *held_bytes(struct chunk_pool *pool, const struct chunk *chunk)
+{
+    return chunk->is_window ? &pool->held_window_bytes : &pool->held_buffer_bytes;
+}
+
+struct chunk *chunk_take_buffer(struct chunk_pool *pool)
+{
+    struct chunk *chunk;
+    if (pool->spare.count) {
+        chunk = pool->spare.items[--pool->spare.count];
+    } else {
+        chunk = allocate(1, sizeof *chunk);
+        chunk->data = reallocate(NULL, CHUNK_BUFFER_SIZE, 1);
+        chunk->size = CHUNK_BUFFER_SIZE;
+        array_push(&pool->buffers, chunk);
+    }
+    chunk_hold(pool, chunk);
+    return chunk;
+}
+
+void chunk_hold(struct chunk_pool *pool, struct chunk *chunk)
+{
+    chunk->is_given_back = false;
+    if (chunk->holders++ == 0)
+        *held_bytes(pool, chunk) += chunk->size;
+}
+
+void chunk_let_go(struct chunk_pool *pool, struct chunk *chunk)
+{
+    if (!chunk || --chunk->holders > 0)
+        return;
+    *held_bytes(pool, chunk) -= chunk->size;
+    if (chunk->needed_until <= pool->released)
+        give_back(pool, chunk);
+    else
+        array_push(&pool->awaiting_release, chunk);
+}
+
+void chunk_pass(struct chunk_pool *pool, struct chunk *chunk)
+{
+    if (chunk && chunk->is_window && chunk->holders > 1 &&
+        pool->held_window_bytes > RESIDENT_LOOKAHEAD)
+        drop_pages(chunk);
+    chunk_let_go(pool, chunk);
+}
+
+void chunk_pool_release(struct chunk_pool *pool, uint64_t mark)
+{
+    pool->released = MAX(pool->released, mark);
+    size_t kept = 0;
+    ARRAY_FOREACH(chunk, &pool->awaiting_release) {
+        if ((*chunk)->needed_until <= pool->released)
+            give_back(pool, *chunk);
+        else
+            pool->awaiting_release.items[kept++] = *chunk;
+    }
+    pool->awaiting_release.count = kept;
+}
+
+void chunk_pool_free(struct chunk_pool *pool)
+{
+    ARRAY_FOREACH(chunk, &pool->buffers) {
+        free((*chunk)->data);
+        free(*chunk);
+    }
+    array_free(&pool->buffers);
+    array_free(&pool->spare);
+    array_free(&pool->awaiting_release);
+}

@@ -1,0 +1,90 @@
+#include "perfdata/events.h"
+
+enum attr_flag {
+    FLAG_INHERIT = 1,
+    FLAG_EXCLUDE_USER = 4,
+    FLAG_EXCLUDE_KERNEL = 5,
+    FLAG_FREQUENCY = 10,
+    FLAG_SAMPLE_ID_ALL = 18,
+    FLAG_DEFER_CALLCHAIN = 38,
+};
+
+/* The flags are C bit-fields, which a big-endian writer fills from the top of each byte. */
+static bool has_flag(struct cursor flags, enum attr_flag flag)
+{
+    bool big_endian = flags.swapped != HOST_IS_BIG_ENDIAN;
+    cursor_take(&flags, flag / 8);
+    return cursor_u8(&flags) >> (big_endian ? 7 - flag % 8 : flag % 8) & 1;
+}
+
+/* Fields that an older writer lacks read as zero. */
+static struct event_attr read_attr(struct cursor fields)
+{
+    struct event_attr attr = {.type = cursor_u32(&fields)};
+    uint32_t size = cursor_u32(&fields);
+    fields.left = MIN(fields.left, MAX(size, PERF_ATTR_SIZE_VER0) - 8);
+    attr.config = cursor_u64(&fields);
+    attr.period = cursor_u64(&fields);
+    attr.sample_type = cursor_u64(&fields);
+    attr.read_format = cursor_u64(&fields);
+    struct cursor flags = cursor_split(&fields, 8);
+    cursor_take(&fields, 24); /* wake-up and breakpoint settings */
+    attr.branch_type = cursor_u64(&fields);
+    attr.user_register_mask = cursor_u64(&fields);
+    attr.stack_size = cursor_u32(&fields);
+    cursor_take(&fields, 4); /* clock */
+    attr.interrupt_register_mask = cursor_u64(&fields);
+
+    attr.user_register_count = (uint32_t)__builtin_popcountll(attr.user_register_mask);
+    attr.is_inherited = has_flag(flags, FLAG_INHERIT);
+    attr.excludes_user = has_flag(flags, FLAG_EXCLUDE_USER);
+    attr.excludes_kernel = has_flag(flags, FLAG_EXCLUDE_KERNEL);
+    attr.is_frequency = has_flag(flags, FLAG_FREQUENCY);
+    attr.has_trailer = has_flag(flags, FLAG_SAMPLE_ID_ALL);
+    attr.defers_chains = has_flag(flags, FLAG_DEFER_CALLCHAIN);
+    return attr;
+}
+
+/* Where `field` starts, given the fields that lie between it and the header or the far end. */
+static uint8_t position(uint64_t sample_type, uint64_t field, uint64_t between)
+{
+    return sample_type & field ? (uint8_t)(8 + size_of_fields(sample_type, between)) : 0;
+}
+
+static void locate_fields(struct event_attr *attr)
+{
+    const uint64_t before_time = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID;
+    const uint64_t after_id = PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
+    uint64_t type = attr->sample_type;
+    uint64_t trailer = attr->has_trailer ? type : 0;
+    attr->sample_time_at = position(type, PERF_SAMPLE_TIME, before_time);
+    attr->trailer_time_at = position(trailer, PERF_SAMPLE_TIME, PERF_SAMPLE_ID | after_id);
+    if (type & PERF_SAMPLE_IDENTIFIER) {
+        attr->sample_id_at = position(type, PERF_SAMPLE_IDENTIFIER, 0);
+        attr->trailer_id_at = position(trailer, PERF_SAMPLE_IDENTIFIER, 0);
+    } else {
+        attr->sample_id_at =
+            position(type, PERF_SAMPLE_ID, before_time | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR);
+        attr->trailer_id_at = position(trailer, PERF_SAMPLE_ID, after_id);
+    }
+}
+
+bool events_add(struct events *events, struct cursor attr, struct cursor ids)
+{
+    if (events->attrs.count == EVENTS_MAX || ids.left / 8 > EVENT_IDS_MAX - events->id_count)
+        return false;
+    array_push(&events->attrs, read_attr(attr));
+    struct event_attr *added = array_last(&events->attrs);
+    locate_fields(added);
+    events->any_branch_counters |= (added->branch_type & BRANCH_HAS_COUNTERS) != 0;
+    events->id_count += ids.left / 8;
+    while (ids.left >= 8)
+        table_find_or_add(&events->index_by_id, cursor_u64(&ids))->number = events->attrs.count;
+    return true;
+}
+
+void events_free(struct events *events)
+{
+    array_free(&events->attrs);
+    table_free(&events->index_by_id);
+}

@@ -1,0 +1,247 @@
+#include "perfdata/metadata.h"
+
+#include "base/text.h"
+#include "perfdata/event_name.h"
+#include "perfdata/machine.h"
+
+#define KERNEL_PATH "[kernel.kallsyms]"
+
+enum {
+    MISC_BUILD_ID_HAS_SIZE = 1 << 15,
+    UPDATE_NAME = 2,
+};
+
+static const char *keep(struct metadata *metadata, const char *string, size_t length)
+{
+    return interned(&metadata->strings, intern(&metadata->strings, string, length));
+}
+
+static const char *keep_and_free(struct metadata *metadata, char *string)
+{
+    const char *kept = keep(metadata, string, strlen(string));
+    free(string);
+    return kept;
+}
+
+/* All of `padded` up to its first NUL; NULL if that is nothing. */
+static const char *keep_padded(struct metadata *metadata, struct cursor padded)
+{
+    size_t length = padded.left ? strnlen((const char *)padded.next, padded.left) : 0;
+    return length ? keep(metadata, (const char *)padded.next, length) : NULL;
+}
+
+static const char *read_string(struct metadata *metadata, struct cursor *content)
+{
+    uint32_t size = cursor_u32(content);
+    return keep_padded(metadata, cursor_split(content, size));
+}
+
+static void name_event(struct metadata *metadata, size_t index, const char *name)
+{
+    if (!name || index >= metadata->events.attrs.count)
+        return;
+    struct event *event = &metadata->info.events.items[index];
+    struct event_attr *attr = &metadata->events.attrs.items[index];
+    event->name = name;
+    event->family = keep_and_free(metadata, event_family(name));
+    attr->is_off_cpu = attr->type == PERF_TYPE_SOFTWARE && starts_with(name, "offcpu-time");
+    event->counts_nanoseconds = attr->is_off_cpu || event_is_clock(attr);
+    event->has_chain = attr->is_off_cpu || attr->sample_type & PERF_SAMPLE_CALLCHAIN;
+}
+
+const char *metadata_add_event(struct metadata *metadata, struct cursor attr, struct cursor ids)
+{
+    if (!events_add(&metadata->events, attr, ids))
+        return "it has more than 65,536 events or 4,194,304 event ids";
+    const struct event_attr *added = array_last(&metadata->events.attrs);
+    struct event event = {
+        .is_dummy = added->type == PERF_TYPE_SOFTWARE && added->config == PERF_COUNT_SW_DUMMY,
+        .is_tracepoint = added->type == PERF_TYPE_TRACEPOINT,
+        .has_time = added->sample_time_at != 0,
+        .stack_size = added->sample_type & PERF_SAMPLE_STACK_USER ? added->stack_size : 0,
+    };
+    size_t index = metadata->info.events.count;
+    array_push(&metadata->info.events, event);
+    name_event(metadata, index, keep_and_free(metadata, event_default_name(added)));
+    if (index < metadata->stated_names.count)
+        name_event(metadata, index, metadata->stated_names.items[index]);
+    if (metadata->info.elf_machine == EM_NONE)
+        metadata->info.elf_machine = machine_from_register_mask(added->user_register_mask);
+    return NULL;
+}
+
+static void read_event_names(struct metadata *metadata, struct cursor *content)
+{
+    uint32_t count = cursor_u32(content);
+    uint32_t attr_size = cursor_u32(content);
+    metadata->stated_names.count = 0;
+    for (size_t i = 0; i < MIN(count, EVENTS_MAX) && !content->failed; i++) {
+        cursor_take(content, attr_size);
+        uint32_t id_count = cursor_u32(content);
+        const char *name = read_string(metadata, content);
+        take_items(content, id_count, 8);
+        array_push(&metadata->stated_names, name);
+        name_event(metadata, i, name);
+    }
+}
+
+static void set_build_id(struct metadata *metadata, const char *path, struct build_id id)
+{
+    array_push(&metadata->build_ids, id);
+    table_find_or_add(&metadata->build_id_by_path, hash_bytes(path, strlen(path)))->number =
+        metadata->build_ids.count;
+}
+
+static bool read_build_id(struct metadata *metadata, const struct raw_record *entry)
+{
+    struct cursor body = raw_record_body(entry);
+    cursor_take(&body, 4); /* the machine's pid */
+    const uint8_t *bytes = cursor_take(&body, 24);
+    const char *path = cursor_string(&body);
+    if (body.failed)
+        return false;
+    if (raw_record_is_from_guest(entry))
+        return true;
+    size_t size = entry->misc & MISC_BUILD_ID_HAS_SIZE ? bytes[BUILD_ID_MAX] : BUILD_ID_MAX;
+    struct build_id id = build_id_from(bytes, MIN(size, BUILD_ID_MAX));
+    set_build_id(metadata, path, id);
+    /* When perf found a vmlinux file, it lists the kernel under that path. */
+    if (raw_record_cpu_mode(entry) == PERF_RECORD_MISC_KERNEL && path[0] != '[' &&
+        strstr(path, "vmlinux") && !strstr(path, ".ko"))
+        set_build_id(metadata, KERNEL_PATH, id);
+    return true;
+}
+
+static void read_build_ids(struct metadata *metadata, struct cursor *content)
+{
+    while (content->left >= RECORD_HEADER_SIZE) {
+        struct raw_record entry = raw_record_at(content->next, content->swapped);
+        if (entry.size < RECORD_HEADER_SIZE || !cursor_take(content, entry.size) ||
+            !read_build_id(metadata, &entry))
+            cursor_fail(content);
+    }
+}
+
+struct build_id metadata_build_id(const struct metadata *metadata, const char *path)
+{
+    if (starts_with(path, KERNEL_PATH))
+        path = KERNEL_PATH;
+    const struct table_slot *slot =
+        table_find(&metadata->build_id_by_path, hash_bytes(path, strlen(path)));
+    return slot ? metadata->build_ids.items[slot->number - 1] : (struct build_id){0};
+}
+
+static void read_architecture(struct metadata *metadata, struct cursor *content)
+{
+    struct recording_info *info = &metadata->info;
+    info->architecture = read_string(metadata, content);
+    if (!info->architecture || metadata->has_stated_machine)
+        return;
+    /* A 32-bit personality changes what uname says, but not the registers that perf asks for. */
+    uint16_t named = machine_from_name(info->architecture);
+    bool is_narrower = (named == EM_386 && info->elf_machine == EM_X86_64) ||
+                       (named == EM_ARM && info->elf_machine == EM_AARCH64);
+    if (!is_narrower)
+        info->elf_machine = named;
+}
+
+static void read_elf_machine(struct metadata *metadata, struct cursor *content)
+{
+    uint16_t machine = (uint16_t)cursor_u32(content);
+    if (machine == EM_NONE)
+        return;
+    metadata->info.elf_machine = machine;
+    metadata->has_stated_machine = true;
+}
+
+const char *metadata_add_feature(struct metadata *metadata, uint64_t feature, struct cursor content)
+{
+    if (content.left == 0)
+        return NULL;
+    switch (feature) {
+    case FEATURE_BUILD_ID:
+        read_build_ids(metadata, &content);
+        return content.failed ? "the table of build ids is malformed" : NULL;
+    case FEATURE_EVENT_DESCRIPTIONS:
+        read_event_names(metadata, &content);
+        return content.failed ? "the table of event names is malformed" : NULL;
+    case FEATURE_HOSTNAME:
+        metadata->info.hostname = read_string(metadata, &content);
+        break;
+    case FEATURE_OS_RELEASE:
+        metadata->info.kernel_release = read_string(metadata, &content);
+        break;
+    case FEATURE_VERSION:
+        metadata->info.perf_version = read_string(metadata, &content);
+        break;
+    case FEATURE_ARCH:
+        read_architecture(metadata, &content);
+        break;
+    case FEATURE_CPU_COUNT:
+        metadata->cpu_count = cursor_u32(&content);
+        break;
+    case FEATURE_DIRECTORY:
+        metadata->expects_ring_files = cursor_u64(&content) != 0;
+        break;
+    case FEATURE_ELF_MACHINE:
+        read_elf_machine(metadata, &content);
+        break;
+    default:
+        break;
+    }
+    return content.failed ? "the description of the machine is malformed" : NULL;
+}
+
+static const char *read_attr_record(struct metadata *metadata, struct cursor body)
+{
+    struct cursor start = body;
+    cursor_take(&start, 4); /* type */
+    uint32_t size = cursor_u32(&start);
+    struct cursor attr = cursor_split(&body, MAX(size, PERF_ATTR_SIZE_VER0));
+    if (attr.failed)
+        return "an event's description is larger than its record";
+    return metadata_add_event(metadata, attr, body);
+}
+
+static void read_event_update(struct metadata *metadata, struct cursor body)
+{
+    uint64_t kind = cursor_u64(&body);
+    const struct event_attr *attr = events_find(&metadata->events, cursor_u64(&body));
+    if (kind == UPDATE_NAME && attr)
+        name_event(metadata, events_index(&metadata->events, attr), keep_padded(metadata, body));
+}
+
+const char *metadata_add_record(struct metadata *metadata, const struct raw_record *record)
+{
+    struct cursor body = raw_record_body(record);
+    switch (record->type) {
+    case TYPE_ATTR:
+        return read_attr_record(metadata, body);
+    case TYPE_BUILD_ID:
+        return read_build_id(metadata, record) ? NULL : "a build id is malformed";
+    case TYPE_FEATURE: {
+        uint64_t feature = cursor_u64(&body);
+        return metadata_add_feature(metadata, feature, body);
+    }
+    case TYPE_EVENT_UPDATE:
+        read_event_update(metadata, body);
+        return NULL;
+    case TYPE_TIME_CONVERSION:
+        metadata->info.time_conversion.shift = cursor_u64(&body);
+        metadata->info.time_conversion.multiplier = cursor_u64(&body);
+        metadata->info.time_conversion.zero = cursor_u64(&body);
+        return NULL;
+    default:
+        return NULL;
+    }
+}
+
+void metadata_free(struct metadata *metadata)
+{
+    array_free(&metadata->info.events);
+    events_free(&metadata->events);
+    array_free(&metadata->stated_names);
+    interner_free(&metadata->strings);
+    table_free(&metadata->build_id_by_path);
+    array_free(&metadata->build_ids);
+}

@@ -1,0 +1,244 @@
+#include "perfdata/order.h"
+
+/* Past these limits the earliest records are yielded without waiting for the end of the round. */
+enum {
+    WAITING_RUNS_MAX = 1 << 21,
+    WAITING_BYTES_MAX = 512 << 20,
+    /* Until a stream shows that it has rounds: */
+    WAITING_BYTES_PER_CPU = 16 << 20,
+    CPUS_ASSUMED = 2,
+};
+
+static inline bool is_wanted(uint32_t type)
+{
+    const uint32_t wanted =
+        1U << PERF_RECORD_SAMPLE | 1U << PERF_RECORD_MMAP | 1U << PERF_RECORD_MMAP2 |
+        1U << PERF_RECORD_COMM | 1U << PERF_RECORD_FORK | 1U << PERF_RECORD_EXIT |
+        1U << PERF_RECORD_KSYMBOL | 1U << PERF_RECORD_LOST | 1U << PERF_RECORD_LOST_SAMPLES |
+        1U << PERF_RECORD_THROTTLE | 1U << PERF_RECORD_UNTHROTTLE | 1U << TYPE_DEFERRED_CHAIN;
+    return type < 32 && wanted >> type & 1;
+}
+
+/* If mappings have no times, the file's order is the best there is. */
+static inline uint64_t sorting_time(const struct order *order, const struct raw_record *raw)
+{
+    const struct event_attr *attr = events_owner(&order->context->metadata.events, raw);
+    return attr && attr->has_trailer ? record_time(raw, attr) : 0;
+}
+
+static inline bool precedes(const struct run *a, const struct run *b)
+{
+    return a->time != b->time ? a->time < b->time : a->sequence < b->sequence;
+}
+
+static void swap_runs(struct run *a, struct run *b)
+{
+    struct run held = *a;
+    *a = *b;
+    *b = held;
+}
+
+static void push_run(struct order *order, const struct run *run)
+{
+    if (!run->chunk)
+        return;
+    array_push(&order->heap, *run);
+    struct run *runs = order->heap.items;
+    for (size_t i = order->heap.count - 1; i && precedes(&runs[i], &runs[(i - 1) / 2]);
+         i = (i - 1) / 2)
+        swap_runs(&runs[i], &runs[(i - 1) / 2]);
+}
+
+static void sink_first_run(struct order *order)
+{
+    struct run *runs = order->heap.items;
+    for (size_t parent = 0, child; (child = 2 * parent + 1) < order->heap.count; parent = child) {
+        if (child + 1 < order->heap.count && precedes(&runs[child + 1], &runs[child]))
+            child++;
+        if (!precedes(&runs[child], &runs[parent]))
+            break;
+        swap_runs(&runs[child], &runs[parent]);
+    }
+}
+
+/* Every buffer has been drained since the last round's records were written. */
+static void end_round(struct lane *lane)
+{
+    lane->horizon = lane->latest_in_last_round;
+    lane->latest_in_last_round = lane->latest_in_round;
+    lane->latest_in_round = 0;
+}
+
+/* The run that reading ahead is extending. */
+struct open_run {
+    struct run run; /* without a chunk if there is none */
+    uint64_t last_time;
+    const uint8_t *adjacent; /* where a record must start to join it */
+};
+
+static void add_to_run(struct order *order, struct open_run *open,
+                       const struct placed_record *record, uint64_t time)
+{
+    struct run *run = &open->run;
+    bool joins = record->raw.data == open->adjacent && record->chunk == run->chunk &&
+                 time >= open->last_time &&
+                 (!record->place.compressed || record->place.offset == run->place.offset);
+    if (!joins) {
+        push_run(order, run);
+        chunk_hold(&order->context->pool, record->chunk);
+        *run = (struct run){
+            .time = time,
+            .sequence = order->run_count++,
+            .next = record->raw.data,
+            .chunk = record->chunk,
+            .place = record->place,
+        };
+    }
+    open->last_time = time;
+    open->adjacent = run->end = record->raw.data + record->raw.size;
+}
+
+static void pass_over(struct order *order, struct open_run *open,
+                      const struct placed_record *record)
+{
+    const char *problem = metadata_add_record(&order->context->metadata, &record->raw);
+    if (problem)
+        damage_note(&order->context->damage, record->place, problem);
+    if (record->raw.data == open->adjacent)
+        open->adjacent += record->raw.size;
+}
+
+/* Reads to the end of the round, or a short way if that is far. */
+static void read_ahead(struct order *order, struct lane *lane)
+{
+    enum {
+        STEP_BYTES = 256 << 10
+    };
+    struct open_run open = {0};
+    bool round_ended = false;
+    for (size_t bytes = 0; bytes < STEP_BYTES && !round_ended;) {
+        struct placed_record record;
+        if (!source_next(&lane->source, &record)) {
+            lane->has_ended = true;
+            break;
+        }
+        bytes += record.raw.size;
+        if (is_wanted(record.raw.type)) {
+            uint64_t time = sorting_time(order, &record.raw);
+            lane->latest_in_round = MAX(lane->latest_in_round, time);
+            add_to_run(order, &open, &record, time);
+        } else if (record.raw.type == TYPE_FINISHED_ROUND) {
+            order->has_rounds = round_ended = true;
+        } else {
+            pass_over(order, &open, &record);
+        }
+    }
+    push_run(order, &open.run);
+    if (round_ended || lane->is_one_ring)
+        end_round(lane);
+}
+
+static void advance_laggard(struct order *order)
+{
+    read_ahead(order, order->laggard);
+    order->laggard = NULL;
+    ARRAY_FOREACH(lane, &order->lanes) {
+        if (!lane->has_ended && (!order->laggard || lane->horizon < order->laggard->horizon))
+            order->laggard = lane;
+    }
+}
+
+static bool holds_too_much(const struct order *order)
+{
+    const struct source_context *context = order->context;
+    uint64_t limit = WAITING_BYTES_MAX;
+    if (!order->has_rounds && order->lanes.count == 1) {
+        uint64_t cpus = MAX(context->metadata.cpu_count, CPUS_ASSUMED);
+        limit = MIN(limit, cpus * WAITING_BYTES_PER_CPU);
+    }
+    return context->pool.held_buffer_bytes > limit || order->heap.count > WAITING_RUNS_MAX;
+}
+
+static inline bool must_read_ahead(const struct order *order)
+{
+    if (!order->laggard)
+        return false;
+    return order->heap.count == 0 ||
+           (order->heap.items[0].time > order->laggard->horizon && !holds_too_much(order));
+}
+
+void order_open(struct order *order, struct source_context *context, struct extent first_file)
+{
+    *order = (struct order){.context = context};
+    array_resize(&order->lanes, context->input.files.count);
+    for (size_t i = 0; i < order->lanes.count; i++) {
+        const struct input_file *file = &context->input.files.items[i];
+        struct extent whole = {.end = file->mapping.size};
+        order->lanes.items[i].is_one_ring = i > 0;
+        source_open(&order->lanes.items[i].source, context, file, i > 0 ? whole : first_file);
+    }
+    order->laggard = order->lanes.items;
+    while (must_read_ahead(order))
+        advance_laggard(order);
+}
+
+/* Sizes are checked again, as a mapped file can change. */
+static inline bool peek(const struct order *order, const struct run *run, struct raw_record *raw)
+{
+    size_t left = (size_t)(run->end - run->next);
+    if (left < RECORD_HEADER_SIZE)
+        return false;
+    *raw = raw_record_at(run->next, order->context->input.swapped);
+    return raw->size >= RECORD_HEADER_SIZE && raw->size <= left;
+}
+
+/* Moves the first run past a record of `size` bytes, to the next wanted one. */
+static void step_first_run(struct order *order, size_t size)
+{
+    struct run *run = order->heap.items;
+    struct raw_record raw;
+    bool has_more;
+    do {
+        run->next += size;
+        run->place.offset += run->place.compressed ? 0 : size;
+        has_more = peek(order, run, &raw);
+        size = has_more ? raw.size : 0;
+    } while (has_more && !is_wanted(raw.type));
+    if (has_more) {
+        run->time = sorting_time(order, &raw);
+    } else {
+        order->spent = run->chunk;
+        *run = order->heap.items[--order->heap.count];
+    }
+    sink_first_run(order);
+}
+
+bool order_next(struct order *order, struct placed_record *record)
+{
+    for (;;) {
+        if (order->spent) {
+            chunk_let_go(&order->context->pool, order->spent);
+            order->spent = NULL;
+        }
+        while (must_read_ahead(order))
+            advance_laggard(order);
+        if (order->heap.count == 0)
+            return false;
+        const struct run *run = order->heap.items;
+        record->chunk = run->chunk;
+        record->place = run->place;
+        bool is_intact = peek(order, run, &record->raw);
+        step_first_run(order, is_intact ? record->raw.size : (size_t)(run->end - run->next));
+        if (is_intact)
+            return true;
+        damage_note(&order->context->damage, record->place, "the file changed while it was read");
+    }
+}
+
+void order_close(struct order *order)
+{
+    ARRAY_FOREACH(lane, &order->lanes)
+        source_close(&lane->source);
+    array_free(&order->lanes);
+    array_free(&order->heap);
+}

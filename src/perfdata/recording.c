@@ -1,0 +1,211 @@
+#include "perfdata/recording.h"
+
+#include "perfdata/deferred.h"
+#include "perfdata/group_read.h"
+#include "perfdata/losses.h"
+#include "perfdata/machine.h"
+#include "perfdata/order.h"
+#include "perfdata/side_band.h"
+
+struct recording {
+    struct source_context context;
+    struct order order;
+    struct placed_record current;
+    struct group_reads group_reads;
+    struct record group_sample; /* `current` decoded, while its counters are being yielded */
+    bool may_defer;             /* the last sample's event defers its chains */
+    struct deferred deferred;
+    struct losses losses;
+};
+
+static bool check_directory(const struct source_context *context, struct error *error)
+{
+    const struct input *input = &context->input;
+    if (!context->metadata.expects_ring_files || input->files.count > 1)
+        return true;
+    return fail(error,
+                "%s: this is only the header of a perf record --threads directory, and the samples "
+                "are in its data.N files; %s",
+                input->files.items[0].name,
+                input->is_directory ? "copy those too" : "name the directory instead");
+}
+
+static bool check_events(const struct source_context *context, struct error *error)
+{
+    if (context->metadata.events.attrs.count)
+        return true;
+    if (context->damage.count)
+        return fail(error, "%s. No event is described before that; copy or record it again",
+                    context->damage.first.message);
+    return fail(error, "%s: it describes no event, so perf failed as it started; record again",
+                context->input.files.items[0].name);
+}
+
+static bool open_parts(struct recording *recording, const char *path, struct error *error)
+{
+    struct source_context *context = &recording->context;
+    struct input *input = &context->input;
+    if (!input_open(input, path, error))
+        return false;
+    struct recording_info *info = &context->metadata.info;
+    info->kallsyms_path = input->kallsyms_path;
+    info->written_at = input->written_at;
+    info->size = input->size;
+    struct extent records = {.start = PIPE_HEADER_SIZE, .end = input->files.items[0].mapping.size};
+    if (!input->pipe_mode &&
+        !(header_read(input, &context->metadata, &records, &context->damage, error) &&
+          check_directory(context, error)))
+        return false;
+    order_open(&recording->order, context, records);
+    return check_events(context, error);
+}
+
+struct recording *recording_open(const char *path, struct error *error)
+{
+    struct recording *recording = allocate(1, sizeof *recording);
+    if (open_parts(recording, path, error))
+        return recording;
+    recording_close(recording);
+    return NULL;
+}
+
+void recording_close(struct recording *recording)
+{
+    if (!recording)
+        return;
+    losses_free(&recording->losses);
+    deferred_free(&recording->deferred);
+    group_reads_free(&recording->group_reads);
+    order_close(&recording->order);
+    chunk_pool_free(&recording->context.pool);
+    metadata_free(&recording->context.metadata);
+    input_close(&recording->context.input);
+    free(recording);
+}
+
+static bool skip_current(struct recording *recording, const char *cause)
+{
+    damage_note(&recording->context.damage, recording->current.place, cause);
+    return false;
+}
+
+/* False if the sample has to wait for the rest of its chain. */
+static bool lend_sample(struct recording *recording, const struct record *record)
+{
+    if (recording->may_defer && deferred_hold(&recording->deferred, record))
+        return false;
+    chunk_lend(&recording->context.pool, recording->current.chunk);
+    return true;
+}
+
+static bool next_group_member(struct recording *recording, struct record *record)
+{
+    *record = recording->group_sample;
+    return group_reads_next(&recording->group_reads, &recording->context.metadata.events,
+                            &record->sample) &&
+           lend_sample(recording, record);
+}
+
+static bool decode_sample(struct recording *recording, const struct event_attr *attr,
+                          struct record *record)
+{
+    struct metadata *metadata = &recording->context.metadata;
+    if (!attr)
+        return skip_current(recording, "a sample belongs to none of the recording's events");
+    record->kind = RECORD_SAMPLE;
+    if (sample_decode(&metadata->events, attr, &recording->current.raw, &record->sample,
+                      &recording->group_reads.counters) == SAMPLE_OVERFLOWS)
+        return skip_current(recording, "a sample's fields do not fit in its record");
+    record->sample.number = metadata->info.sample_records++;
+    if (metadata->info.elf_machine == EM_NONE && !metadata->info.architecture)
+        metadata->info.elf_machine = machine_from_sample(&record->sample);
+    recording->may_defer = attr->defers_chains;
+    if (recording->group_reads.counters.count == 0)
+        return lend_sample(recording, record);
+    recording->group_sample = *record;
+    return false;
+}
+
+static bool decode_side_band(struct recording *recording, struct record *record)
+{
+    enum decoded decoded =
+        side_band_decode(&recording->context.metadata, &recording->current.raw, record);
+    if (decoded == DECODED_MALFORMED)
+        return skip_current(recording, "a record about a task or its code is malformed");
+    if (decoded == DECODED_RECORD && record->kind == RECORD_EXIT)
+        deferred_give_up_thread(&recording->deferred, record->task.tid);
+    return decoded == DECODED_RECORD;
+}
+
+/* False if it gives the caller nothing, or nothing yet. */
+static bool decode_current(struct recording *recording, struct record *record)
+{
+    struct metadata *metadata = &recording->context.metadata;
+    const struct raw_record *raw = &recording->current.raw;
+    const struct event_attr *attr = events_owner(&metadata->events, raw);
+    record->time = record_time(raw, attr);
+    switch (raw->type) {
+    case PERF_RECORD_SAMPLE:
+        return decode_sample(recording, attr, record);
+    case PERF_RECORD_LOST:
+    case PERF_RECORD_LOST_SAMPLES:
+    case PERF_RECORD_THROTTLE:
+    case PERF_RECORD_UNTHROTTLE:
+        losses_add(&recording->losses, attr, raw, &metadata->info);
+        return false;
+    case TYPE_DEFERRED_CHAIN:
+        if (attr && !deferred_resolve(&recording->deferred, raw, attr->sample_type))
+            return skip_current(recording, "a deferred callchain does not fit in its record");
+        return false;
+    default:
+        return decode_side_band(recording, record);
+    }
+}
+
+bool recording_next(struct recording *recording, struct record *record)
+{
+    for (;;) {
+        if (deferred_has_ready(&recording->deferred)) {
+            deferred_take_ready(&recording->deferred, &recording->context.pool, record);
+            return true;
+        }
+        if (recording->group_reads.counters.count) {
+            if (next_group_member(recording, record))
+                return true;
+        } else if (order_next(&recording->order, &recording->current)) {
+            if (decode_current(recording, record))
+                return true;
+        } else if (recording->deferred.by_thread.count) {
+            deferred_give_up_all(&recording->deferred);
+        } else {
+            damage_write_report(&recording->context.damage);
+            return false;
+        }
+    }
+}
+
+const struct recording_info *recording_info(const struct recording *recording)
+{
+    return &recording->context.metadata.info;
+}
+
+struct build_id recording_build_id(const struct recording *recording, const char *path)
+{
+    return metadata_build_id(&recording->context.metadata, path);
+}
+
+const struct error *recording_damage(const struct recording *recording)
+{
+    const struct damage *damage = &recording->context.damage;
+    return damage->count ? &damage->report : NULL;
+}
+
+uint64_t recording_mark(const struct recording *recording)
+{
+    return recording->context.pool.mark;
+}
+
+void recording_release(struct recording *recording, uint64_t mark)
+{
+    chunk_pool_release(&recording->context.pool, mark);
+}

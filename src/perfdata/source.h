@@ -1,0 +1,55 @@
+/* Cuts one file into records, in the order written, and opens the compressed ones. */
+#pragma once
+
+#include "perfdata/chunks.h"
+#include "perfdata/header.h"
+
+#include <zstd.h>
+
+/* Bytes on their way to becoming records. */
+struct feed {
+    const uint8_t *next;
+    size_t left;
+    struct chunk *chunk; /* held; has `next` */
+    struct place place;  /* of `next` */
+    uint64_t to_skip;    /* a payload that trails the last record */
+    bool is_lost;        /* after damage, until a record is recognised again */
+    bool saw_only_text;  /* since it was lost */
+    struct place lost_at;
+};
+
+/* What all the sources of a recording share. */
+struct source_context {
+    struct chunk_pool pool;
+    struct metadata metadata;
+    struct damage damage;
+    struct input input;
+};
+
+struct source {
+    struct source_context *context;
+    const struct input_file *file;
+    const char *early_end;
+    struct windows windows; /* of a mapped file */
+    struct feed outer;      /* the file's own bytes */
+    struct feed inner;      /* decompressed bytes */
+    ZSTD_DStream *decoder;  /* all compressed records form one stream */
+    ZSTD_inBuffer compressed;
+    uint64_t expanded; /* bytes that the present compressed record gave so far */
+    bool is_draining;  /* it may give more */
+    bool decoder_failed;
+};
+
+/* A record and where it lies. Whoever wants it to outlast the next call holds the chunk. */
+struct placed_record {
+    struct raw_record raw;
+    struct chunk *chunk;
+    struct place place;
+};
+
+/* `records` is ignored for a stream. */
+void source_open(struct source *source, struct source_context *context,
+                 const struct input_file *file, struct extent records);
+/* False at the end, after which it must not be called again. */
+bool source_next(struct source *source, struct placed_record *record);
+void source_close(struct source *source);
