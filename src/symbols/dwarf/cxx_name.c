@@ -1,0 +1,184 @@
+#include "symbols/dwarf/cxx_name.h"
+
+#include "symbols/demangle.h"
+#include "symbols/dwarf/cxx_type.h"
+#include "symbols/dwarf/gcc_spelling.h"
+
+enum {
+    DEEPEST_NAME = 128,
+    MOST_STEPS = 20000,
+    LONGEST_SCOPE_NAME = 32 * 1024,
+    /* Earlier versions number all lambdas of a function, and later ones those of one signature. */
+    FIRST_GCC_NUMBERING_BY_SIGNATURE = 13,
+};
+
+void cxx_speller_free(struct cxx_speller *speller)
+{
+    table_free(&speller->scopes);
+}
+
+bool cxx_speller_step(struct cxx_speller *speller)
+{
+    return speller->depth < DEEPEST_NAME && ++speller->steps < MOST_STEPS;
+}
+
+static bool find_scope(struct cxx_speller *speller, struct entry entry, struct entry *scope)
+{
+    while (entry_parent(speller->units, &entry, &entry))
+        if (dwarf_tag(&entry.die) != DW_TAG_lexical_block) {
+            *scope = entry;
+            return entry.die.addr != entry.unit->root.addr;
+        }
+    return false;
+}
+
+static void append_qualifier(struct text *text, struct cxx_speller *speller, struct entry entry)
+{
+    struct entry scope;
+    const char *name = find_scope(speller, entry, &scope) ? cxx_scope_name(speller, scope) : "";
+    text_append_string(text, name);
+    text_append_string(text, *name ? "::" : "");
+}
+
+/* A lambda is a class without a name that has an operator() which the compiler wrote. */
+static bool find_lambda_call(struct entry closure, struct entry *call)
+{
+    int tag = dwarf_tag(&closure.die);
+    if ((tag != DW_TAG_structure_type && tag != DW_TAG_class_type) ||
+        dwarf_hasattr(&closure.die, DW_AT_name))
+        return false;
+    for (struct die_walk walk = die_walk_below(closure.unit, &closure.die); die_walk_next(&walk);) {
+        *call = (struct entry){walk.die, closure.unit};
+        const char *name = entry_string(call, DW_AT_name);
+        if (name && starts_with(name, "operator()") && dwarf_hasattr(&call->die, DW_AT_artificial))
+            return true;
+    }
+    return false;
+}
+
+static uint64_t source_order(Dwarf_Die *die)
+{
+    return die_number(die, DW_AT_decl_line) << 32 | die_number(die, DW_AT_decl_column);
+}
+
+static bool numbers_lambdas_by_signature(struct unit *unit)
+{
+    /* As in "GNU C++17 13.2.0 -O2". */
+    const char *producer = unit_string(unit, &unit->root, DW_AT_producer);
+    const char *version =
+        producer && starts_with(producer, "GNU ") ? strchr(producer + strlen("GNU "), ' ') : NULL;
+    return !version || strtoul(version, NULL, 10) >= FIRST_GCC_NUMBERING_BY_SIGNATURE;
+}
+
+static bool has_signature(struct cxx_speller *speller, struct entry call, const char *signature)
+{
+    struct text own = {0};
+    append_lambda_parameters(&own, speller, call);
+    bool same = strcmp(text_string(&own), signature) == 0;
+    array_free(&own);
+    return same;
+}
+
+/* DWARF lacks the number in the symbol, but it follows from the order in the source. */
+static unsigned lambda_number(struct cxx_speller *speller, struct entry closure,
+                              const char *signature)
+{
+    struct entry scope;
+    if (!find_scope(speller, closure, &scope) || dwarf_tag(&scope.die) == DW_TAG_namespace)
+        return 1;
+    bool by_signature = numbers_lambdas_by_signature(closure.unit);
+    uint64_t order = source_order(&closure.die);
+    unsigned number = 1;
+    for (struct die_walk walk = die_walk_below(scope.unit, &scope.die); die_walk_next(&walk);) {
+        walk.enter = dwarf_tag(&walk.die) == DW_TAG_lexical_block;
+        struct entry call;
+        if (find_lambda_call((struct entry){walk.die, scope.unit}, &call) &&
+            source_order(&walk.die) < order)
+            number += !by_signature || has_signature(speller, call, signature);
+    }
+    return number;
+}
+
+static void append_unnamed(struct text *text, struct cxx_speller *speller, struct entry entry)
+{
+    struct entry call;
+    if (dwarf_tag(&entry.die) == DW_TAG_namespace) {
+        text_append_string(text, "(anonymous namespace)");
+    } else if (find_lambda_call(entry, &call)) {
+        struct text signature = {0};
+        append_lambda_parameters(&signature, speller, call);
+        unsigned number = lambda_number(speller, entry, text_string(&signature));
+        text_printf(text, "{lambda%s#%u}", signature.items, number);
+        array_free(&signature);
+    } else {
+        text_append_string(text, "{unnamed type#1}");
+    }
+}
+
+/* main() and extern "C" functions are visible outside the unit under their bare name. */
+static bool has_c_linkage(struct cxx_speller *speller, struct declaration *declaration)
+{
+    struct entry scope;
+    return dwarf_hasattr(&declaration->entry.die, DW_AT_external) &&
+           !strchr(declaration->name, '<') &&
+           (!find_scope(speller, declaration->entry, &scope) ||
+            (dwarf_tag(&scope.die) == DW_TAG_namespace &&
+             !strstr(cxx_scope_name(speller, scope), "(anonymous namespace)")));
+}
+
+static void append_function(struct text *text, struct cxx_speller *speller, struct entry function,
+                            bool as_scope)
+{
+    struct declaration declaration = entry_declaration(speller->units, function);
+    if (declaration.linkage_name && append_function_as_scope(text, declaration.linkage_name))
+        return;
+    if (!declaration.name)
+        return;
+    if (has_c_linkage(speller, &declaration)) {
+        text_append_string(text, declaration.name);
+        return;
+    }
+    append_qualifier(text, speller, declaration.entry);
+    append_cxx_template_name(text, speller, function, declaration.name);
+    if (as_scope)
+        append_cxx_parameters(text, speller, declaration.entry);
+}
+
+static void append_scope(struct text *text, struct cxx_speller *speller, struct entry scope)
+{
+    int tag = dwarf_tag(&scope.die);
+    if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) {
+        append_function(text, speller, scope, true);
+        return;
+    }
+    struct declaration declaration = entry_declaration(speller->units, scope);
+    /* A type that lives in a type unit is left to the spelling in its user's name. */
+    if (!declaration.name && dwarf_hasattr(&scope.die, DW_AT_signature))
+        return;
+    append_qualifier(text, speller, declaration.entry);
+    if (declaration.name)
+        append_cxx_template_name(text, speller, scope, declaration.name);
+    else
+        append_unnamed(text, speller, declaration.entry);
+}
+
+const char *cxx_scope_name(struct cxx_speller *speller, struct entry scope)
+{
+    char *name = table_get(&speller->scopes, (uintptr_t)scope.die.addr);
+    if (name || !cxx_speller_step(speller))
+        return name ? name : "";
+    struct text text = {0};
+    speller->depth++;
+    append_scope(&text, speller, scope);
+    speller->depth--;
+    name = arena_copy(&speller->units->memory, text.items, MIN(text.count, LONGEST_SCOPE_NAME));
+    table_find_or_add(&speller->scopes, (uintptr_t)scope.die.addr)->pointer = name;
+    array_free(&text);
+    return name;
+}
+
+void append_cxx_function(struct text *text, struct cxx_speller *speller, struct entry function)
+{
+    speller->steps = 0;
+    append_function(text, speller, function, false);
+}

@@ -1,0 +1,252 @@
+#include "symbols/symbolizer.h"
+
+#include "base/numbers.h"
+#include "base/once.h"
+#include "base/parallel.h"
+#include "process/jit.h"
+#include "symbols/image_names.h"
+#include "symbols/kernel.h"
+#include "symbols/name_cache.h"
+
+#include <libelf.h>
+
+enum {
+    /* Two threads that work in one unit both index it, so slices are not made too small. */
+    SMALLEST_SLICE = 256,
+    SLICES_PER_THREAD = 4,
+};
+
+struct symbolizer {
+    struct naming_options options;
+    struct kernel_symbols *kernel;
+    struct name_cache cache; /* for all that is not in an image */
+    pthread_mutex_t lock;
+    struct table images; /* to their image_names */
+};
+
+/* The requests of one call for one image, for the kernel, or for all the rest. */
+struct batch {
+    struct image_names *image; /* NULL for the last two */
+    ARRAY(struct name_request *) requests;
+    struct preparations steps;
+    uint64_t longest_step;
+    struct once sorted;
+};
+
+enum {
+    KERNEL_BATCH,
+    OTHER_BATCH,
+    FIRST_IMAGE_BATCH,
+};
+
+/* Either a step of preparation or a slice of a batch. */
+struct job {
+    int64_t order;
+    const struct preparation *step;
+    struct batch *batch;
+    size_t first, count;
+};
+
+/* One call of symbolizer_resolve(). */
+struct schedule {
+    struct symbolizer *symbolizer;
+    ARRAY(struct batch) batches;
+    ARRAY(struct job) jobs;
+};
+
+struct symbolizer *symbolizer_create(const struct search_options *search,
+                                     struct naming_options options)
+{
+    elf_version(EV_CURRENT);
+    struct symbolizer *symbolizer = allocate(1, sizeof *symbolizer);
+    symbolizer->options = options;
+    symbolizer->kernel = kernel_symbols_create(search);
+    name_cache_init(&symbolizer->cache);
+    pthread_mutex_init(&symbolizer->lock, NULL);
+    return symbolizer;
+}
+
+void symbolizer_destroy(struct symbolizer *symbolizer)
+{
+    if (!symbolizer)
+        return;
+    for (size_t i = 0; i < symbolizer->images.capacity; i++)
+        image_names_destroy(symbolizer->images.slots[i].pointer);
+    table_free(&symbolizer->images);
+    name_cache_free(&symbolizer->cache);
+    kernel_symbols_destroy(symbolizer->kernel);
+    pthread_mutex_destroy(&symbolizer->lock);
+    free(symbolizer);
+}
+
+const char *symbolizer_kernel_problem(struct symbolizer *symbolizer)
+{
+    return kernel_symbols_problem(symbolizer->kernel);
+}
+
+static struct address_names name_jit_code(struct symbolizer *symbolizer,
+                                          const struct jit_code *code, uint64_t offset)
+{
+    struct address_names names =
+        name_cache_function(&symbolizer->cache, code->name, SYMBOL_VERBATIM, offset);
+    struct source_frame frame = {.function = code->name};
+    if (symbolizer->options.lines && jit_code_line(code, offset, &frame.file, &frame.line))
+        names.frames = name_cache_keep(&symbolizer->cache, frame);
+    return names;
+}
+
+static struct address_names name_outside_images(struct symbolizer *symbolizer,
+                                                const struct module *module, uint64_t offset)
+{
+    const char *symbol = NULL;
+    uint64_t start = offset;
+    enum symbol_kind kind = SYMBOL_VERBATIM;
+    switch (module->kind) {
+    case MODULE_JIT_CODE:
+        return name_jit_code(symbolizer, module->code, offset);
+    case MODULE_ANONYMOUS:
+        symbol = jit_map_name(module->jit, offset, &start);
+        break;
+    case MODULE_KERNEL:
+    case MODULE_KERNEL_MODULE:
+        symbol = kernel_symbol_at(symbolizer->kernel, module, offset, &start);
+        kind = SYMBOL_NATIVE;
+        break;
+    case MODULE_KERNEL_SYMBOL:
+        symbol = module->path;
+        break;
+    case MODULE_FILE:
+    case MODULE_UNKNOWN:
+        break;
+    }
+    return symbol ? name_cache_function(&symbolizer->cache, symbol, kind, offset - start)
+                  : (struct address_names){0};
+}
+
+static struct image_names *names_of_image(struct symbolizer *symbolizer, struct image *image)
+{
+    pthread_mutex_lock(&symbolizer->lock);
+    struct table_slot *slot = table_find_or_add(&symbolizer->images, (uintptr_t)image);
+    if (!slot->pointer)
+        slot->pointer = image_names_create(image, symbolizer->options);
+    struct image_names *names = slot->pointer;
+    pthread_mutex_unlock(&symbolizer->lock);
+    return names;
+}
+
+static void form_batches(struct schedule *schedule, struct name_request *requests, size_t count)
+{
+    struct table by_image = {0};
+    array_resize(&schedule->batches, FIRST_IMAGE_BATCH);
+    for (struct name_request *request = requests; request < requests + count; request++) {
+        const struct module *module = request->module;
+        size_t index = module_in_kernel(module) ? KERNEL_BATCH : OTHER_BATCH;
+        if (module->kind == MODULE_FILE) {
+            struct table_slot *slot = table_find_or_add(&by_image, (uintptr_t)module->image);
+            if (!slot->number) {
+                slot->number = schedule->batches.count;
+                struct image_names *image = names_of_image(schedule->symbolizer, module->image);
+                array_push(&schedule->batches, (struct batch){.image = image});
+            }
+            index = slot->number;
+        }
+        request->names = (struct address_names){0};
+        array_push(&schedule->batches.items[index].requests, request);
+    }
+    table_free(&by_image);
+}
+
+static void plan_image_batch(void *context, size_t index)
+{
+    struct schedule *schedule = context;
+    struct batch *batch = &schedule->batches.items[FIRST_IMAGE_BATCH + index];
+    image_names_plan(batch->image, &batch->steps);
+    ARRAY_FOREACH(step, &batch->steps)
+        batch->longest_step = MAX(batch->longest_step, step->cost);
+}
+
+/* Preparation goes first, the longest ahead; then slices, first those that need not wait for it. */
+static void add_image_jobs(struct schedule *schedule, struct batch *batch, unsigned threads)
+{
+    ARRAY_FOREACH(step, &batch->steps)
+        array_push(&schedule->jobs, (struct job){.order = -1 - (int64_t)step->cost, .step = step});
+    size_t total = batch->requests.count;
+    size_t size = MAX(total / ((size_t)threads * SLICES_PER_THREAD) + 1, SMALLEST_SLICE);
+    for (size_t first = 0; first < total; first += size)
+        array_push(&schedule->jobs, (struct job){
+                                        .order = (int64_t)batch->longest_step,
+                                        .batch = batch,
+                                        .first = first,
+                                        .count = MIN(size, total - first),
+                                    });
+}
+
+static int compare_jobs(const void *left, const void *right)
+{
+    const struct job *a = left;
+    const struct job *b = right;
+    return a->order != b->order ? COMPARE(a->order, b->order) : COMPARE(a->first, b->first);
+}
+
+static void list_jobs(struct schedule *schedule, unsigned threads)
+{
+    ARRAY_FOREACH(batch, &schedule->batches) {
+        /* The kernel's symbols and a perf map take an unknown time to read, so they start first. */
+        if (batch->image)
+            add_image_jobs(schedule, batch, threads);
+        else if (batch->requests.count)
+            array_push(&schedule->jobs, (struct job){
+                                            .order = INT64_MIN,
+                                            .batch = batch,
+                                            .count = batch->requests.count,
+                                        });
+    }
+    array_sort(&schedule->jobs, compare_jobs);
+}
+
+static int compare_requests(const void *left, const void *right)
+{
+    const struct name_request *const *a = left;
+    const struct name_request *const *b = right;
+    return COMPARE((*a)->offset, (*b)->offset);
+}
+
+static void run_job(void *context, size_t index)
+{
+    struct schedule *schedule = context;
+    const struct job *job = &schedule->jobs.items[index];
+    struct batch *batch = job->batch;
+    if (job->step) {
+        preparation_run(job->step);
+    } else if (batch->image) {
+        if (once_begin(&batch->sorted)) {
+            if (image_names_use_dwarf(batch->image))
+                array_sort(&batch->requests, compare_requests);
+            once_end(&batch->sorted);
+        }
+        image_names_resolve(batch->image, batch->requests.items + job->first, job->count);
+    } else {
+        ARRAY_FOREACH(request, &batch->requests)
+            (*request)->names =
+                name_outside_images(schedule->symbolizer, (*request)->module, (*request)->offset);
+    }
+}
+
+void symbolizer_resolve(struct symbolizer *symbolizer, struct name_request *requests, size_t count,
+                        unsigned threads)
+{
+    if (!count)
+        return;
+    struct schedule schedule = {.symbolizer = symbolizer};
+    form_batches(&schedule, requests, count);
+    parallel_for(threads, schedule.batches.count - FIRST_IMAGE_BATCH, plan_image_batch, &schedule);
+    list_jobs(&schedule, MAX(threads, 1));
+    parallel_for(threads, schedule.jobs.count, run_job, &schedule);
+
+    ARRAY_FOREACH(batch, &schedule.batches) {
+        array_free(&batch->requests);
+        array_free(&batch->steps);
+    }
+    array_free(&schedule.batches);
+    array_free(&schedule.jobs);
+}
