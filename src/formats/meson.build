@@ -1,2 +1,17 @@
+core_sources += custom_target(
+  input: 'pprof.proto',
+  output: ['pprof.pb-c.c', 'pprof.pb-c.h'],
+  command: [
+    find_program('protoc-c'),
+    '--proto_path=@CURRENT_SOURCE_DIR@',
+    '--c_out=@OUTDIR@',
+    '@INPUT@',
+  ],
+)
+
 core_sources += files(
+  'folded_reader.c',
+  'pprof_reader.c',
+  'pprof_writer.c',
+  'saved.c',
 )

@@ -5,7 +5,7 @@
 
 void profile_init(struct profile *profile)
 {
-    *profile = (struct profile){.has_sample_counts = true};
+    *profile = (struct profile){.has_sample_counts = true, .has_lost_count = true};
     intern_string(&profile->strings, "");
 }
 
@@ -18,6 +18,40 @@ void profile_free(struct profile *profile)
     interner_free(&profile->chains);
     array_free(&profile->stacks);
     table_free(&profile->stack_indices);
+}
+
+/* A tracepoint's name has a colon too, but more than modifier letters after it. */
+static size_t length_without_modifiers(const char *event)
+{
+    const char *colon = strrchr(event, ':');
+    if (colon && !colon[1 + strspn(colon + 1, "ukhpPGHSDIWeb")])
+        return (size_t)(colon - event);
+    return strlen(event);
+}
+
+bool events_are_alike(const char *a, const char *b)
+{
+    size_t length = length_without_modifiers(a);
+    return length == length_without_modifiers(b) && memcmp(a, b, length) == 0;
+}
+
+bool profile_set_event(struct profile *profile, const char *event, bool weight_is_nanoseconds,
+                       const char *path, struct error *error)
+{
+    const char *known = profile_string(profile, profile->event);
+    if (profile->event && !events_are_alike(known, event))
+        return fail(error, "%s: it measures %s, which cannot be added to %s; read it on its own",
+                    path, event, known);
+    /* The least spelling wins, so that the order of merging does not matter. */
+    if (!profile->event || strcmp(event, known) < 0)
+        profile->event = profile_add_string(profile, event, strlen(event));
+    profile->weight_is_nanoseconds = weight_is_nanoseconds;
+    return true;
+}
+
+bool profile_is_placeholder(const char *function)
+{
+    return function[0] == '[' && ends_with(function, "]");
 }
 
 string_id profile_add_string(struct profile *profile, const char *text, size_t size)

@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "base/error.h"
 #include "base/interner.h"
 #include "unwind/outcome.h"
 
@@ -73,12 +74,22 @@ struct profile {
     string_id event; /* "cpu-clock"; empty when not known. Unlike events are never merged. */
     bool weight_is_nanoseconds;
     bool has_sample_counts; /* false once a folded file has contributed */
+    bool has_lost_count;    /* false once a file that does not record losses has contributed */
     uint64_t lost_samples;
     uint64_t duration; /* nanoseconds from the first sample to the last, summed over recordings */
 };
 
 void profile_init(struct profile *profile);
 void profile_free(struct profile *profile);
+
+/* Whether two events count the same thing, whatever their modifiers ("cycles:u", "cycles:P"). */
+bool events_are_alike(const char *a, const char *b);
+/* Says what the stacks of `path` weigh. Fails if the profile already holds an unlike event. */
+bool profile_set_event(struct profile *profile, const char *event, bool weight_is_nanoseconds,
+                       const char *path, struct error *error);
+
+/* Whether a function's name only stands in for one, as "[libfoo.so]" and "[unknown]" do. */
+bool profile_is_placeholder(const char *function);
 
 /* Makes the text printable first. */
 string_id profile_add_string(struct profile *profile, const char *text, size_t size);

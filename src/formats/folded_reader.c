@@ -1,0 +1,271 @@
+#include "formats/folded_reader.h"
+
+#include "base/numbers.h"
+#include "base/text.h"
+
+#include <ctype.h>
+#include <math.h>
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define MARKER_PREFIX "[truncated: "
+
+enum {
+    SUFFIX_SIZE = sizeof "_[k]" - 1,
+};
+
+/* Rounding fractional counts may move this much of the total before the file counts as misread. */
+static const double ROUNDING_ALLOWANCE = 0.01;
+
+struct frame {
+    struct bytes name;
+    enum code_kind kind;
+    bool inlined, borrowed;
+};
+
+struct reader {
+    struct profile *profile;
+    struct interner spellings; /* of a real function and the calls inlined into it */
+    ARRAY(uint32_t) locations; /* by spelling */
+    ARRAY(uint32_t) chain;
+    ARRAY(struct profile_stack) stacks;
+    bool has_markers;
+    size_t two_count_lines, bad_lines, first_bad_line;
+    double total, rounding;
+};
+
+static bool has_prefix(struct bytes text, const char *prefix)
+{
+    return text.size >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
+}
+
+static struct bytes skip(struct bytes text, size_t size)
+{
+    return (struct bytes){text.data + size, text.size - size};
+}
+
+static struct bytes trimmed(struct bytes text)
+{
+    while (text.size && isspace(text.data[0]))
+        text = skip(text, 1);
+    while (text.size && isspace(text.data[text.size - 1]))
+        text.size--;
+    return text;
+}
+
+/* Takes the text before the next separator, and the separator, off `rest`. */
+static struct bytes take_field(struct bytes *rest, char separator)
+{
+    const uint8_t *end = memchr(rest->data, separator, rest->size);
+    struct bytes field = {rest->data, end ? (size_t)(end - rest->data) : rest->size};
+    *rest = skip(*rest, field.size + (end != NULL));
+    return field;
+}
+
+/* Takes a number that follows a blank off the line's end. */
+static bool take_count(struct bytes *line, long double *count)
+{
+    char digits[32] = "";
+    size_t start = line->size;
+    while (start && !isblank(line->data[start - 1]))
+        start--;
+    if (!start || line->size - start >= sizeof digits)
+        return false;
+    memcpy(digits, line->data + start, line->size - start);
+    if (!isdigit((unsigned char)digits[0]) || digits[strspn(digits, "0123456789.eE+")])
+        return false;
+    char *end;
+    *count = strtold(digits, &end);
+    *line = trimmed((struct bytes){line->data, start});
+    return !*end && *count <= (long double)UINT64_MAX;
+}
+
+static struct frame parse_frame(struct bytes text)
+{
+    struct frame frame = {.name = text};
+    while (frame.name.size > SUFFIX_SIZE) {
+        const uint8_t *suffix = frame.name.data + frame.name.size - SUFFIX_SIZE;
+        if (suffix[3] != ']' || suffix[0] != '_' || suffix[1] != '[' || !strchr("kjis", suffix[2]))
+            break;
+        if (suffix[2] == 'k' || suffix[2] == 'j')
+            frame.kind = suffix[2] == 'k' ? CODE_KERNEL : CODE_JIT;
+        frame.inlined |= suffix[2] == 'i';
+        frame.borrowed |= suffix[2] == 's';
+        frame.name.size -= SUFFIX_SIZE;
+    }
+    return frame;
+}
+
+static string_id add_name(struct reader *reader, struct bytes name)
+{
+    name = trimmed(name);
+    return profile_add_string(reader->profile, (const char *)name.data, name.size);
+}
+
+static uint32_t add_location(struct reader *reader, struct bytes spelling, uint16_t frame_count)
+{
+    struct profile_location location = {.frame_count = frame_count};
+    struct profile_module module = {0};
+    struct profile_frame *frames = allocate(frame_count, sizeof *frames);
+    for (size_t i = frame_count; i-- > 0;) {
+        struct frame frame = parse_frame(take_field(&spelling, ';'));
+        frames[i].function =
+            add_name(reader, frame.name) ?: intern_string(&reader->profile->strings, "[unknown]");
+        module.kind = module.kind ?: frame.kind;
+        if (frame.borrowed)
+            location.flags |= LOCATION_BORROWED;
+    }
+    if (profile_is_placeholder(profile_string(reader->profile, frames[0].function)))
+        location.flags |= LOCATION_UNNAMED;
+    location.module = profile_add_module(reader->profile, module);
+    uint32_t id = profile_add_location(reader->profile, &location, frames);
+    free(frames);
+    return id;
+}
+
+static void push_location(struct reader *reader, struct bytes spelling, uint16_t frame_count)
+{
+    uint32_t index = intern(&reader->spellings, spelling.data, spelling.size);
+    if (index == reader->locations.count)
+        array_push(&reader->locations, add_location(reader, spelling, frame_count));
+    array_push(&reader->chain, reader->locations.items[index]);
+}
+
+/* Sets the stack's chain, and its outcome if frames were borrowed. */
+static void read_chain(struct reader *reader, struct bytes rest, struct profile_stack *stack)
+{
+    reader->chain.count = 0;
+    struct bytes spelling = {0};
+    uint16_t frame_count = 0;
+    while (rest.size) {
+        struct bytes text = take_field(&rest, ';');
+        struct frame frame = parse_frame(text);
+        if (frame.borrowed && !outcome_is_truncation(stack->outcome))
+            stack->outcome = OUTCOME_STITCHED;
+        if (frame_count && (!frame.inlined || frame_count == UINT16_MAX)) {
+            push_location(reader, spelling, frame_count);
+            frame_count = 0;
+        }
+        if (!frame_count++)
+            spelling.data = text.data;
+        spelling.size = (size_t)(text.data + text.size - spelling.data);
+    }
+    if (frame_count)
+        push_location(reader, spelling, frame_count);
+
+    uint32_t *locations = reader->chain.items;
+    for (size_t i = 0, depth = reader->chain.count; i < depth / 2; i++) {
+        uint32_t outer = locations[i];
+        locations[i] = locations[depth - 1 - i];
+        locations[depth - 1 - i] = outer;
+    }
+    stack->chain =
+        profile_add_chain(reader->profile, (struct profile_chain){locations, reader->chain.count});
+}
+
+static enum outcome take_marker(struct bytes *rest)
+{
+    if (!has_prefix(*rest, MARKER_PREFIX))
+        return OUTCOME_COMPLETE;
+    struct bytes after = skip(*rest, strlen(MARKER_PREFIX));
+    struct bytes marker = take_field(&after, ';');
+    struct bytes name = take_field(&marker, ']');
+    for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++) {
+        if (name.size == strlen(outcome_name(outcome)) && has_prefix(name, outcome_name(outcome))) {
+            *rest = after;
+            return outcome;
+        }
+    }
+    return OUTCOME_COMPLETE;
+}
+
+static bool read_line(struct reader *reader, struct bytes line)
+{
+    long double count;
+    if (!take_count(&line, &count))
+        return line.data[0] == '#';
+    struct profile_stack stack = {.weight = (uint64_t)roundl(count)};
+    reader->total += (double)count;
+    reader->rounding += (double)fabsl(count - roundl(count));
+    reader->two_count_lines += take_count(&(struct bytes){line.data, line.size}, &count);
+
+    struct profile_thread thread = {add_name(reader, take_field(&line, ';')), -1, -1};
+    stack.thread = profile_add_thread(reader->profile, thread);
+    stack.outcome = take_marker(&line);
+    read_chain(reader, line, &stack);
+    reader->has_markers |= stack.outcome != OUTCOME_COMPLETE;
+    array_push(&reader->stacks, stack);
+    return true;
+}
+
+static void read_lines(struct reader *reader, struct bytes rest)
+{
+    if (has_prefix(rest, BYTE_ORDER_MARK))
+        rest = skip(rest, strlen(BYTE_ORDER_MARK));
+    char line_end = memchr(rest.data, '\n', rest.size) ? '\n' : '\r';
+    for (size_t number = 1; rest.size; number++) {
+        struct bytes line = trimmed(take_field(&rest, line_end));
+        bool is_comment = has_prefix(line, "# ");
+        if (line.size && !is_comment && !read_line(reader, line) && !reader->bad_lines++)
+            reader->first_bad_line = number;
+    }
+}
+
+static enum read_status judge(const struct reader *reader, const char *path, struct error *error)
+{
+    if (reader->bad_lines > reader->stacks.count) {
+        fail(error,
+             "%s: not a recording, a pprof file or folded stacks: line %zu does not look like "
+             "\"main;parse;lex 25\"",
+             path, reader->first_bad_line);
+    } else if (!reader->stacks.count) {
+        fail(error, "%s: it holds no stacks; check the step that wrote it", path);
+    } else if (reader->two_count_lines == reader->stacks.count) {
+        fail(error,
+             "%s: every line has two counts, as a difference of two profiles does; give the "
+             "profiles themselves",
+             path);
+    } else if (reader->rounding > ROUNDING_ALLOWANCE * reader->total) {
+        fail(error, "%s: its counts are small fractions; scale them up to whole numbers", path);
+    } else if (reader->bad_lines) {
+        fail(error, "%s: line %zu does not end in a count (%zu such in all, skipped); mend it",
+             path, reader->first_bad_line, reader->bad_lines);
+        return READ_DAMAGED;
+    } else {
+        return READ_WHOLE;
+    }
+    return READ_FAILED;
+}
+
+static void add_stacks(struct reader *reader, bool counts_are_samples)
+{
+    ARRAY_FOREACH(stack, &reader->stacks) {
+        /* Without one marker there is no sign that the writer would have marked a cut stack. */
+        if (!reader->has_markers)
+            stack->outcome = OUTCOME_RECORDED_CHAIN;
+        stack->samples = counts_are_samples ? stack->weight : 0;
+        if (stack->weight)
+            profile_add_stack(reader->profile, *stack);
+    }
+    reader->profile->has_sample_counts &= counts_are_samples;
+    reader->profile->has_lost_count = false;
+}
+
+enum read_status folded_read(struct bytes contents, const char *path, bool counts_are_samples,
+                             struct profile *profile, struct error *error)
+{
+    if (has_prefix(contents, "\xff\xfe") || has_prefix(contents, "\xfe\xff")) {
+        fail(error, "%s: this is UTF-16 text; save it as UTF-8", path);
+        return READ_FAILED;
+    }
+    struct reader reader = {.profile = profile};
+    if (contents.size)
+        read_lines(&reader, contents);
+    enum read_status status = judge(&reader, path, error);
+    if (status != READ_FAILED)
+        add_stacks(&reader, counts_are_samples);
+    interner_free(&reader.spellings);
+    array_free(&reader.locations);
+    array_free(&reader.chain);
+    array_free(&reader.stacks);
+    return status;
+}

@@ -1,0 +1,341 @@
+#include "formats/pprof.h"
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "formats/pprof.pb-c.h"
+
+#include <inttypes.h>
+#include <libdeflate.h>
+
+enum {
+    MAX_LABELS = 4,
+    GZIP_LEVEL = 1, /* level 6 takes several times as long and saves about a quarter */
+};
+
+/* Everything is numbered in an order that follows from its content, never from the profile's ids.
+ */
+struct writer {
+    const struct profile *profile;
+    Pprof__Profile message;
+    struct arena arena; /* the parts of `message` */
+    struct interner strings;
+    struct interner functions; /* of struct function_key */
+    /* By the profile's ids, the numbers in the file. */
+    uint32_t *mapping_ids, *location_ids, *thread_ranks;
+};
+
+struct function_key {
+    int64_t name, file;
+};
+
+typedef int id_order(const void *a, const void *b, void *writer);
+
+#define ALLOCATE_ITEMS(writer, pointer, count)                                                     \
+    ((pointer) = arena_allocate(&(writer)->arena, (count) * sizeof(__typeof__(*(pointer)))))
+
+static int64_t add_string(struct writer *writer, const char *string)
+{
+    return intern_string(&writer->strings, string);
+}
+
+static int64_t add_profile_string(struct writer *writer, string_id id)
+{
+    return add_string(writer, profile_string(writer->profile, id));
+}
+
+static int64_t clamped(uint64_t value)
+{
+    return (int64_t)MIN(value, (uint64_t)INT64_MAX);
+}
+
+static int compare_strings(const struct profile *profile, string_id a, string_id b)
+{
+    return a == b ? 0 : strcmp(profile_string(profile, a), profile_string(profile, b));
+}
+
+/* pprof takes the first mapping for the main program. */
+static bool is_likely_program(const struct profile *profile, const struct profile_module *module)
+{
+    const char *path = profile_string(profile, module->path);
+    return module->kind == CODE_USER && path[0] == '/' && !strstr(path, ".so");
+}
+
+static int order_modules(const void *a_id, const void *b_id, void *context)
+{
+    const struct profile *profile = ((const struct writer *)context)->profile;
+    const struct profile_module *a = profile_module(profile, *(const uint32_t *)a_id);
+    const struct profile_module *b = profile_module(profile, *(const uint32_t *)b_id);
+    return COMPARE(is_likely_program(profile, b), is_likely_program(profile, a))
+               ?: compare_strings(profile, a->path, b->path)
+               ?: compare_strings(profile, a->build_id, b->build_id)
+                  ?: COMPARE(a->kind, b->kind);
+}
+
+static int order_locations(const void *a_id, const void *b_id, void *context)
+{
+    const struct writer *writer = context;
+    const struct profile *profile = writer->profile;
+    const struct profile_location *a = profile_location(profile, *(const uint32_t *)a_id);
+    const struct profile_location *b = profile_location(profile, *(const uint32_t *)b_id);
+    int order = COMPARE(writer->mapping_ids[a->module], writer->mapping_ids[b->module]);
+    order = order ?: COMPARE(a->address, b->address);
+    order = order ?: COMPARE(a->flags, b->flags);
+    order = order ?: COMPARE(a->frame_count, b->frame_count);
+    for (size_t i = 0; !order && i < a->frame_count; i++) {
+        order = compare_strings(profile, a->frames[i].function, b->frames[i].function);
+        order = order ?: compare_strings(profile, a->frames[i].file, b->frames[i].file);
+        order = order ?: COMPARE(a->frames[i].line, b->frames[i].line);
+    }
+    return order;
+}
+
+static int order_threads(const void *a_id, const void *b_id, void *context)
+{
+    const struct profile *profile = ((const struct writer *)context)->profile;
+    const struct profile_thread *a = profile_thread(profile, *(const uint32_t *)a_id);
+    const struct profile_thread *b = profile_thread(profile, *(const uint32_t *)b_id);
+    int order = COMPARE(a->pid, b->pid) ?: COMPARE(a->tid, b->tid);
+    return order ?: compare_strings(profile, a->comm, b->comm);
+}
+
+static int order_stacks(const void *a_id, const void *b_id, void *context)
+{
+    const struct writer *writer = context;
+    const struct profile_stack *a = &writer->profile->stacks.items[*(const uint32_t *)a_id];
+    const struct profile_stack *b = &writer->profile->stacks.items[*(const uint32_t *)b_id];
+    if (a->chain == b->chain)
+        return COMPARE(writer->thread_ranks[a->thread], writer->thread_ranks[b->thread])
+                   ?: COMPARE(a->outcome, b->outcome);
+    struct profile_chain first = profile_chain(writer->profile, a->chain);
+    struct profile_chain second = profile_chain(writer->profile, b->chain);
+    for (size_t i = 0; i < first.depth && i < second.depth; i++)
+        if (first.locations[i] != second.locations[i])
+            return COMPARE(writer->location_ids[first.locations[i]],
+                           writer->location_ids[second.locations[i]]);
+    return COMPARE(first.depth, second.depth);
+}
+
+static const uint32_t *sorted_ids(struct writer *writer, size_t count, id_order *order)
+{
+    uint32_t *ids;
+    ALLOCATE_ITEMS(writer, ids, count);
+    for (uint32_t id = 0; id < count; id++)
+        ids[id] = id;
+    qsort_r(ids, count, sizeof *ids, order, writer);
+    return ids;
+}
+
+/* By id, its place in `sorted`, counting from 1. */
+static uint32_t *ranks_of(struct writer *writer, const uint32_t *sorted, size_t count)
+{
+    uint32_t *ranks;
+    ALLOCATE_ITEMS(writer, ranks, count);
+    for (uint32_t place = 0; place < count; place++)
+        ranks[sorted[place]] = place + 1;
+    return ranks;
+}
+
+static void add_mappings(struct writer *writer)
+{
+    size_t count = writer->message.n_mappings = interner_count(&writer->profile->modules);
+    const uint32_t *ids = sorted_ids(writer, count, order_modules);
+    writer->mapping_ids = ranks_of(writer, ids, count);
+    ALLOCATE_ITEMS(writer, writer->message.mappings, count);
+    for (size_t i = 0; i < count; i++) {
+        const struct profile_module *module = profile_module(writer->profile, ids[i]);
+        Pprof__Mapping *mapping = ALLOCATE_ITEMS(writer, writer->message.mappings[i], 1);
+        pprof__mapping__init(mapping);
+        mapping->id = i + 1;
+        mapping->path = add_profile_string(writer, module->path);
+        mapping->build_id = add_profile_string(writer, module->build_id);
+        mapping->code_kind = module->kind;
+        mapping->has_functions = true;
+    }
+}
+
+static uint64_t add_function(struct writer *writer, const struct profile_frame *frame,
+                             bool borrowed)
+{
+    const char *name = profile_string(writer->profile, frame->function);
+    char *marked = borrowed ? format_string("%s" PPROF_BORROWED_SUFFIX, name) : NULL;
+    struct function_key key = {.name = add_string(writer, marked ?: name)};
+    key.file = add_profile_string(writer, frame->file);
+    free(marked);
+    return intern(&writer->functions, &key, sizeof key) + 1;
+}
+
+static void fill_location(struct writer *writer, const struct profile_location *source,
+                          Pprof__Location *location)
+{
+    location->mapping_id = writer->mapping_ids[source->module];
+    location->address = source->address;
+    location->n_lines = source->frame_count;
+    ALLOCATE_ITEMS(writer, location->lines, location->n_lines);
+    Pprof__Mapping *mapping = writer->message.mappings[location->mapping_id - 1];
+    mapping->end = MAX(mapping->end, add_saturating(source->address, 1));
+    mapping->has_inlined_calls |= source->frame_count > 1;
+    for (size_t i = 0; i < source->frame_count; i++) {
+        const struct profile_frame *frame = &source->frames[i];
+        Pprof__Line *line = ALLOCATE_ITEMS(writer, location->lines[i], 1);
+        pprof__line__init(line);
+        line->function_id = add_function(writer, frame, source->flags & LOCATION_BORROWED);
+        line->line = frame->line;
+        mapping->has_files |= frame->file != 0;
+        mapping->has_lines |= frame->line != 0;
+    }
+}
+
+static void add_locations(struct writer *writer)
+{
+    size_t count = writer->message.n_locations = interner_count(&writer->profile->locations);
+    const uint32_t *ids = sorted_ids(writer, count, order_locations);
+    writer->location_ids = ranks_of(writer, ids, count);
+    ALLOCATE_ITEMS(writer, writer->message.locations, count);
+    for (size_t i = 0; i < count; i++) {
+        Pprof__Location *location = ALLOCATE_ITEMS(writer, writer->message.locations[i], 1);
+        pprof__location__init(location);
+        location->id = i + 1;
+        fill_location(writer, profile_location(writer->profile, ids[i]), location);
+    }
+}
+
+/* The linker's name stays empty: when it equals the name, pprof strips template arguments. */
+static void add_functions(struct writer *writer)
+{
+    size_t count = writer->message.n_functions = interner_count(&writer->functions);
+    ALLOCATE_ITEMS(writer, writer->message.functions, count);
+    for (uint32_t i = 0; i < count; i++) {
+        const struct function_key *key = interned(&writer->functions, i);
+        Pprof__Function *function = ALLOCATE_ITEMS(writer, writer->message.functions[i], 1);
+        pprof__function__init(function);
+        function->id = i + 1;
+        function->name = key->name;
+        function->file = key->file;
+    }
+}
+
+static Pprof__Label *add_label(struct writer *writer, Pprof__Sample *sample, const char *key)
+{
+    Pprof__Label *label = ALLOCATE_ITEMS(writer, sample->labels[sample->n_labels], 1);
+    sample->n_labels++;
+    pprof__label__init(label);
+    label->key = add_string(writer, key);
+    return label;
+}
+
+static void add_labels(struct writer *writer, const struct profile_stack *stack,
+                       Pprof__Sample *sample)
+{
+    const struct profile_thread *thread = profile_thread(writer->profile, stack->thread);
+    ALLOCATE_ITEMS(writer, sample->labels, MAX_LABELS);
+    Pprof__Label *label = add_label(writer, sample, PPROF_COMM_LABEL);
+    label->text = add_profile_string(writer, thread->comm);
+    label = add_label(writer, sample, PPROF_OUTCOME_LABEL);
+    label->text = add_string(writer, outcome_name(stack->outcome));
+    if (thread->pid != -1)
+        add_label(writer, sample, PPROF_PID_LABEL)->number = thread->pid;
+    if (thread->tid != -1)
+        add_label(writer, sample, PPROF_TID_LABEL)->number = thread->tid;
+}
+
+static void fill_sample(struct writer *writer, const struct profile_stack *stack,
+                        Pprof__Sample *sample)
+{
+    struct profile_chain chain = profile_chain(writer->profile, stack->chain);
+    sample->n_location_ids = chain.depth;
+    ALLOCATE_ITEMS(writer, sample->location_ids, chain.depth);
+    for (size_t i = 0; i < chain.depth; i++)
+        sample->location_ids[i] = writer->location_ids[chain.locations[i]];
+    ALLOCATE_ITEMS(writer, sample->values, writer->message.n_value_types);
+    if (writer->profile->has_sample_counts)
+        sample->values[sample->n_values++] = clamped(stack->samples);
+    sample->values[sample->n_values++] = clamped(stack->weight);
+    add_labels(writer, stack, sample);
+}
+
+static void add_samples(struct writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    size_t threads = interner_count(&profile->threads);
+    writer->thread_ranks = ranks_of(writer, sorted_ids(writer, threads, order_threads), threads);
+    size_t count = writer->message.n_samples = profile->stacks.count;
+    const uint32_t *ids = sorted_ids(writer, count, order_stacks);
+    ALLOCATE_ITEMS(writer, writer->message.samples, count);
+    for (size_t i = 0; i < count; i++) {
+        Pprof__Sample *sample = ALLOCATE_ITEMS(writer, writer->message.samples[i], 1);
+        pprof__sample__init(sample);
+        fill_sample(writer, &profile->stacks.items[ids[i]], sample);
+    }
+}
+
+static Pprof__ValueType *add_value_type(struct writer *writer, const char *name, const char *unit)
+{
+    Pprof__Profile *message = &writer->message;
+    Pprof__ValueType *type =
+        ALLOCATE_ITEMS(writer, message->value_types[message->n_value_types], 1);
+    message->n_value_types++;
+    pprof__value_type__init(type);
+    type->name = add_string(writer, name);
+    type->unit = add_string(writer, unit);
+    return type;
+}
+
+static void add_header(struct writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    Pprof__Profile *message = &writer->message;
+    add_string(writer, "");
+    ALLOCATE_ITEMS(writer, message->value_types, 2);
+    if (profile->has_sample_counts)
+        add_value_type(writer, PPROF_COUNT_TYPE, "count");
+    message->period_type = add_value_type(
+        writer, profile->event ? profile_string(profile, profile->event) : PPROF_UNKNOWN_EVENT,
+        profile->weight_is_nanoseconds ? PPROF_TIME_UNIT : "count");
+    message->default_value_name = message->period_type->name;
+    message->duration_nanoseconds = clamped(profile->duration);
+    if (profile->has_lost_count) {
+        char *comment = format_string(PPROF_LOST_COMMENT "%" PRIu64, profile->lost_samples);
+        ALLOCATE_ITEMS(writer, message->comments, 1);
+        message->comments[message->n_comments++] = add_string(writer, comment);
+        free(comment);
+    }
+}
+
+static void add_string_table(struct writer *writer)
+{
+    size_t count = writer->message.n_strings = interner_count(&writer->strings);
+    ALLOCATE_ITEMS(writer, writer->message.strings, count);
+    for (uint32_t i = 0; i < count; i++)
+        writer->message.strings[i] = (ProtobufCBinaryData){
+            interned_size(&writer->strings, i), (uint8_t *)interned(&writer->strings, i)};
+}
+
+static void write_gzipped(const uint8_t *data, size_t size, FILE *out)
+{
+    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(GZIP_LEVEL);
+    if (!compressor)
+        out_of_memory();
+    size_t room = libdeflate_gzip_compress_bound(compressor, size);
+    uint8_t *compressed = allocate(room, 1);
+    fwrite(compressed, 1, libdeflate_gzip_compress(compressor, data, size, compressed, room), out);
+    free(compressed);
+    libdeflate_free_compressor(compressor);
+}
+
+void pprof_write(const struct profile *profile, FILE *out)
+{
+    struct writer writer = {.profile = profile, .message = PPROF__PROFILE__INIT};
+    add_header(&writer);
+    add_mappings(&writer);
+    add_locations(&writer);
+    add_functions(&writer);
+    add_samples(&writer);
+    add_string_table(&writer);
+
+    uint8_t *packed = allocate(pprof__profile__get_packed_size(&writer.message), 1);
+    write_gzipped(packed, pprof__profile__pack(&writer.message, packed), out);
+    free(packed);
+    interner_free(&writer.functions);
+    interner_free(&writer.strings);
+    arena_free(&writer.arena);
+}
