@@ -38,8 +38,11 @@ static void read_address_set(struct debug_info *info, struct cursor *section)
 static void debug_file_load(struct debug_file *debug, struct elf_file *file, enum section_set set)
 {
     debug->file = file;
-    if (file)
-        debug->sections = debug_sections_of(file, set);
+    if (!file)
+        return;
+    debug->sections = debug_sections_of(file, set);
+    const struct elf_section *info = debug_section_in(file, set, DEBUG_INFO);
+    debug->can_evict = info && info->stored.data == debug->sections.bytes[DEBUG_INFO].data;
 }
 
 struct debug_info *debug_info_open(struct image *image, enum section_set set)
@@ -77,7 +80,7 @@ void debug_info_close(struct debug_info *info)
 /* A pass that reads a few bytes of each unit would otherwise make the whole section resident. */
 static void evict_behind(const struct debug_file *file, uint64_t *evicted, uint64_t offset)
 {
-    if (offset - *evicted < EVICTION_STEP)
+    if (!file->can_evict || offset - *evicted < EVICTION_STEP)
         return;
     struct bytes passed = {file->sections.bytes[DEBUG_INFO].data + *evicted,
                            (size_t)(offset - *evicted)};

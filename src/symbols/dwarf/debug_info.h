@@ -13,6 +13,7 @@ struct debug_file {
     struct debug_sections sections;
 
     /* Private. */
+    bool can_evict; /* .debug_info is the file's own bytes, not a decompressed copy */
     struct once units_listed;
     ARRAY(uint64_t) unit_offsets;
 };
