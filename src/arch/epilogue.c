@@ -63,7 +63,6 @@ static bool row_at_departure(const struct path *path, const struct arch *arch,
     }
     row->registers[row->return_column] =
         rule_for(departure->return_address, row->return_column, departure->cfa);
-    row->return_signed = arch->signs_pointers;
     return is_plain_return(arch, row);
 }
 

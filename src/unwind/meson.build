@@ -1,3 +1,11 @@
 core_sources += files(
   'outcome.c',
+  'call_check.c',
+  'derive.c',
+  'memory.c',
+  'module_code.c',
+  'registers.c',
+  'sample.c',
+  'site_store.c',
+  'walk.c',
 )

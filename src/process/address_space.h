@@ -1,0 +1,53 @@
+/*
+ * The code mapped in a process, or in the kernel, at one moment. It is a persistent tree: a change
+ * costs O(log n) and leaves every retained earlier state as it was, so workers unwind against old
+ * states while the recording is read on. NULL is the empty space.
+ *
+ * Any thread may search a retained state. All other calls must be made one at a time.
+ */
+#pragma once
+
+#include "process/module.h"
+
+struct mapping {
+    uint64_t start, end;
+    uint64_t bias; /* a run-time address minus this is the offset in the module */
+    const struct module *module;
+};
+
+struct address_space {
+    struct mapping mapping;
+    struct address_space *below, *above;
+    uint32_t references;
+    uint32_t priority;
+};
+
+/* Replaces whatever the mapping overlaps; one with no module leaves a hole. */
+void address_space_map(struct address_space **space, struct mapping mapping);
+
+void address_space_release(struct address_space *space);
+
+static inline struct address_space *address_space_retain(struct address_space *space)
+{
+    if (space)
+        space->references++;
+    return space;
+}
+
+/* Some mapping that holds an address from `first` to `last`, or NULL. */
+static inline const struct mapping *address_space_overlap(const struct address_space *space,
+                                                          uint64_t first, uint64_t last)
+{
+    while (space && (last < space->mapping.start || first >= space->mapping.end))
+        space = last < space->mapping.start ? space->below : space->above;
+    return space ? &space->mapping : NULL;
+}
+
+static inline const struct mapping *address_space_find(const struct address_space *space,
+                                                       uint64_t address)
+{
+    return address_space_overlap(space, address, address);
+}
+
+/* The end of the highest mapping; 0 if there is none. */
+uint64_t address_space_end(const struct address_space *space);

@@ -1,0 +1,215 @@
+#include "process/machine.h"
+
+#include "base/interner.h"
+#include "process/mappings.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+struct process {
+    struct process_memory memory;
+    uint32_t generation; /* counts the programs that have had this pid */
+    bool in_exec;
+};
+
+/* Threads outlive their EXIT: the last samples, and off-CPU totals, come after it. */
+struct thread {
+    int32_t pid;
+    struct process *process;
+    const char *comm; /* NULL when never named */
+    uint32_t life;    /* with `stack`, valid for `generation` of the process */
+    uint32_t generation;
+    struct address_range stack;
+    uint64_t stack_searched_at; /* the page of the last sp that was in no known mapping */
+};
+
+struct machine {
+    struct mapping_context context;
+    struct kernel_memory kernel;
+    struct table threads, processes;
+    struct interner names;
+    struct arena arena;
+    uint32_t lives;
+};
+
+struct machine *machine_create(const struct recording *recording, struct module_store *modules)
+{
+    struct machine *machine = allocate(1, sizeof *machine);
+    machine->context = (struct mapping_context){.recording = recording, .modules = modules};
+    return machine;
+}
+
+void machine_destroy(struct machine *machine)
+{
+    for (size_t i = 0; i < machine->processes.capacity; i++) {
+        struct process *process = machine->processes.slots[i].pointer;
+        if (process)
+            process_memory_free(&process->memory);
+    }
+    address_space_release(machine->kernel.code);
+    table_free(&machine->threads);
+    table_free(&machine->processes);
+    interner_free(&machine->names);
+    arena_free(&machine->arena);
+    free(machine);
+}
+
+/* A pipe describes its machine in records, so this waits until the description is needed. */
+static const struct mapping_context *context_of(struct machine *machine)
+{
+    struct mapping_context *context = &machine->context;
+    if (!context->origin) {
+        const struct recording_info *info = recording_info(context->recording);
+        context->origin =
+            module_store_origin(context->modules, (struct origin){
+                                                      .hostname = info->hostname,
+                                                      .kernel_release = info->kernel_release,
+                                                      .recorded_at = info->written_at,
+                                                  });
+    }
+    return context;
+}
+
+static const char *keep_name(struct machine *machine, const char *name)
+{
+    uint32_t id = intern_string(&machine->names, name);
+    return interned(&machine->names, id);
+}
+
+static void *find_or_make(struct machine *machine, struct table *table, int32_t id, size_t size)
+{
+    struct table_slot *slot = table_find_or_add(table, (uint32_t)id);
+    if (!slot->pointer)
+        slot->pointer = arena_allocate(&machine->arena, size);
+    return slot->pointer;
+}
+
+static struct process *process_of(struct machine *machine, int32_t pid)
+{
+    return find_or_make(machine, &machine->processes, pid, sizeof(struct process));
+}
+
+static void begin_life(struct machine *machine, struct thread *thread, int32_t pid,
+                       const char *comm)
+{
+    struct process *process = process_of(machine, pid);
+    *thread = (struct thread){.pid = pid,
+                              .process = process,
+                              .comm = comm,
+                              .life = machine->lives++,
+                              .generation = process->generation};
+}
+
+static struct thread *thread_of(struct machine *machine, int32_t pid, int32_t tid)
+{
+    struct thread *thread = find_or_make(machine, &machine->threads, tid, sizeof *thread);
+    if (!thread->process || thread->pid != pid)
+        begin_life(machine, thread, pid, NULL);
+    else if (thread->generation != thread->process->generation)
+        begin_life(machine, thread, pid, thread->comm);
+    return thread;
+}
+
+static void replace_memory(struct process *process, struct process_memory memory)
+{
+    process_memory_free(&process->memory);
+    *process = (struct process){.memory = memory, .generation = process->generation + 1};
+}
+
+static void apply_comm(struct machine *machine, const struct comm_record *record)
+{
+    struct thread *thread = thread_of(machine, record->pid, record->tid);
+    thread->comm = record->name[0] ? keep_name(machine, record->name) : NULL;
+    if (record->exec) {
+        replace_memory(thread->process, (struct process_memory){0});
+        thread->process->in_exec = true;
+    }
+}
+
+static void apply_fork(struct machine *machine, const struct task_record *record)
+{
+    struct thread *parent = thread_of(machine, record->parent_pid, record->parent_tid);
+    if (record->pid != record->parent_pid && !record->synthesized)
+        replace_memory(process_of(machine, record->pid),
+                       process_memory_fork(&parent->process->memory));
+    struct thread *child = thread_of(machine, record->pid, record->tid);
+    bool keeps_name = record->synthesized && child->comm;
+    begin_life(machine, child, record->pid, keeps_name ? child->comm : parent->comm);
+}
+
+void machine_apply(struct machine *machine, const struct record *record)
+{
+    switch (record->kind) {
+    case RECORD_MAPPING:
+        if (record->mapping.kernel)
+            kernel_memory_map(&machine->kernel, context_of(machine), &record->mapping);
+        else if (record->mapping.length)
+            process_memory_map(&process_of(machine, record->mapping.pid)->memory,
+                               context_of(machine), &record->mapping);
+        break;
+    case RECORD_KERNEL_SYMBOL:
+        kernel_memory_map_symbol(&machine->kernel, context_of(machine), &record->kernel_symbol);
+        break;
+    case RECORD_COMM:
+        apply_comm(machine, &record->comm);
+        break;
+    case RECORD_FORK:
+        apply_fork(machine, &record->task);
+        break;
+    case RECORD_EXIT:
+        if (record->task.pid == record->task.tid)
+            process_memory_forget_stacks(&process_of(machine, record->task.pid)->memory);
+        break;
+    case RECORD_SAMPLE:
+        break;
+    }
+}
+
+/* Named as perf names it. */
+static const char *default_name(struct machine *machine, int32_t tid)
+{
+    char name[16];
+    snprintf(name, sizeof name, ":%" PRId32, tid);
+    return keep_name(machine, tid == 0 ? "swapper" : name);
+}
+
+static struct address_range stack_of(struct thread *thread, uint64_t sp)
+{
+    uint64_t page = sp >> 12;
+    if (sp >= thread->stack.start && sp < thread->stack.end)
+        return thread->stack;
+    if (page == 0 || page == thread->stack_searched_at)
+        return (struct address_range){0};
+    struct address_range found = process_memory_stack(&thread->process->memory, sp);
+    if (found.end)
+        thread->stack = found;
+    else
+        thread->stack_searched_at = page;
+    return found;
+}
+
+struct task machine_task(struct machine *machine, const struct sample_record *sample, uint64_t sp)
+{
+    struct thread *thread = thread_of(machine, sample->pid, sample->tid);
+    if (!thread->comm)
+        thread->comm = default_name(machine, sample->tid);
+    if (sample->mode == SAMPLE_MODE_USER)
+        thread->process->in_exec = false;
+    return (struct task){
+        .comm = thread->comm,
+        .life = thread->life,
+        .in_exec = thread->process->in_exec,
+        .stack = stack_of(thread, sp),
+        .code = address_space_retain(thread->process->memory.code),
+        .kernel_code = address_space_retain(machine->kernel.code),
+        .kernel = kernel_memory_kernel(&machine->kernel, context_of(machine)),
+    };
+}
+
+void task_release(struct task *task)
+{
+    address_space_release(task->code);
+    address_space_release(task->kernel_code);
+    task->code = NULL;
+    task->kernel_code = NULL;
+}

@@ -1,0 +1,37 @@
+/*
+ * The recorded machine's threads, processes and kernel, kept up to date from records in time
+ * order. One thread at a time may use a machine, and that includes releasing its tasks.
+ */
+#pragma once
+
+#include "perfdata/recording.h"
+#include "process/address_space.h"
+#include "process/module_store.h"
+
+struct machine;
+
+struct address_range {
+    uint64_t start, end;
+};
+
+/* A thread as it was at one sample. Later records do not change it. */
+struct task {
+    const char *comm; /* lives as long as the machine; equal names are the same pointer */
+    uint32_t life;    /* dense; another one after an exec or when the tid is reused */
+    bool in_exec;     /* it may still hold the registers of the program that it is replacing */
+    struct address_range stack; /* the mapping that holds sp; empty when not known */
+    struct address_space *code;
+    struct address_space *kernel_code; /* modules and BPF; all other addresses are the kernel's */
+    const struct module *kernel;
+};
+
+/* Both must outlive the machine. */
+struct machine *machine_create(const struct recording *recording, struct module_store *modules);
+void machine_destroy(struct machine *machine);
+
+/* Takes any record but a sample. */
+void machine_apply(struct machine *machine, const struct record *record);
+
+/* `sp` is the sample's user stack pointer, or 0. Give the result to task_release(). */
+struct task machine_task(struct machine *machine, const struct sample_record *sample, uint64_t sp);
+void task_release(struct task *task);

@@ -1,0 +1,43 @@
+/* What a mapping record means for a process or for the kernel. Used by the machine alone. */
+#pragma once
+
+#include "process/machine.h"
+
+/* What it takes to turn a record into a module. */
+struct mapping_context {
+    const struct recording *recording;
+    struct module_store *modules;
+    const struct origin *origin;
+};
+
+struct process_memory {
+    struct address_space *code;
+    const struct module *anonymous; /* made on first use */
+    struct address_range main_stack;
+    /* The latest anonymous data, in which other threads' stacks lie; a ring once it is full. */
+    ARRAY(struct address_range) stack_candidates;
+    size_t candidates_seen;
+};
+
+void process_memory_map(struct process_memory *memory, const struct mapping_context *context,
+                        const struct mapping_record *record);
+struct process_memory process_memory_fork(const struct process_memory *parent);
+/* For a process that has ended, whose code is still needed. */
+void process_memory_forget_stacks(struct process_memory *memory);
+void process_memory_free(struct process_memory *memory);
+
+/* The mapping that holds `sp`; empty when not known. */
+struct address_range process_memory_stack(const struct process_memory *memory, uint64_t sp);
+
+struct kernel_memory {
+    struct address_space *code;
+    const struct module *kernel;
+};
+
+void kernel_memory_map(struct kernel_memory *memory, const struct mapping_context *context,
+                       const struct mapping_record *record);
+void kernel_memory_map_symbol(struct kernel_memory *memory, const struct mapping_context *context,
+                              const struct kernel_symbol_record *record);
+/* Also for a recording that never mapped the kernel. */
+const struct module *kernel_memory_kernel(struct kernel_memory *memory,
+                                          const struct mapping_context *context);

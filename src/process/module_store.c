@@ -1,0 +1,164 @@
+#include "process/module_store.h"
+
+#include "base/interner.h"
+#include "process/jit.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdio.h>
+
+struct module_store {
+    const struct search_options *search;
+    struct image_store *images;
+    pthread_mutex_t lock;
+    struct arena arena;
+    struct interner strings;
+    struct table by_content; /* the address of an image, a JIT load or a name, to its module */
+    struct table kernels;    /* by start address */
+    ARRAY(const struct module *) modules;
+};
+
+static const char *keep_string(struct module_store *store, const char *string)
+{
+    if (!string)
+        return NULL;
+    uint32_t id = intern_string(&store->strings, string);
+    return interned(&store->strings, id);
+}
+
+static struct module *add_module(struct module_store *store, struct module module)
+{
+    module.id = (uint32_t)store->modules.count;
+    module.path = keep_string(store, module.path);
+    struct module *added = arena_copy(&store->arena, &module, sizeof module);
+    array_push(&store->modules, added);
+    return added;
+}
+
+static const struct module *find_or_add(struct module_store *store, const void *content,
+                                        struct module module)
+{
+    pthread_mutex_lock(&store->lock);
+    if (!content)
+        content = keep_string(store, module.path);
+    struct table_slot *slot = table_find_or_add(&store->by_content, (uintptr_t)content);
+    if (!slot->pointer)
+        slot->pointer = add_module(store, module);
+    const struct module *found = slot->pointer;
+    pthread_mutex_unlock(&store->lock);
+    return found;
+}
+
+struct module_store *module_store_create(const struct search_options *search)
+{
+    struct module_store *store = allocate(1, sizeof *store);
+    store->search = search;
+    store->images = image_store_create(search);
+    pthread_mutex_init(&store->lock, NULL);
+    return store;
+}
+
+void module_store_destroy(struct module_store *store)
+{
+    ARRAY_FOREACH(module, &store->modules)
+        if ((*module)->kind == MODULE_ANONYMOUS)
+            jit_process_destroy((*module)->jit);
+    image_store_destroy(store->images);
+    array_free(&store->modules);
+    table_free(&store->kernels);
+    table_free(&store->by_content);
+    interner_free(&store->strings);
+    arena_free(&store->arena);
+    pthread_mutex_destroy(&store->lock);
+    free(store);
+}
+
+static struct origin keep_origin(struct module_store *store, struct origin origin)
+{
+    origin.hostname = keep_string(store, origin.hostname);
+    origin.kernel_release = keep_string(store, origin.kernel_release);
+    return origin;
+}
+
+const struct origin *module_store_origin(struct module_store *store, struct origin origin)
+{
+    pthread_mutex_lock(&store->lock);
+    origin = keep_origin(store, origin);
+    const struct origin *copy = arena_copy(&store->arena, &origin, sizeof origin);
+    pthread_mutex_unlock(&store->lock);
+    return copy;
+}
+
+const struct module *module_for_unmapped(struct module_store *store)
+{
+    return find_or_add(store, store, (struct module){.kind = MODULE_UNKNOWN, .path = "[unknown]"});
+}
+
+const struct module *module_for_file(struct module_store *store,
+                                     const struct image_identity *identity)
+{
+    struct image *image = image_store_get(store->images, identity);
+    return find_or_add(
+        store, image, (struct module){.kind = MODULE_FILE, .path = identity->path, .image = image});
+}
+
+const struct module *module_for_anonymous_code(struct module_store *store,
+                                               const struct origin *origin, int32_t pid)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/tmp/perf-%" PRId32 ".map", pid);
+    struct jit_process *jit = jit_process_create(store->search, origin, pid);
+    return find_or_add(store, jit,
+                       (struct module){.kind = MODULE_ANONYMOUS, .path = path, .jit = jit});
+}
+
+const struct module *module_for_jit_code(struct module_store *store, const struct module *anonymous,
+                                         const struct jit_code *code)
+{
+    return find_or_add(
+        store, code,
+        (struct module){.kind = MODULE_JIT_CODE, .path = anonymous->path, .code = code});
+}
+
+const struct module *module_for_kernel_symbol(struct module_store *store, const char *name)
+{
+    return find_or_add(store, NULL, (struct module){.kind = MODULE_KERNEL_SYMBOL, .path = name});
+}
+
+/* The strings are interned. Without a build id, only the same recording proves the same kernel. */
+static bool same_kernel(const struct kernel_code *a, const struct kernel_code *b)
+{
+    return memcmp(&a->build_id, &b->build_id, sizeof a->build_id) == 0 &&
+           (a->build_id.size || a->origin.recorded_at == b->origin.recorded_at) &&
+           a->origin.hostname == b->origin.hostname &&
+           a->origin.kernel_release == b->origin.kernel_release &&
+           a->recorded_kallsyms == b->recorded_kallsyms && a->kernel == b->kernel &&
+           a->reference_symbol == b->reference_symbol &&
+           a->reference_address == b->reference_address;
+}
+
+const struct module *module_for_kernel(struct module_store *store, const char *path,
+                                       struct kernel_code code)
+{
+    pthread_mutex_lock(&store->lock);
+    path = keep_string(store, path);
+    code.origin = keep_origin(store, code.origin);
+    code.recorded_kallsyms = keep_string(store, code.recorded_kallsyms);
+    code.reference_symbol = keep_string(store, code.reference_symbol);
+    struct module *found = NULL;
+    TABLE_FOREACH_MATCH(slot, &store->kernels, code.start) {
+        struct module *known = slot->pointer;
+        if (known->path == path && same_kernel(known->boot, &code))
+            found = known;
+    }
+    if (!found) {
+        found = add_module(store, (struct module){
+                                      .kind = code.kernel ? MODULE_KERNEL_MODULE : MODULE_KERNEL,
+                                      .path = path,
+                                      .boot = arena_copy(&store->arena, &code, sizeof code),
+                                  });
+        table_add(&store->kernels, code.start)->pointer = found;
+    }
+    pthread_mutex_unlock(&store->lock);
+    return found;
+}

@@ -1,0 +1,149 @@
+#include "unwind/derive.h"
+
+#include "cfi/interpreter.h"
+#include "unwind/module_code.h"
+
+static void stop(struct derivation *derivation, enum outcome outcome)
+{
+    derivation->stops = true;
+    derivation->outcome = outcome;
+}
+
+bool module_has_code(const struct site_key *key, enum outcome *outcome)
+{
+    static const enum outcome by_state[] = {
+        [IMAGE_USABLE] = OUTCOME_FILE_MISMATCH, /* if it is for another CPU */
+        [IMAGE_MISSING] = OUTCOME_MISSING_FILE,
+        [IMAGE_MISMATCH] = OUTCOME_FILE_MISMATCH,
+        [IMAGE_BROKEN] = OUTCOME_BAD_UNWIND_INFO,
+    };
+    const struct module *module = key->module;
+    if (module->kind != MODULE_FILE) {
+        *outcome = OUTCOME_UNMAPPED_PC;
+        return module->kind == MODULE_JIT_CODE;
+    }
+    enum image_state state = image_open(module->image);
+    *outcome = by_state[state];
+    return state == IMAGE_USABLE &&
+           image_header(module->image)->elf_machine == key->arch->elf_machine;
+}
+
+/* An address within the instruction that is running: for a caller, that is its call. */
+static uint64_t running_address(const struct site *site)
+{
+    return (site->address & ~(uint64_t)site->key.arch->mode_bit) - site->key.is_return;
+}
+
+static enum cfi_status derive_from_cfi(struct site *site, struct derivation *derivation)
+{
+    struct fde fde;
+    uint64_t address = running_address(site);
+    enum cfi_status status = module_code_find_fde(site->code, address, &fde);
+    if (status != CFI_FOUND)
+        return status;
+    if (!cfi_row_at(&fde, address, &derivation->row))
+        return CFI_MALFORMED;
+    site->function_start = fde.start & ~(uint64_t)site->key.arch->mode_bit;
+    derivation->method = METHOD_CFI;
+    return CFI_FOUND;
+}
+
+static bool derive_from_code(const struct site *site, struct derivation *derivation)
+{
+    static const enum method methods[] = {
+        [ANALYSIS_ROW] = METHOD_CODE_ANALYSIS,
+        [ANALYSIS_FRAME_POINTER] = METHOD_FRAME_POINTER,
+        [ANALYSIS_STUB] = METHOD_STUB,
+        [ANALYSIS_OUTERMOST] = METHOD_CODE_ANALYSIS,
+    };
+    derivation->row = (struct row){0};
+    enum analysis_result result =
+        analyse_frame(&site->code->view, site->address, site->key.is_return, &derivation->row);
+    if (result == ANALYSIS_OUTERMOST)
+        stop(derivation, OUTCOME_COMPLETE);
+    derivation->method = methods[result];
+    return result != ANALYSIS_FAILED;
+}
+
+static void derive_from_frame_pointer(const struct site *site, struct derivation *derivation)
+{
+    derivation->row = (struct row){0};
+    derivation->method = METHOD_FRAME_POINTER;
+    site->key.arch->frame_pointer_row(&derivation->row);
+}
+
+static void derive_without_cfi(struct site *site, enum cfi_status cfi,
+                               struct derivation *derivation)
+{
+    const struct arch *arch = site->key.arch;
+    const struct code_view *view = &site->code->view;
+    struct code_function function;
+    if (view->function_at(view, running_address(site), &function))
+        site->function_start = function.start & ~(uint64_t)arch->mode_bit;
+
+    derivation->row = (struct row){0};
+    derivation->method = METHOD_EXCEPTION_TABLE;
+    if (arch->table_row &&
+        arch->table_row(view, site->address, site->key.is_return, &derivation->row))
+        return;
+    if (derive_from_code(site, derivation))
+        return;
+    if (site->key.module->kind == MODULE_JIT_CODE)
+        derive_from_frame_pointer(site, derivation);
+    else
+        stop(derivation, cfi == CFI_MALFORMED ? OUTCOME_BAD_UNWIND_INFO : OUTCOME_NO_UNWIND_INFO);
+}
+
+static void derive_from_module(struct site *site, struct derivation *derivation)
+{
+    const struct arch *arch = site->key.arch;
+    const struct code_view *view = &site->code->view;
+    if (site->key.is_return)
+        site->call = analyse_call_site(view, site->address);
+    else if (arch->add_mode)
+        site->address = arch->add_mode(view, site->address);
+
+    bool may_be_trampoline = !site->key.is_return || site->call.kind != CALL_DIRECT;
+    if (may_be_trampoline && arch->signal_row(view, site->address, &derivation->row)) {
+        derivation->row.signal_frame = true;
+    } else {
+        enum cfi_status cfi = derive_from_cfi(site, derivation);
+        if (cfi != CFI_FOUND)
+            derive_without_cfi(site, cfi, derivation);
+    }
+    if (derivation->row.signal_frame) {
+        derivation->method = METHOD_SIGNAL;
+        site->call.kind = CALL_ANYWHERE;
+        site->follows_no_call = true;
+    }
+}
+
+/* Where the bytes are not to be had, any return address may follow a call. */
+void derive_site(struct site *site, struct derivation *derivation)
+{
+    const struct module *module = site->key.module;
+    *derivation = (struct derivation){0};
+    site->address = site->key.offset;
+    site->call.kind = module->kind == MODULE_UNKNOWN ? CALL_NONE : CALL_ANYWHERE;
+    if (module->kind == MODULE_ANONYMOUS) {
+        derive_from_frame_pointer(site, derivation);
+    } else if (!site->code) {
+        derivation->stops = !module_has_code(&site->key, &derivation->outcome);
+    } else if (module->kind == MODULE_FILE &&
+               !image_address_of_offset(module->image, site->key.offset, &site->address)) {
+        site->call.kind = CALL_NONE;
+        site->code = NULL;
+        stop(derivation, OUTCOME_UNMAPPED_PC);
+    } else {
+        derive_from_module(site, derivation);
+    }
+}
+
+void derive_second_rule(const struct site *site, struct derivation *derivation)
+{
+    enum method first = site->rule->method;
+    *derivation = (struct derivation){0};
+    if ((first != METHOD_CFI && first != METHOD_EXCEPTION_TABLE) ||
+        !derive_from_code(site, derivation))
+        stop(derivation, OUTCOME_NO_UNWIND_INFO);
+}

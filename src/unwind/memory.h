@@ -1,0 +1,25 @@
+/*
+ * The only way in which a walk reads its target: the captured stack, and the read-only bytes of
+ * mapped files. A refused read returns false and sets the walk's outcome.
+ */
+#pragma once
+
+#include "base/numbers.h"
+#include "unwind/walk_state.h"
+
+/* `size` is 1 to 8. `frame` is the one whose rule asks. */
+bool memory_read(struct walk *walk, const struct frame *frame, uint64_t address, size_t size,
+                 uint64_t *value);
+
+/* The same for a word, with the common case inline. */
+static inline bool memory_read_word(struct walk *walk, const struct frame *frame, uint64_t address,
+                                    uint64_t *value)
+{
+    size_t size = walk->arch->word_size;
+    struct bytes stack = region_from(walk->window, address);
+    if (__builtin_expect(stack.size < size || walk->input->trace, 0))
+        return memory_read(walk, frame, address, size, value);
+    *value = size == 8 ? load_little_endian(stack.data, 8) : load_little_endian(stack.data, 4);
+    walk->needed_end = MAX(walk->needed_end, address + size);
+    return true;
+}

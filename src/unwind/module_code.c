@@ -1,0 +1,105 @@
+#include "unwind/module_code.h"
+
+#include "process/jit.h"
+
+static struct module_code *code_of(const struct code_view *view)
+{
+    return (struct module_code *)view;
+}
+
+static struct region segment_at(const struct code_view *view, uint64_t address)
+{
+    const struct module *module = code_of(view)->module;
+    if (module->kind == MODULE_JIT_CODE)
+        return address < module->code->instructions.size ? module->code->instructions
+                                                         : (struct region){0};
+    bool executable;
+    return image_read_only_segment(module->image, address, &executable);
+}
+
+static struct region section(const struct code_view *view, const char *name)
+{
+    const struct module *module = code_of(view)->module;
+    if (module->kind == MODULE_JIT_CODE)
+        return strcmp(name, ".eh_frame") == 0 ? module->code->eh_frame : (struct region){0};
+    return image_section(module->image, name);
+}
+
+static bool function_at(const struct code_view *view, uint64_t address,
+                        struct code_function *function)
+{
+    const struct module *module = code_of(view)->module;
+    if (module->kind == MODULE_JIT_CODE) {
+        *function = (struct code_function){.size = module->code->size, .name = module->code->name};
+        return address < function->size;
+    }
+    struct image_symbol symbol;
+    if (image_symbol_at(module->image, address, &symbol)) {
+        uint64_t mode = symbol.is_thumb ? view->arch->mode_bit : 0;
+        *function = (struct code_function){symbol.address | mode, symbol.size, symbol.name};
+        return true;
+    }
+    struct fde fde;
+    if (module_code_find_fde(code_of(view), address, &fde) != CFI_FOUND)
+        return false;
+    *function = (struct code_function){.start = fde.start, .size = fde.size};
+    return true;
+}
+
+struct module_code *module_code_create(const struct module *module, const struct arch *arch)
+{
+    struct module_code *code = allocate(1, sizeof *code);
+    code->module = module;
+    code->view = (struct code_view){
+        .arch = arch,
+        .entry = module->kind == MODULE_FILE ? image_header(module->image)->entry : 0,
+        .segment_at = segment_at,
+        .section = section,
+        .function_at = function_at,
+    };
+    pthread_mutex_init(&code->lock, NULL);
+    return code;
+}
+
+void module_code_destroy(struct module_code *code)
+{
+    cfi_index_free(&code->eh_frame.index);
+    cfi_index_free(&code->debug_frame.index);
+    pthread_mutex_destroy(&code->lock);
+    free(code);
+}
+
+static void build_index(struct module_code *code, struct cfi_index *index, bool is_debug_frame)
+{
+    const struct code_view *view = &code->view;
+    struct cfi_section frames = {
+        .bytes = section(view, is_debug_frame ? ".debug_frame" : ".eh_frame"),
+        .is_debug_frame = is_debug_frame,
+        .address_size = view->arch->word_size,
+        .text_base = section(view, ".text").address,
+        .data_base = section(view, ".got.plt").address,
+    };
+    cfi_index_build(index, frames,
+                    is_debug_frame ? (struct region){0} : section(view, ".eh_frame_hdr"));
+}
+
+static const struct cfi_index *built(struct module_code *code, struct lazy_cfi_index *lazy)
+{
+    if (!lazy->built) {
+        pthread_mutex_lock(&code->lock);
+        if (!lazy->built)
+            build_index(code, &lazy->index, lazy == &code->debug_frame);
+        lazy->built = true;
+        pthread_mutex_unlock(&code->lock);
+    }
+    return &lazy->index;
+}
+
+enum cfi_status module_code_find_fde(struct module_code *code, uint64_t address, struct fde *fde)
+{
+    enum cfi_status status = cfi_index_find(built(code, &code->eh_frame), address, fde);
+    if (status != CFI_FOUND &&
+        cfi_index_find(built(code, &code->debug_frame), address, fde) == CFI_FOUND)
+        return CFI_FOUND;
+    return status;
+}

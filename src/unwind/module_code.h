@@ -1,0 +1,26 @@
+/* One module's instructions and CFI, as the analysis and the CFI interpreter see them. */
+#pragma once
+
+#include "arch/arch.h"
+#include "cfi/index.h"
+#include "process/module.h"
+
+#include <pthread.h>
+
+/* Thread-safe. Each index is built when it is first searched. */
+struct module_code {
+    struct code_view view; /* first, so that its callbacks can find the rest */
+    const struct module *module;
+    pthread_mutex_t lock;
+    struct lazy_cfi_index {
+        _Atomic bool built;
+        struct cfi_index index;
+    } eh_frame, debug_frame;
+};
+
+/* For a usable file, or a load of JIT code. */
+struct module_code *module_code_create(const struct module *module, const struct arch *arch);
+void module_code_destroy(struct module_code *code);
+
+/* From .eh_frame, else from .debug_frame. */
+enum cfi_status module_code_find_fde(struct module_code *code, uint64_t address, struct fde *fde);

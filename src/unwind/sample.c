@@ -1,0 +1,97 @@
+#include "unwind/sample.h"
+
+#include "unwind/registers.h"
+#include "unwind/walk.h"
+
+#include <linux/perf_event.h>
+
+struct chain_builder {
+    struct site_cache *sites;
+    const struct walk_input *input;
+    struct frames *frames;
+    uint32_t kernel_frames, user_frames;
+};
+
+static void add_recorded_frame(struct chain_builder *builder, enum sample_mode mode,
+                               uint64_t address, bool is_return)
+{
+    const struct task *task = builder->input->task;
+    const struct mapping kernel = {.module = task->kernel};
+    const struct mapping *mapping = NULL;
+    if (mode == SAMPLE_MODE_KERNEL) {
+        mapping = address_space_find(task->kernel_code, address);
+        mapping = mapping ? mapping : &kernel;
+        builder->kernel_frames++;
+    } else {
+        mapping = mode == SAMPLE_MODE_USER ? address_space_find(task->code, address) : NULL;
+        builder->user_frames++;
+    }
+    struct site_key key = {.offset = address, .is_return = is_return};
+    struct site *site = site_in_mapping(builder->sites, mapping, key, builder->input->time);
+    array_push(builder->frames, (struct frame){.site = site, .pc = address});
+}
+
+static enum sample_mode mode_of_marker(uint64_t marker)
+{
+    if (marker == (uint64_t)PERF_CONTEXT_KERNEL)
+        return SAMPLE_MODE_KERNEL;
+    return marker == (uint64_t)PERF_CONTEXT_USER ? SAMPLE_MODE_USER : SAMPLE_MODE_OTHER;
+}
+
+static void add_recorded_chain(struct chain_builder *builder, bool kernel_part_only)
+{
+    const struct sample_record *sample = builder->input->sample;
+    enum sample_mode mode = sample->mode;
+    bool is_return = false;
+    for (uint32_t i = 0; i < sample->chain.count; i++) {
+        uint64_t entry = words_get(sample->chain, i);
+        if (entry >= (uint64_t)PERF_CONTEXT_MAX) {
+            mode = mode_of_marker(entry);
+            is_return = false;
+        } else if (entry && (mode == SAMPLE_MODE_KERNEL || !kernel_part_only)) {
+            add_recorded_frame(builder, mode, entry, is_return);
+            is_return = true;
+        }
+    }
+    bool wants_ip = sample->mode == SAMPLE_MODE_KERNEL || !kernel_part_only;
+    if (wants_ip && sample->ip && builder->kernel_frames + builder->user_frames == 0)
+        add_recorded_frame(builder, sample->mode, sample->ip, false);
+}
+
+/* Registers that describe no user code: an io_uring worker's, or those of a replaced program. */
+static bool is_leftover(const struct walk_input *input, uint64_t pc, uint64_t sp)
+{
+    if (input->sample->mode != SAMPLE_MODE_KERNEL)
+        return false;
+    if (pc == 0 && sp == 0)
+        return true;
+    return input->task->in_exec &&
+           (input->sample->stack.size == 0 || !address_space_find(input->task->code, pc));
+}
+
+struct walk_result unwind_sample(struct site_cache *sites, const struct walk_input *input,
+                                 const struct event *event, struct frames *frames)
+{
+    const struct sample_record *sample = input->sample;
+    const struct arch *arch = input->arch;
+    uint64_t pc = 0;
+    uint64_t sp = 0;
+    bool has_dump = arch && sample->stack_capacity &&
+                    sampled_register(sample, arch, arch->pc, &pc) &&
+                    sampled_register(sample, arch, arch->sp, &sp);
+
+    size_t first = frames->count;
+    struct chain_builder builder = {.sites = sites, .input = input, .frames = frames};
+    add_recorded_chain(&builder, has_dump);
+
+    struct walk_result result = {.kernel_frames = builder.kernel_frames};
+    if (has_dump && !is_leftover(input, pc, sp)) {
+        walk_user_stack(sites, input, pc, sp, frames, &result);
+    } else {
+        bool lacks_user_state = has_dump || (sample->abi == SAMPLE_ABI_NONE && event->has_chain &&
+                                             builder.kernel_frames && !builder.user_frames);
+        result.outcome = lacks_user_state ? OUTCOME_KERNEL_ONLY : OUTCOME_RECORDED_CHAIN;
+    }
+    result.frame_count = (uint32_t)(frames->count - first);
+    return result;
+}

@@ -1,0 +1,70 @@
+/*
+ * A site is one address in one module, as a sampled pc or as a return address, with all that the
+ * walk needs to know about it. That is worked out once and shared by all threads, processes and
+ * recordings. Sites and rules live as long as their store.
+ */
+#pragma once
+
+#include "arch/analysis.h"
+#include "process/module.h"
+#include "unwind/outcome.h"
+
+#include <stdatomic.h>
+
+/* A row in compact form, or the reason why there is none. Equal rules are the same object. */
+struct step_rule {
+    enum method method;
+    bool stops;           /* there is no step to make, and `outcome` says why */
+    enum outcome outcome; /* OUTCOME_COMPLETE in an outermost frame */
+    bool signal_frame;
+    bool is_plain; /* the CFA is sp plus an offset, and the return address is saved beside it */
+    struct rule cfa;
+    int64_t cfa_addend;
+    uint8_t return_column;
+    struct rule return_address;
+    register_set specified;
+    struct rule registers[]; /* one for each bit of `specified` */
+};
+
+static inline const struct rule *step_rule_for(const struct step_rule *rule, unsigned number)
+{
+    return &rule->registers[__builtin_popcountll(rule->specified & (REGISTER_BIT(number) - 1))];
+}
+
+enum tail_calls {
+    TAIL_CALLS_NOT_ANALYSED,
+    TAIL_CALLS_POSSIBLE,
+    TAIL_CALLS_NONE,
+};
+
+struct site_key {
+    const struct module *module;
+    uint64_t offset;         /* with the mode bit, for a return address */
+    const struct arch *arch; /* NULL for a site that is only named and never unwound */
+    bool is_return;
+};
+
+struct site {
+    struct site_key key;
+    const struct step_rule *rule; /* NULL without an arch */
+    struct call_site call;        /* before a return address */
+    uint64_t function_start;      /* without the mode bit; 0 when not known */
+    uint32_t id;                  /* dense within the store */
+    bool follows_no_call;         /* a return address that was planted, such as a trampoline's */
+    uint64_t address;             /* the module's own, with the mode bit */
+    struct module_code *code;     /* NULL if the module's bytes are not to be had */
+
+    /* Worked out when first needed. Threads that race store the same value. */
+    _Atomic(const struct step_rule *) second_rule;
+    _Atomic register_set restored_registers; /* see SITE_RESTORED_KNOWN */
+    _Atomic(enum tail_calls) callee_tail_calls;
+};
+
+#define SITE_RESTORED_KNOWN REGISTER_BIT(63)
+
+/* The module offset to look names up at: a caller is named by its call instruction. */
+static inline uint64_t site_name_offset(const struct site *site)
+{
+    uint64_t mode_bit = site->key.arch ? site->key.arch->mode_bit : 0;
+    return (site->key.offset & ~mode_bit) - (site->key.is_return && !site->follows_no_call);
+}

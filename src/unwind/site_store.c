@@ -1,0 +1,176 @@
+#include "unwind/site_store.h"
+
+#include "base/interner.h"
+#include "process/jit.h"
+#include "unwind/derive.h"
+#include "unwind/module_code.h"
+
+struct site_store {
+    pthread_mutex_t lock; /* never held while a rule is derived */
+    struct table sites;
+    struct arena arena;
+    struct interner rules;
+    struct table code; /* by module id and machine */
+};
+
+/* Room for the largest rule. */
+union rule_storage {
+    struct step_rule rule;
+    char bytes[sizeof(struct step_rule) + REGISTER_COUNT * sizeof(struct rule)];
+};
+
+struct site_store *site_store_create(void)
+{
+    struct site_store *store = allocate(1, sizeof *store);
+    store->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+    return store;
+}
+
+void site_store_destroy(struct site_store *store)
+{
+    for (size_t i = 0; i < store->code.capacity; i++)
+        if (store->code.slots[i].pointer)
+            module_code_destroy(store->code.slots[i].pointer);
+    table_free(&store->code);
+    table_free(&store->sites);
+    interner_free(&store->rules);
+    arena_free(&store->arena);
+    pthread_mutex_destroy(&store->lock);
+    free(store);
+}
+
+struct site_cache site_cache_make(struct site_store *store, struct module_store *modules)
+{
+    return (struct site_cache){
+        .store = store, .modules = modules, .unmapped = module_for_unmapped(modules)};
+}
+
+void site_cache_free(struct site_cache *cache)
+{
+    table_free(&cache->sites);
+    table_free(&cache->jit_modules);
+    table_free(&cache->call_verdicts);
+}
+
+/* Member by member, since rules are interned as bytes and padding must stay zero. */
+static void copy_rule(struct rule *to, const struct rule *from)
+{
+    to->kind = from->kind;
+    to->base = from->base;
+    to->expression_size = from->expression_size;
+    to->offset = from->offset;
+}
+
+/* Returns the size of the compact rule. */
+static size_t compact(const struct derivation *derivation, const struct arch *arch,
+                      union rule_storage *storage)
+{
+    struct step_rule *rule = &storage->rule;
+    const struct row *row = &derivation->row;
+    memset(rule, 0, sizeof *rule);
+    rule->method = derivation->method;
+    rule->stops = derivation->stops || row->registers[row->return_column].kind == RULE_UNDEFINED;
+    rule->outcome = derivation->stops ? derivation->outcome : OUTCOME_COMPLETE;
+    if (rule->stops)
+        return sizeof *rule;
+    rule->signal_frame = row->signal_frame;
+    rule->cfa_addend = row->cfa_addend;
+    rule->return_column = row->return_column;
+    copy_rule(&rule->cfa, &row->cfa);
+    copy_rule(&rule->return_address, &row->registers[row->return_column]);
+    size_t count = 0;
+    for (unsigned number = 0; number < REGISTER_COUNT; number++) {
+        if (row->registers[number].kind == RULE_UNSPECIFIED)
+            continue;
+        rule->specified |= REGISTER_BIT(number);
+        memset(&rule->registers[count], 0, sizeof(struct rule));
+        copy_rule(&rule->registers[count++], &row->registers[number]);
+    }
+    rule->is_plain = row->cfa.kind == RULE_REGISTER && row->cfa.base == arch->sp &&
+                     row->cfa.offset > 0 && row->cfa_addend == 0 && !row->signal_frame &&
+                     rule->return_address.kind == RULE_AT_CFA &&
+                     !(rule->specified & REGISTER_BIT(arch->sp));
+    return sizeof *rule + count * sizeof(struct rule);
+}
+
+static const struct step_rule *
+keep_rule(struct site_store *store, const struct derivation *derivation, const struct arch *arch)
+{
+    union rule_storage storage;
+    size_t size = compact(derivation, arch, &storage);
+    uint64_t hash = hash_bytes(&storage, size);
+    pthread_mutex_lock(&store->lock);
+    uint32_t id = intern_hashed(&store->rules, &storage, size, hash);
+    const struct step_rule *rule = interned(&store->rules, id);
+    pthread_mutex_unlock(&store->lock);
+    return rule;
+}
+
+static struct module_code *code_for(struct site_store *store, const struct site_key *key)
+{
+    enum outcome reason;
+    if (!module_has_code(key, &reason))
+        return NULL;
+    pthread_mutex_lock(&store->lock);
+    struct table_slot *slot =
+        table_find_or_add(&store->code, (uint64_t)key->arch->elf_machine << 32 | key->module->id);
+    if (!slot->pointer)
+        slot->pointer = module_code_create(key->module, key->arch);
+    struct module_code *code = slot->pointer;
+    pthread_mutex_unlock(&store->lock);
+    return code;
+}
+
+static struct site *make_site(struct site_store *store, struct site_key key)
+{
+    struct site made = {.key = key};
+    if (key.arch) {
+        struct derivation derivation;
+        made.code = code_for(store, &key);
+        derive_site(&made, &derivation);
+        made.rule = keep_rule(store, &derivation, key.arch);
+    }
+    pthread_mutex_lock(&store->lock);
+    struct site *site = site_find(&store->sites, key); /* another thread may have been first */
+    if (!site) {
+        made.id = (uint32_t)store->sites.count;
+        site = memcpy(arena_allocate(&store->arena, sizeof made), &made, sizeof made);
+        table_add(&store->sites, site_key_hash(key))->pointer = site;
+    }
+    pthread_mutex_unlock(&store->lock);
+    return site;
+}
+
+struct site *site_cache_fetch(struct site_cache *cache, struct site_key key)
+{
+    pthread_mutex_lock(&cache->store->lock);
+    struct site *site = site_find(&cache->store->sites, key);
+    pthread_mutex_unlock(&cache->store->lock);
+    if (!site)
+        site = make_site(cache->store, key);
+    table_add(&cache->sites, site_key_hash(key))->pointer = site;
+    return site;
+}
+
+struct site_key site_key_in_jit(struct site_cache *cache, struct site_key key, uint64_t time)
+{
+    const struct jit_code *code = jit_code_at(key.module->jit, key.offset - key.is_return, time);
+    if (!code)
+        return key;
+    struct table_slot *slot = table_find_or_add(&cache->jit_modules, (uintptr_t)code);
+    if (!slot->pointer)
+        slot->pointer = (void *)module_for_jit_code(cache->modules, key.module, code);
+    key.module = slot->pointer;
+    key.offset -= code->address;
+    return key;
+}
+
+const struct step_rule *site_second_rule(struct site_cache *cache, struct site *site)
+{
+    if (!site->second_rule) {
+        struct derivation derivation;
+        derive_second_rule(site, &derivation);
+        site->second_rule = keep_rule(cache->store, &derivation, site->key.arch);
+    }
+    return site->second_rule;
+}

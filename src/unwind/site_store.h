@@ -1,0 +1,54 @@
+/* Makes and owns sites. The store is shared; each thread reaches it through a cache of its own. */
+#pragma once
+
+#include "base/table.h"
+#include "process/module_store.h"
+#include "unwind/site.h"
+
+struct site_store;
+
+struct site_cache {
+    struct site_store *store;
+    struct module_store *modules;
+    const struct module *unmapped;
+    struct table sites;
+    struct table jit_modules;   /* by the address of the load */
+    struct table call_verdicts; /* see unwind/call_check.h */
+};
+
+struct site_store *site_store_create(void);
+void site_store_destroy(struct site_store *store);
+
+struct site_cache site_cache_make(struct site_store *store, struct module_store *modules);
+void site_cache_free(struct site_cache *cache);
+
+static inline uint64_t site_key_hash(struct site_key key)
+{
+    return 2 * key.offset + key.is_return + ((uint64_t)key.module->id << 40);
+}
+
+static inline struct site *site_find(const struct table *sites, struct site_key key)
+{
+    uint64_t hash = site_key_hash(key);
+    TABLE_FOREACH_MATCH(slot, sites, hash) {
+        struct site *site = slot->pointer;
+        /* With the hash equal, these imply the same `is_return`. */
+        if (site->key.module == key.module && site->key.offset == key.offset &&
+            site->key.arch == key.arch)
+            return site;
+    }
+    return NULL;
+}
+
+struct site *site_cache_fetch(struct site_cache *cache, struct site_key key);
+
+static inline struct site *site_at(struct site_cache *cache, struct site_key key)
+{
+    struct site *site = site_find(&cache->sites, key);
+    return site ? site : site_cache_fetch(cache, key);
+}
+
+/* The load of JIT code at an anonymous address at that time; else the key as it was. */
+struct site_key site_key_in_jit(struct site_cache *cache, struct site_key key, uint64_t time);
+
+const struct step_rule *site_second_rule(struct site_cache *cache, struct site *site);

@@ -1,0 +1,214 @@
+#include "unwind/walk.h"
+
+#include "unwind/call_check.h"
+#include "unwind/memory.h"
+#include "unwind/registers.h"
+
+enum {
+    /* A signal frame with every vector register of any CPU is smaller than this. */
+    LARGEST_SIGNAL_FRAME = 128 * 1024,
+};
+
+/* A caller as a rule gives it, before it is checked. */
+struct caller {
+    uint64_t pc; /* with its mode bit */
+    uint64_t sp; /* 0 when not known */
+};
+
+enum step {
+    STEP_TAKEN,
+    STEP_STOPPED,  /* the outcome says why */
+    STEP_REJECTED, /* the rule gave a caller that cannot be true */
+};
+
+static inline const struct mapping *mapping_at(struct walk *walk, uint64_t address)
+{
+    const struct mapping *mapping = walk->last_mapping;
+    if (!mapping || address < mapping->start || address >= mapping->end)
+        walk->last_mapping = mapping = address_space_find(walk->input->task->code, address);
+    return mapping;
+}
+
+static inline struct site *site_of(struct walk *walk, uint64_t pc, bool is_return)
+{
+    uint64_t plain_pc = pc & ~(uint64_t)walk->arch->mode_bit;
+    struct site_key key = {
+        .offset = is_return ? pc : plain_pc, .arch = walk->arch, .is_return = is_return};
+    /* A call can be the last instruction of its mapping, and a trampoline the first. */
+    const struct mapping *mapping = mapping_at(walk, plain_pc - is_return);
+    if (!mapping)
+        mapping = mapping_at(walk, plain_pc);
+    if (!mapping && is_return)
+        return NULL;
+    return site_in_mapping(walk->sites, mapping, key, walk->input->time);
+}
+
+static inline void push_frame(struct walk *walk, struct site *site, struct caller caller)
+{
+    array_push(walk->frames, (struct frame){.site = site,
+                                            .rule = site->rule,
+                                            .pc = caller.pc & ~(uint64_t)walk->arch->mode_bit,
+                                            .sp = caller.sp});
+}
+
+static bool find_return_address(struct walk *walk, size_t depth, uint64_t *pc)
+{
+    const struct frame *frame = walk_frame(walk, depth);
+    const struct step_rule *rule = frame->rule;
+    if (rule->return_address.kind != RULE_UNSPECIFIED && rule->return_address.kind != RULE_SAME)
+        return rule_value(walk, depth, &rule->return_address, pc);
+    /* A frame that has made a call has overwritten its link register. */
+    if (frame->site->key.is_return || rule->return_column == walk->arch->pc)
+        return walk_stop(walk, OUTCOME_BAD_UNWIND_INFO);
+    return register_value(walk, depth, rule->return_column, pc);
+}
+
+static bool apply_any_rule(struct walk *walk, size_t depth, struct caller *caller)
+{
+    struct frame *frame = walk_frame(walk, depth);
+    const struct step_rule *rule = frame->rule;
+    uint64_t base;
+    if (!rule_value(walk, depth, &rule->cfa, &base) ||
+        !offset_address(walk, base, rule->cfa_addend, &frame->cfa))
+        return false;
+    caller->sp = frame->cfa;
+    if (rule->specified & REGISTER_BIT(walk->arch->sp)) {
+        const struct rule *sp_rule = step_rule_for(rule, walk->arch->sp);
+        if (sp_rule->kind == RULE_UNDEFINED)
+            caller->sp = 0;
+        else if (sp_rule->kind != RULE_SAME && !rule_value(walk, depth, sp_rule, &caller->sp))
+            return false;
+    }
+    return find_return_address(walk, depth, &caller->pc);
+}
+
+static inline bool apply_rule(struct walk *walk, struct frame *frame, struct caller *caller)
+{
+    const struct step_rule *rule = frame->rule;
+    if (!rule->is_plain || !frame->sp)
+        return apply_any_rule(walk, walk_depth(walk), caller);
+    uint64_t slot;
+    if (!offset_address(walk, frame->sp, rule->cfa.offset, &frame->cfa) ||
+        !offset_address(walk, frame->cfa, rule->return_address.offset, &slot))
+        return false;
+    caller->sp = frame->cfa;
+    return memory_read_word(walk, frame, slot, &caller->pc);
+}
+
+/*
+ * Frames rise, which is what ends every walk. Only an interrupted frame may have no size, and only
+ * once may the chain move to another stack, of which the window holds nothing.
+ */
+static bool makes_progress(struct walk *walk, const struct frame *frame, struct caller caller)
+{
+    uint64_t from = frame->sp ? frame->sp : frame[-1].cfa;
+    uint64_t to = caller.sp ? caller.sp : frame->cfa;
+    bool rises = to > from || (to == from && !frame->site->key.is_return);
+    if (rises && !(frame->rule->signal_frame && to - from > LARGEST_SIGNAL_FRAME))
+        return true;
+    if (walk->on_other_stack || region_from(walk->window, to).size)
+        return false;
+    walk->on_other_stack = true;
+    return true;
+}
+
+static enum step reject(struct walk *walk, struct caller caller, enum outcome outcome,
+                        const char *reason)
+{
+    const struct frame *frame = array_last(walk->frames);
+    if (walk->input->trace)
+        array_push(
+            &walk->input->trace->rejections,
+            (struct traced_rejection){(uint32_t)walk_depth(walk), frame->rule, caller.pc, reason});
+    bool from_tables =
+        frame->rule->method == METHOD_CFI || frame->rule->method == METHOD_EXCEPTION_TABLE;
+    walk->outcome = from_tables || frame->rule->signal_frame ? outcome : OUTCOME_NO_UNWIND_INFO;
+    return STEP_REJECTED;
+}
+
+static inline enum step step(struct walk *walk)
+{
+    struct frame *frame = array_last(walk->frames);
+    const struct step_rule *rule = frame->rule;
+    struct caller caller;
+    if (rule->stops) {
+        walk->outcome = rule->outcome;
+        return STEP_STOPPED;
+    }
+    if (!apply_rule(walk, frame, &caller))
+        return STEP_STOPPED;
+    caller.pc &= walk->code_address_mask;
+
+    if (!rule->is_plain && !makes_progress(walk, frame, caller))
+        return reject(walk, caller, OUTCOME_BAD_UNWIND_INFO, "the stack would not rise");
+    if (rule->method == METHOD_FRAME_POINTER && frame->cfa % walk->arch->word_size)
+        return reject(walk, caller, OUTCOME_BAD_UNWIND_INFO, "the frame pointer is misaligned");
+    struct site *site = site_of(walk, caller.pc, !rule->signal_frame);
+    if (!site)
+        return reject(walk, caller, OUTCOME_UNMAPPED_PC, "it lies in no executable mapping");
+    if (!rule->signal_frame && !call_can_lead_to(walk->sites, site, frame->site))
+        return reject(walk, caller, OUTCOME_BAD_UNWIND_INFO,
+                      "it follows no call that can lead here");
+    push_frame(walk, site, caller);
+    return STEP_TAKEN;
+}
+
+/* Where the tables are wrong the code may still tell. If it does not, the first outcome stands. */
+static bool step_by_second_rule(struct walk *walk)
+{
+    struct frame *frame = array_last(walk->frames);
+    const struct frame before = *frame;
+    enum outcome outcome = walk->outcome;
+    frame->rule = site_second_rule(walk->sites, frame->site);
+    if (step(walk) == STEP_TAKEN)
+        return true;
+    if (walk->outcome != OUTCOME_COMPLETE) {
+        *frame = before;
+        walk->outcome = outcome;
+    }
+    return false;
+}
+
+/* No recording holds the mask of an authentication code, but no address is above the highest. */
+static uint64_t code_address_mask(const struct walk_input *input, uint64_t sp)
+{
+    if (!input->arch->signs_pointers)
+        return UINT64_MAX;
+    return UINT64_MAX >> __builtin_clzll(sp | address_space_end(input->task->code) | 1);
+}
+
+void walk_user_stack(struct site_cache *sites, const struct walk_input *input, uint64_t pc,
+                     uint64_t sp, struct frames *frames, struct walk_result *result)
+{
+    const struct sample_record *sample = input->sample;
+    size_t size = MIN(sample->stack.size, input->stack_limit);
+    struct walk walk = {
+        .input = input,
+        .arch = input->arch,
+        .sites = sites,
+        .frames = frames,
+        .first_frame = frames->count,
+        .window = {sample->stack.data, (size_t)MIN(size, UINT64_MAX - sp), sp},
+        .window_is_full = size >= MIN(sample->stack_capacity, input->stack_limit),
+        .needed_end = sp,
+        .highest_address = low_bytes(UINT64_MAX, input->arch->word_size),
+        .code_address_mask = code_address_mask(input, sp),
+        .budget = WALK_BUDGET,
+    };
+    push_frame(&walk, site_of(&walk, pc, false), (struct caller){pc, sp});
+    enum step last = sp ? STEP_TAKEN : STEP_STOPPED;
+    walk.outcome = OUTCOME_UNKNOWN_REGISTER;
+    while (last == STEP_TAKEN) {
+        last = step(&walk);
+        if (last == STEP_REJECTED && step_by_second_rule(&walk))
+            last = STEP_TAKEN;
+        if (walk_depth(&walk) == WALK_MAX_FRAMES) {
+            walk.outcome = OUTCOME_BAD_UNWIND_INFO;
+            break;
+        }
+    }
+    result->outcome = walk.outcome;
+    result->window_start = sp;
+    result->window_end = sp + walk.window.size;
+    result->needed_end = walk.needed_end;
+}
