@@ -16,27 +16,52 @@ static const struct clue {
     int weight;
     bool ends_function; /* so the instruction set may change after it */
 } clues[] = {
-    {0xffffffff, 0xe12fff1e, DECISIVE, true},  /* bx lr */
-    {0xffffffff, 0xe49df004, DECISIVE, true},  /* pop {pc} */
-    {0xffff8000, 0xe8bd8000, 6, true},         /* pop {..., pc} */
-    {0xfffff000, 0xe5bcf000, DECISIVE, true},  /* the end of a PLT entry */
-    {0x0ffffff0, 0x012fff10, DECISIVE, false}, /* other forms of bx */
-    {0x0000ffff, 0x00004778, -DECISIVE, true}, /* Thumb's bx pc */
-    {0x0000ffff, 0x00004770, -8, true},        /* Thumb's bx lr, in either half */
+    /* A32's returns and other exchanges. */
+    {0xffffffff, 0xe12fff1e, DECISIVE, true},
+    {0xffffffff, 0xe49df004, DECISIVE, true},
+    {0xfffff000, 0xe8bd8000, 8, true},
+    {0xfffff000, 0xe5bcf000, DECISIVE, true},
+    {0x0fffffd0, 0x012fff10, DECISIVE, false},
+    /* Thumb's: bx pc, bx lr, and pop {..., pc}, in either half. */
+    {0x0000ffff, 0x00004778, -DECISIVE, true},
+    {0x0000ffff, 0x00004770, -DECISIVE, true},
     {0xffff0000, 0x47700000, -DECISIVE, true},
-    {0x8000ffff, 0x8000e8bd, -DECISIVE, true}, /* Thumb's pop {..., pc} */
+    {0xf000ffff, 0x8000e8bd, -DECISIVE, true},
+    {0xffff8000, 0xe8bd8000, -DECISIVE, false},
     {0xff000000, 0xbd000000, -8, true},
-    {0xf8000000, 0xe0000000, 4, false}, /* arithmetic, loads and stores */
     {0x0000ff00, 0x0000bd00, -8, true},
-    {0xffff0000, 0xe92d0000, 3, false},  /* push */
-    {0x0eff0000, 0x0a000000, 3, false},  /* a near branch forward */
-    {0x0eff0000, 0x0aff0000, 4, false},  /* or back */
-    {0xf0000000, 0xe0000000, 0, false},  /* also the start of many wide Thumb instructions */
-    {0xfe000000, 0xf2000000, 0, false},  /* vector arithmetic */
-    {0xfe000000, 0xf4000000, 0, false},  /* vector transfers, prefetches and barriers */
-    {0xfe000000, 0xfa000000, -1, false}, /* blx */
+    /* A32's near branches, forward and back, and its switches. */
+    {0x0eff0000, 0x0a000000, 4, false},
+    {0x0eff0000, 0x0aff0000, 5, false},
+    {0x0ffff000, 0x008ff000, 6, false},
+    /* vmrs, whose halves are in the other order in Thumb; then A32's prefetch. */
+    {0xffffffff, 0xeef1fa10, 4, false},
+    {0xffffffff, 0xfa10eef1, -DECISIVE, false},
+    {0x0000ffff, 0x0000fa10, -DECISIVE, false},
+    {0xff70f000, 0xf550f000, 6, false},
+    /* A32 seldom has pc where Thumb starts most wide instructions. */
+    {0x0800f000, 0x0000f000, -5, false},
+    /* The condition "always": arithmetic, common transfers, floating point. */
+    {0xffffa000, 0xe92d0000, 4, false},
+    {0xfc000000, 0xe0000000, 4, false},
+    {0xffa00000, 0xe5800000, 4, false},
+    {0xfc000e00, 0xec000a00, 4, false},
+    {0xfe000000, 0xe4000000, 1, false},
+    /* The rest of it looks like Thumb's branches back and wide instructions. */
+    {0xf0000000, 0xe0000000, -1, false},
+    /* No condition: vector arithmetic and transfers, barriers, calls. */
+    {0xfec00000, 0xf2400000, -1, false},
+    {0xfe000000, 0xf2000000, 1, false},
+    {0xfe000000, 0xf4000000, 0, false},
+    {0xfe000000, 0xfa000000, -1, false},
     {0xf0000000, 0xf0000000, -6, false},
-    {0x00000000, 0x00000000, -2, false}, /* a conditional instruction */
+    /* Other conditions: rare ones, then the usual moves, sums and transfers, then the rest. */
+    {0xc0000000, 0x40000000, -5, false},
+    {0x0dff0000, 0x01a00000, 4, false},
+    {0x0df00000, 0x00800000, 1, false},
+    {0x0fa00000, 0x05800000, 2, false},
+    {0xce800000, 0x04800000, 1, false},
+    {0x00000000, 0x00000000, -2, false},
 };
 
 static const struct clue *clue_at(struct region code, uint64_t address)
