@@ -18,7 +18,7 @@ import unwinders
 from builds import BUILDS, Build, record
 from grading import Score
 from misses import describe_misses
-from tables import Scores, meets, report
+from tables import Scores, meets, report, with_tables
 from true_chains import read_truth
 from unwinders import OUR_NAME, Unwinder, grade_unwinder
 
@@ -38,6 +38,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--unwinder", default=str(BUILD_FOLDER / OUR_NAME), help="perf-unwind, or '' for none")
     add("--perf", action="append", default=[], metavar="PROGRAM", help="grade this perf too")
     add("--samply", action="append", default=[], metavar="PROGRAM", help="grade this samply too")
+    add("--update", type=Path, metavar="PAGE", help="also replace the tables in docs/accuracy.md")
     add("-v", "--verbose", action="store_true", help="explain the misses, on stderr")
     add("--groups", type=int, default=12, help="how many groups of misses to explain (12)")
     arguments = parser.parse_args()
@@ -86,10 +87,13 @@ def main() -> int:
     try:
         chosen = chosen_unwinders(arguments)
         results = {build: measure(build, chosen, arguments) for build in builds}
+        tables = "\n".join(report(results))
+        print(tables, end="")
+        if arguments.update:
+            arguments.update.write_text(with_tables(arguments.update.read_text(), tables))
     except (OSError, ValueError, subprocess.CalledProcessError) as error:
         print(f"matrix.py: {error}", file=sys.stderr)
         return os.EX_NOPERM if getattr(error, "returncode", 0) == os.EX_NOPERM else FAILED
-    print("\n".join(report(results)), end="")
     ours = [(scores[OUR_NAME], b.target) for b, scores in results.items() if OUR_NAME in scores]
     return 0 if all(meets(score, target) for score, target in ours) else MISSED_TARGET
 

@@ -8,6 +8,8 @@ from grading import Score
 from unwinders import OUR_NAME
 
 Scores = dict[str, Score]  # by the unwinder's name
+TABLES_START = "<!-- tables: tools/truth/matrix.py -->\n"
+TABLES_END = "<!-- end of tables -->\n"
 
 
 def meets(score: Score, target: Target) -> bool:
@@ -70,3 +72,12 @@ def report(results: dict[Build, Scores]) -> Iterator[str]:
         yield ""
         yield from markdown_table([build_row(build, results[build], peers) for build in builds])
         yield ""
+
+
+def with_tables(page: str, tables: str) -> str:
+    """The page, with new text between its two marks."""
+    before, _, rest = page.partition(TABLES_START)
+    _, end, after = rest.partition(TABLES_END)
+    if not end:
+        raise ValueError(f"the page has no place for tables: {TABLES_START.strip()}")
+    return f"{before}{TABLES_START}\n{tables}\n{TABLES_END}{after}"
