@@ -1,2 +1,4 @@
 test_sources += files(
+  'containers_test.c',
+  'reading.c',
 )

@@ -1,4 +1,6 @@
 test_sources += files(
+  'builder.c',
+  'builder_write.c',
   'support.c',
 )
 
