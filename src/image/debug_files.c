@@ -1,6 +1,7 @@
 #include "image/debug_files.h"
 
 #include "base/cursor.h"
+#include "image/compression.h"
 #include "image/debuginfod.h"
 #include "image/find_binary.h"
 #include "image/places.h"
@@ -28,9 +29,7 @@ static const char *sign_of_other_build(const struct elf_file *binary, const stru
     if (file == binary)
         return NULL;
     if (binary->build_id.size && file->build_id.size)
-        return build_id_matches(&binary->build_id, &file->build_id)
-                   ? NULL
-                   : "another build (its build id differs)";
+        return build_id_matches(&binary->build_id, &file->build_id) ? NULL : OTHER_BUILD_ID;
     struct debug_link link = read_debug_link(binary);
     if (!link.name)
         return "neither a build id nor a debug link ties it to the binary";
@@ -107,11 +106,23 @@ struct elf_file *image_dwarf_file(struct image *image)
     return image->dwarf.file;
 }
 
+struct elf_file *image_mini_debug_info(struct image *image)
+{
+    struct lazy_file *mini = &image->mini_debug_info;
+    if (once_begin(&mini->once)) {
+        const struct elf_file *binary = image->binary.file;
+        struct region packed = elf_file_section(binary, ".gnu_debugdata");
+        const char *problem;
+        mini->file = elf_file_from(decompress_file((struct bytes){packed.data, packed.size}),
+                                   binary->path, &problem);
+        once_end(&mini->once);
+    }
+    return mini->file;
+}
+
 static const char *judge_alt_file(struct search *search, struct elf_file *file)
 {
-    return build_id_matches(search->context, &file->build_id)
-               ? NULL
-               : "another build (its build id differs)";
+    return build_id_matches(search->context, &file->build_id) ? NULL : OTHER_BUILD_ID;
 }
 
 /* Debug files are reached through links, and a relative path counts from the real file. */

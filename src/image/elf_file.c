@@ -1,6 +1,7 @@
 #include "image/elf_file.h"
 
 #include "base/cursor.h"
+#include "image/compression.h"
 #include "image/implied_sections.h"
 
 #include <gelf.h>
@@ -102,7 +103,7 @@ static void read_program_headers(struct elf_file *file, Elf *elf, struct table_s
         else if (header.p_type == PT_NOTE && !file->sections.count)
             read_notes(file, stored, header.p_align);
         else if (header.p_type == PT_DYNAMIC)
-            tables->dynamic = region;
+            file->dynamic = stored;
         else if (header.p_type == PT_GNU_EH_FRAME)
             tables->eh_frame_header = region;
         else if (header.p_type == PT_ARM_EXIDX && file->machine == EM_ARM)
@@ -158,6 +159,13 @@ static bool read_headers(struct elf_file *file)
 struct elf_file *elf_file_from(struct file_contents contents, const char *path,
                                const char **problem)
 {
+    /* Kernel modules are installed so. */
+    if (is_compressed_file(contents.bytes)) {
+        struct file_contents unpacked = decompress_file(contents.bytes);
+        unpacked.status = contents.status;
+        file_contents_free(&contents);
+        contents = unpacked;
+    }
     struct elf_file *file = allocate(1, sizeof *file);
     file->path = copy_string(path);
     file->contents = contents;
@@ -230,4 +238,15 @@ const struct elf_section *elf_file_code_section_at(const struct elf_file *file, 
             return section;
     }
     return NULL;
+}
+
+uint64_t elf_file_dynamic_value(const struct elf_file *file, uint64_t tag)
+{
+    struct cursor entries = cursor_over(file->dynamic.data, file->dynamic.size, file->swapped);
+    for (uint64_t found; (found = cursor_unsigned(&entries, file->word_size)) != DT_NULL;) {
+        uint64_t value = cursor_unsigned(&entries, file->word_size);
+        if (found == tag)
+            return value;
+    }
+    return 0;
 }

@@ -41,6 +41,7 @@ struct elf_file {
     uint64_t entry;
     struct build_id build_id;
     struct bytes whole_build_id; /* may be longer than perf can store */
+    struct bytes dynamic;        /* PT_DYNAMIC */
     ARRAY(struct elf_segment) segments;
     /* By index. A file without section headers gets those that its program headers reveal. */
     ARRAY(struct elf_section) sections;
@@ -76,6 +77,9 @@ struct bytes elf_file_bytes_at(const struct elf_file *file, uint64_t address);
 
 /* The executable section that holds `address`, or NULL. */
 const struct elf_section *elf_file_code_section_at(const struct elf_file *file, uint64_t address);
+
+/* The value of a DT_* entry; 0 if there is none. */
+uint64_t elf_file_dynamic_value(const struct elf_file *file, uint64_t tag);
 
 /* The GNU build id in a run of notes; empty if there is none. */
 struct bytes elf_build_id_in_notes(struct bytes notes, uint64_t alignment, bool swapped);

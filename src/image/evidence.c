@@ -2,28 +2,15 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "image/host.h"
 #include "image/perf_cache.h"
 
 #include <errno.h>
-#include <sys/utsname.h>
 
 enum {
     SMALLEST_PAGE = 4096,
     LARGEST_PAGE = 65536,
 };
-
-bool recorded_on_this_host(const struct origin *origin)
-{
-    struct utsname host;
-    return !origin->hostname || (uname(&host) == 0 && strcmp(host.nodename, origin->hostname) == 0);
-}
-
-bool runs_recorded_release(const struct origin *origin)
-{
-    struct utsname host;
-    return origin->kernel_release && uname(&host) == 0 &&
-           strcmp(host.release, origin->kernel_release) == 0;
-}
 
 static uint64_t round_up(uint64_t value, uint64_t page)
 {

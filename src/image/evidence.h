@@ -3,12 +3,6 @@
 
 #include "image/image_private.h"
 
-/* Whether the recording's paths and times are this machine's. Assumed if it names no host. */
-bool recorded_on_this_host(const struct origin *origin);
-
-/* Whether this machine runs a kernel of the recorded release. */
-bool runs_recorded_release(const struct origin *origin);
-
 /* Whether the file is the very inode that was mapped, as far as its number tells. */
 bool has_recorded_inode(const struct image_identity *identity, const struct elf_file *file);
 

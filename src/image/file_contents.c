@@ -1,6 +1,6 @@
 #include "image/file_contents.h"
 
-#include "base/memory.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,12 +13,14 @@
 enum {
     /* Reading is faster up to here, and a process may hold only some 65,000 mappings. */
     LARGEST_COPIED_FILE = 32 * 1024,
+    READ_STEP = 64 * 1024,
+    LONGEST_STREAM = 256 << 20,
 };
 
 static int status_from(const struct stat *facts, struct file_status *status)
 {
     int64_t modified_at;
-    if (__builtin_mul_overflow(facts->st_mtim.tv_sec, 1000000000, &modified_at) ||
+    if (__builtin_mul_overflow(facts->st_mtim.tv_sec, NANOSECONDS_PER_SECOND, &modified_at) ||
         __builtin_add_overflow(modified_at, facts->st_mtim.tv_nsec, &modified_at))
         modified_at = INT64_MAX;
     *status = (struct file_status){
@@ -87,6 +89,29 @@ int file_contents_load(const char *path, struct file_contents *contents)
     error_number = load_open_file(descriptor, contents);
     close(descriptor);
     return error_number;
+}
+
+int file_contents_read(const char *path, struct file_contents *contents)
+{
+    *contents = (struct file_contents){0};
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (descriptor < 0)
+        return errno;
+    struct text text = {0};
+    ssize_t count;
+    do {
+        array_reserve(&text, READ_STEP);
+        count = read(descriptor, text.items + text.count, READ_STEP);
+        text.count += count > 0 ? (size_t)count : 0;
+    } while (count > 0 && text.count < LONGEST_STREAM);
+    int error_number = count < 0 ? errno : EFBIG;
+    close(descriptor);
+    if (count) {
+        array_free(&text);
+        return error_number;
+    }
+    contents->bytes = (struct bytes){(const uint8_t *)text_string(&text), text.count};
+    return 0;
 }
 
 void file_contents_free(struct file_contents *contents)

@@ -3,6 +3,8 @@
 
 #include "base/bytes.h"
 
+#define NANOSECONDS_PER_SECOND INT64_C(1000000000)
+
 /* What the file system says of a file. */
 struct file_status {
     uint64_t device, inode;
@@ -29,6 +31,8 @@ static inline bool is_same_file(const struct file_status *a, const struct file_s
 
 /* Returns 0 or an errno value, as above. Opens nothing but regular files. */
 int file_contents_load(const char *path, struct file_contents *contents);
+/* For a pipe or a /proc file, whose size is not known: reads to its end, and adds a NUL. */
+int file_contents_read(const char *path, struct file_contents *contents);
 void file_contents_free(struct file_contents *contents);
 
 /* A static text for what file_contents_load() returned. */

@@ -2,12 +2,12 @@
 
 #include "image/debuginfod.h"
 #include "image/evidence.h"
+#include "image/host.h"
 #include "image/host_vdso.h"
 #include "image/perf_cache.h"
 #include "image/places.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -57,20 +57,6 @@ static const char *judge_binary(struct search *search, struct elf_file *file)
     if (!objection && (file->cut_short || !elf_file_has_code(file)))
         return "holds no code";
     return objection;
-}
-
-static char *find_container_root(const struct image *image)
-{
-    if (image->options->symfs || image->identity.pid <= 0)
-        return NULL;
-    char *root = format_string("/proc/%d/root", image->identity.pid);
-    struct file_status theirs;
-    struct file_status ours;
-    if (file_status_of(root, &theirs) == EISDIR && file_status_of("/", &ours) == EISDIR &&
-        !is_same_file(&theirs, &ours))
-        return root;
-    free(root);
-    return NULL;
 }
 
 static int is_visible(const struct dirent *entry)
@@ -183,7 +169,7 @@ struct elf_file *find_binary(struct image *image, enum image_state *state)
         /* Another kernel's vdso is no rebuilt program: the recorded one is simply not here. */
         findings.met_other_build = false;
     } else {
-        image->container_root = find_container_root(image);
+        image->container_root = container_root(image->options, image->identity.pid);
         try_copies_of_binary(&search, id);
         findings.needs_recorded_inode = true;
         try_live_process(&search);

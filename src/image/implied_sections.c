@@ -33,17 +33,6 @@ static struct cursor cursor_at(const struct elf_file *file, uint64_t address)
     return cursor_over(bytes.data, bytes.size, file->swapped);
 }
 
-static uint64_t dynamic_value(const struct elf_file *file, struct region dynamic, uint64_t tag)
-{
-    struct cursor entries = cursor_over(dynamic.data, dynamic.size, file->swapped);
-    for (uint64_t found; (found = cursor_unsigned(&entries, file->word_size)) != DT_NULL;) {
-        uint64_t value = cursor_unsigned(&entries, file->word_size);
-        if (found == tag)
-            return value;
-    }
-    return 0;
-}
-
 /* The table's last symbol ends the chain of the highest bucket. */
 static uint64_t count_gnu_hashed_symbols(const struct elf_file *file, uint64_t address)
 {
@@ -65,28 +54,28 @@ static uint64_t count_gnu_hashed_symbols(const struct elf_file *file, uint64_t a
     return table.failed ? 0 : last + 1;
 }
 
-static uint64_t count_dynamic_symbols(const struct elf_file *file, struct region dynamic)
+static uint64_t count_dynamic_symbols(const struct elf_file *file)
 {
-    uint64_t gnu_hash = dynamic_value(file, dynamic, DT_GNU_HASH);
+    uint64_t gnu_hash = elf_file_dynamic_value(file, DT_GNU_HASH);
     if (gnu_hash)
         return count_gnu_hashed_symbols(file, gnu_hash);
-    uint64_t hash = dynamic_value(file, dynamic, DT_HASH);
+    uint64_t hash = elf_file_dynamic_value(file, DT_HASH);
     struct cursor table = cursor_at(file, hash);
     cursor_u32(&table);
     return hash ? cursor_u32(&table) : 0;
 }
 
-static void add_dynamic_symbols(struct elf_file *file, struct region dynamic)
+static void add_dynamic_symbols(struct elf_file *file)
 {
-    uint64_t count = count_dynamic_symbols(file, dynamic);
+    uint64_t count = count_dynamic_symbols(file);
     size_t symbol_size = file->word_size == 4 ? sizeof(Elf32_Sym) : sizeof(Elf64_Sym);
     uint32_t strings =
-        add_section(file, ".dynstr", SHT_STRTAB, dynamic_value(file, dynamic, DT_STRTAB),
-                    dynamic_value(file, dynamic, DT_STRSZ));
-    if (add_section(file, ".dynsym", SHT_DYNSYM, dynamic_value(file, dynamic, DT_SYMTAB),
+        add_section(file, ".dynstr", SHT_STRTAB, elf_file_dynamic_value(file, DT_STRTAB),
+                    elf_file_dynamic_value(file, DT_STRSZ));
+    if (add_section(file, ".dynsym", SHT_DYNSYM, elf_file_dynamic_value(file, DT_SYMTAB),
                     count * symbol_size))
         array_last(&file->sections)->link = strings;
-    add_section(file, ".gnu.version", SHT_GNU_versym, dynamic_value(file, dynamic, DT_VERSYM),
+    add_section(file, ".gnu.version", SHT_GNU_versym, elf_file_dynamic_value(file, DT_VERSYM),
                 count * sizeof(Elf32_Versym));
 }
 
@@ -107,5 +96,5 @@ void imply_sections(struct elf_file *file, const struct table_segments *tables)
     add_eh_frame(file, tables->eh_frame_header);
     add_section(file, ".ARM.exidx", SHT_ARM_EXIDX, tables->exception_index.address,
                 tables->exception_index.size);
-    add_dynamic_symbols(file, tables->dynamic);
+    add_dynamic_symbols(file);
 }

@@ -5,7 +5,7 @@
 
 /* The program headers that point at tables. Each may be absent. */
 struct table_segments {
-    struct region dynamic, eh_frame_header, exception_index;
+    struct region eh_frame_header, exception_index;
 };
 
 /* Fills in `file->sections` from its segments and these tables. */

@@ -1,5 +1,6 @@
 #include "image/places.h"
 
+#include "image/host.h"
 #include "image/perf_cache.h"
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"

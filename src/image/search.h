@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "image/image_private.h"
 
+#define OTHER_BUILD_ID "another build (its build id differs)"
+
 struct search {
     struct image *image;
     enum role role;
@@ -28,18 +30,6 @@ void search_note(struct search *search, const char *place, const char *reason);
 
 /* Hands the log and the file that was found, if any, to the image, and returns that file. */
 struct elf_file *search_finish(struct search *search);
-
-/* What recorded paths are relative to: "" or the --symfs folder. */
-static inline const char *search_root(const struct search_options *options)
-{
-    return options->symfs ? options->symfs : "";
-}
-
-static inline const char *base_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
 
 /* For "%.*s": the length of the folder part of a path, with its last slash. */
 static inline int folder_length(const char *path)

@@ -3,4 +3,8 @@ core_sources += files(
   'machine.c',
   'mappings.c',
   'module_store.c',
+  'jit.c',
+  'jit_dump.c',
+  'jit_map.c',
+  'jit_ranges.c',
 )

@@ -26,7 +26,7 @@ struct kernel_code {
     struct build_id build_id;
     struct origin origin;
     const char *recorded_kallsyms; /* the recording's own copy, or NULL */
-    uint64_t start;                /* of the mapping */
+    uint64_t start, length;        /* of the mapping */
     /* The kernel's own module, for a kernel module; else NULL. */
     const struct module *kernel;
     /* For the kernel: "_text" or "_stext", and its run-time address (0 when hidden). */

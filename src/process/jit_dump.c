@@ -1,0 +1,268 @@
+#include "process/jit_dump.h"
+
+#include "base/cursor.h"
+#include "base/table.h"
+#include "process/jit_ranges.h"
+
+enum {
+    MAGIC = 0x4A695444,
+    HEADER_SIZE = 40,
+    RECORD_PREFIX_SIZE = 16,
+    FLAG_CYCLE_TIMES = 1,
+    SAME_FILE_MARK = 0xff,
+};
+
+enum record_type {
+    CODE_LOAD = 0,
+    CODE_MOVE = 1,
+    CODE_DEBUG_INFO = 2,
+    CODE_UNWINDING_INFO = 4,
+};
+
+struct load {
+    struct jit_code code; /* first, so that jit_code_line() can get back here */
+    uint64_t from, until; /* `until` is when it moved away */
+    struct cursor lines;  /* the entries of its DEBUG_INFO */
+    uint64_t lines_base;  /* the address that they take the code to be at */
+};
+
+struct jit_dump {
+    struct file_contents contents;
+    ARRAY(struct load) loads; /* by time */
+    struct jit_range *ranges; /* of the loads */
+    struct jit_ranges index;
+    uint64_t clock_lead; /* how far the dump's clock is ahead of the recording's, modulo 2^64 */
+};
+
+struct parser {
+    struct jit_dump *dump;
+    struct table by_address; /* one more than the index of the last load there */
+    size_t known_loads;      /* how many of the loads that table knows */
+    /* These belong to the next load. */
+    struct cursor lines;
+    uint64_t lines_base;
+    struct bytes eh_frame;
+};
+
+static void read_load(struct parser *parser, struct cursor record, uint64_t time)
+{
+    cursor_take(&record, 16); /* pid, tid, vma */
+    struct load load = {.from = time, .until = UINT64_MAX};
+    load.code.address = cursor_u64(&record);
+    load.code.size = cursor_u64(&record);
+    cursor_u64(&record); /* the writer's own index */
+    load.code.name = cursor_string(&record);
+    /* The code comes last, after any padding. */
+    if (load.code.size <= record.left && !record.failed)
+        load.code.instructions =
+            (struct region){record.next + (record.left - load.code.size), load.code.size, 0};
+    /* Relative pointers in the unwind data take it to follow the code. */
+    load.code.eh_frame = (struct region){parser->eh_frame.data, parser->eh_frame.size,
+                                         (load.code.size + 7) & ~UINT64_C(7)};
+    if (parser->lines_base == load.code.address) {
+        load.lines = parser->lines;
+        load.lines_base = parser->lines_base;
+    }
+    parser->lines = (struct cursor){0};
+    parser->eh_frame = (struct bytes){0};
+    if (!record.failed)
+        array_push(&parser->dump->loads, load);
+}
+
+/* Most dumps have no moves, so the table is filled only when one needs it. */
+static struct load *last_load_at(struct parser *parser, uint64_t address)
+{
+    struct jit_dump *dump = parser->dump;
+    for (; parser->known_loads < dump->loads.count; parser->known_loads++) {
+        uint64_t start = dump->loads.items[parser->known_loads].code.address;
+        table_find_or_add(&parser->by_address, start)->number = parser->known_loads + 1;
+    }
+    const struct table_slot *slot = table_find(&parser->by_address, address);
+    return slot ? &dump->loads.items[slot->number - 1] : NULL;
+}
+
+static void read_move(struct parser *parser, struct cursor record, uint64_t time)
+{
+    cursor_take(&record, 16); /* pid, tid, vma */
+    struct load *old = last_load_at(parser, cursor_u64(&record));
+    uint64_t address = cursor_u64(&record);
+    if (!old || record.failed)
+        return;
+    struct load moved = *old;
+    old->until = MIN(old->until, time);
+    moved.code.address = address;
+    moved.from = time;
+    moved.until = UINT64_MAX;
+    array_push(&parser->dump->loads, moved);
+}
+
+static void read_debug_info(struct parser *parser, struct cursor record)
+{
+    parser->lines_base = cursor_u64(&record);
+    cursor_u64(&record); /* the count; padding is shorter than an entry */
+    parser->lines = record;
+}
+
+/* .eh_frame comes first and its header last, although the specification says the opposite. */
+static void read_unwinding_info(struct parser *parser, struct cursor record)
+{
+    uint64_t size = cursor_u64(&record);
+    uint64_t header_size = cursor_u64(&record);
+    cursor_u64(&record); /* how much of it the process maps */
+    const uint8_t *data = cursor_take(&record, size);
+    if (data && header_size < size)
+        parser->eh_frame = (struct bytes){data, size - header_size};
+}
+
+static uint64_t time_from_cycles(const struct time_conversion *conversion, uint64_t cycles)
+{
+    unsigned shift = conversion->shift % 64;
+    uint64_t rest = cycles & ((UINT64_C(1) << shift) - 1);
+    return conversion->zero + (cycles >> shift) * conversion->multiplier +
+           (rest * conversion->multiplier >> shift);
+}
+
+/* `conversion` is NULL unless times are in cycles. */
+static void read_records(struct jit_dump *dump, struct cursor records,
+                         const struct time_conversion *conversion)
+{
+    struct parser parser = {.dump = dump};
+    while (dump->loads.count < JIT_RANGES_MAX) {
+        uint32_t type = cursor_u32(&records);
+        uint64_t size = cursor_u32(&records);
+        uint64_t time = cursor_u64(&records);
+        struct cursor record = cursor_split(&records, size - RECORD_PREFIX_SIZE);
+        if (records.failed)
+            break;
+        if (conversion)
+            time = time_from_cycles(conversion, time);
+        if (type == CODE_LOAD)
+            read_load(&parser, record, time);
+        else if (type == CODE_MOVE)
+            read_move(&parser, record, time);
+        else if (type == CODE_DEBUG_INFO)
+            read_debug_info(&parser, record);
+        else if (type == CODE_UNWINDING_INFO)
+            read_unwinding_info(&parser, record);
+    }
+    table_free(&parser.by_address);
+}
+
+static int compare_loads(const void *left, const void *right)
+{
+    const struct load *a = left;
+    const struct load *b = right;
+    return a->from != b->from ? COMPARE(a->from, b->from) : COMPARE(a->code.index, b->code.index);
+}
+
+static void index_loads(struct jit_dump *dump)
+{
+    struct load *loads = dump->loads.items;
+    uint32_t count = (uint32_t)dump->loads.count;
+    bool is_sorted = true;
+    for (uint32_t i = 0; i < count; i++) {
+        loads[i].code.index = i;
+        is_sorted &= i == 0 || loads[i - 1].from <= loads[i].from;
+    }
+    if (!is_sorted)
+        array_sort(&dump->loads, compare_loads);
+    dump->ranges = allocate(count, sizeof *dump->ranges);
+    for (uint32_t i = 0; i < count; i++)
+        dump->ranges[i] = (struct jit_range){loads[i].code.address, loads[i].code.size};
+    dump->index = jit_ranges_index(dump->ranges, count);
+}
+
+/*
+ * Without `perf record -k mono` the two clocks differ, but the dump was begun just when it was
+ * mapped. V8 puts the date in the header, so there its first load has to stand for the beginning.
+ */
+static uint64_t estimate_clock_lead(const struct jit_dump *dump, uint64_t header_time,
+                                    const struct jit_dump_clock *clock)
+{
+    if (clock->is_monotonic || !clock->mapped_at || !dump->loads.count)
+        return 0;
+    uint64_t first_load = dump->loads.items[0].from;
+    bool header_is_plausible =
+        header_time <= first_load && first_load - header_time < 60 * NANOSECONDS_PER_SECOND;
+    return (header_is_plausible ? header_time : first_load) - clock->mapped_at;
+}
+
+struct jit_dump *jit_dump_create(struct file_contents contents, const struct jit_dump_clock *clock)
+{
+    struct cursor cursor = cursor_over(contents.bytes.data, contents.bytes.size, false);
+    uint32_t magic = cursor_u32(&cursor);
+    cursor.swapped = magic != MAGIC;
+    cursor_u32(&cursor); /* version */
+    uint64_t header_size = cursor_u32(&cursor);
+    cursor_take(&cursor, 12); /* machine, padding, pid */
+    uint64_t header_time = cursor_u64(&cursor);
+    bool counts_cycles = cursor_u64(&cursor) & FLAG_CYCLE_TIMES;
+    cursor_take(&cursor, header_size - HEADER_SIZE);
+    if (cursor.failed || (cursor.swapped && magic != __builtin_bswap32(MAGIC)) ||
+        (counts_cycles && !clock->conversion.multiplier)) {
+        file_contents_free(&contents);
+        return NULL;
+    }
+
+    struct jit_dump *dump = allocate(1, sizeof *dump);
+    dump->contents = contents;
+    read_records(dump, cursor, counts_cycles ? &clock->conversion : NULL);
+    index_loads(dump);
+    if (!counts_cycles)
+        dump->clock_lead = estimate_clock_lead(dump, header_time, clock);
+    file_contents_evict(&dump->contents, dump->contents.bytes);
+    return dump;
+}
+
+void jit_dump_destroy(struct jit_dump *dump)
+{
+    if (!dump)
+        return;
+    jit_ranges_free(&dump->index);
+    free(dump->ranges);
+    array_free(&dump->loads);
+    file_contents_free(&dump->contents);
+    free(dump);
+}
+
+const struct jit_code *jit_dump_find(const struct jit_dump *dump, uint64_t address, uint64_t time)
+{
+    time += dump->clock_lead;
+    uint32_t loaded = 0;
+    for (uint32_t high = (uint32_t)dump->loads.count; loaded < high;) {
+        uint32_t middle = loaded + (high - loaded) / 2;
+        if (dump->loads.items[middle].from <= time)
+            loaded = middle + 1;
+        else
+            high = middle;
+    }
+    uint32_t found;
+    if (!jit_ranges_find(&dump->index, address, loaded, &found))
+        return NULL;
+    const struct load *load = &dump->loads.items[found];
+    return time < load->until || load->until == UINT64_MAX ? &load->code : NULL;
+}
+
+bool jit_code_line(const struct jit_code *code, uint64_t offset, const char **file, uint32_t *line)
+{
+    const struct load *load = (const struct load *)code;
+    struct cursor entries = load->lines;
+    const char *entry_file = "";
+    uint64_t best_offset = 0;
+    bool found = false;
+    while (entries.left) {
+        uint64_t entry_offset = cursor_u64(&entries) - load->lines_base;
+        uint32_t entry_line = cursor_u32(&entries);
+        cursor_u32(&entries); /* discriminator */
+        const char *name = cursor_string(&entries);
+        if ((uint8_t)name[0] != SAME_FILE_MARK || name[1])
+            entry_file = name;
+        if (entries.failed || entry_offset > offset || entry_offset < best_offset)
+            continue;
+        best_offset = entry_offset;
+        *file = entry_file;
+        *line = entry_line;
+        found = true;
+    }
+    return found;
+}

@@ -1,0 +1,62 @@
+#include "process/jit_map.h"
+
+#include "base/interner.h"
+#include "base/lines.h"
+#include "process/jit_ranges.h"
+
+#include <pthread.h>
+
+struct jit_map {
+    struct file_contents contents;
+    ARRAY(struct jit_range) ranges;
+    ARRAY(struct bytes) names; /* of the ranges, in the file */
+    struct jit_ranges index;
+
+    pthread_mutex_t lock;
+    struct interner asked_names;
+};
+
+struct jit_map *jit_map_create(struct file_contents contents)
+{
+    struct jit_map *map = allocate(1, sizeof *map);
+    pthread_mutex_init(&map->lock, NULL);
+    map->contents = contents;
+    struct bytes text = without_byte_order_mark(contents.bytes);
+    while (text.size && map->ranges.count < JIT_RANGES_MAX) {
+        struct bytes line = take_line(&text);
+        struct jit_range range;
+        if (take_hexadecimal(&line, &range.start) && take_hexadecimal(&line, &range.size) &&
+            line.size) {
+            array_push(&map->ranges, range);
+            array_push(&map->names, line);
+        }
+    }
+    map->index = jit_ranges_index(map->ranges.items, (uint32_t)map->ranges.count);
+    return map;
+}
+
+void jit_map_destroy(struct jit_map *map)
+{
+    if (!map)
+        return;
+    interner_free(&map->asked_names);
+    pthread_mutex_destroy(&map->lock);
+    jit_ranges_free(&map->index);
+    array_free(&map->names);
+    array_free(&map->ranges);
+    file_contents_free(&map->contents);
+    free(map);
+}
+
+const char *jit_map_find(struct jit_map *map, uint64_t address, uint64_t *start)
+{
+    uint32_t line;
+    if (!jit_ranges_find(&map->index, address, UINT32_MAX, &line))
+        return NULL;
+    *start = map->ranges.items[line].start;
+    struct bytes name = map->names.items[line];
+    pthread_mutex_lock(&map->lock);
+    const char *copy = interned(&map->asked_names, intern(&map->asked_names, name.data, name.size));
+    pthread_mutex_unlock(&map->lock);
+    return copy;
+}

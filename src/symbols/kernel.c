@@ -1,0 +1,93 @@
+#include "symbols/kernel.h"
+
+#include "base/interner.h"
+#include "base/text.h"
+#include "symbols/kernel_source.h"
+
+struct kernel_symbols {
+    pthread_mutex_t lock; /* guards everything */
+    struct kernel_library *library;
+    struct table sources; /* by module */
+    struct arena source_memory;
+    struct interner names;
+    const struct module *unnamed; /* the one whose problem is reported */
+};
+
+struct kernel_symbols *kernel_symbols_create(const struct search_options *search)
+{
+    struct kernel_symbols *symbols = allocate(1, sizeof *symbols);
+    pthread_mutex_init(&symbols->lock, NULL);
+    symbols->library = kernel_library_create(search);
+    return symbols;
+}
+
+void kernel_symbols_destroy(struct kernel_symbols *symbols)
+{
+    if (!symbols)
+        return;
+    interner_free(&symbols->names);
+    arena_free(&symbols->source_memory);
+    table_free(&symbols->sources);
+    kernel_library_destroy(symbols->library);
+    pthread_mutex_destroy(&symbols->lock);
+    free(symbols);
+}
+
+/* A kernel goes before a module; otherwise any order does that is the same in every run. */
+static bool is_reported_before(const struct module *module, const struct module *other)
+{
+    return module->kind != other->kind ? module->kind == MODULE_KERNEL
+                                       : strcmp(module->path, other->path) < 0;
+}
+
+static const struct kernel_source *source_of(struct kernel_symbols *symbols,
+                                             const struct module *module)
+{
+    struct kernel_source *source = table_get(&symbols->sources, (uintptr_t)module);
+    if (source)
+        return source;
+    source = arena_allocate(&symbols->source_memory, sizeof *source);
+    kernel_source_choose(symbols->library, module, source);
+    table_add(&symbols->sources, (uintptr_t)module)->pointer = source;
+    if (!source->list && !source->table &&
+        (!symbols->unnamed || is_reported_before(module, symbols->unnamed)))
+        symbols->unnamed = module;
+    return source;
+}
+
+const char *kernel_symbol_at(struct kernel_symbols *symbols, const struct module *module,
+                             uint64_t address, uint64_t *start)
+{
+    pthread_mutex_lock(&symbols->lock);
+    const struct kernel_source *source = source_of(symbols, module);
+    const char *module_name = source->module_name[0] ? source->module_name : NULL;
+    const char *name = NULL;
+    struct image_symbol symbol;
+    struct kallsyms_function function;
+    if (symbol_table_find(source->table, address - source->slide, &symbol)) {
+        name = symbol.name;
+        *start = symbol.address + source->slide;
+    } else if (source->list &&
+               kallsyms_find(source->list, module_name, address - source->slide, &function)) {
+        uint32_t id = intern(&symbols->names, function.name.data, function.name.size);
+        name = interned(&symbols->names, id);
+        *start = function.start + source->slide;
+    }
+    pthread_mutex_unlock(&symbols->lock);
+    return name;
+}
+
+const char *kernel_symbols_problem(struct kernel_symbols *symbols)
+{
+    pthread_mutex_lock(&symbols->lock);
+    const char *line = NULL;
+    if (symbols->unnamed) {
+        const char *message = source_of(symbols, symbols->unnamed)->problem.message;
+        struct text text = {0};
+        text_append_printable(&text, message, strlen(message));
+        line = interned(&symbols->names, intern_string(&symbols->names, text_string(&text)));
+        array_free(&text);
+    }
+    pthread_mutex_unlock(&symbols->lock);
+    return line;
+}
