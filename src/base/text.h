@@ -65,7 +65,7 @@ static inline bool ends_with(const char *string, const char *suffix)
     return length >= suffix_length && strcmp(string + length - suffix_length, suffix) == 0;
 }
 
-static inline const char *base_name(const char *path)
+static inline const char *last_path_part(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;

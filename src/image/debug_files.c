@@ -68,7 +68,7 @@ static void try_near_binary(struct search *search, const char *name)
 
 static void try_with_suffix(struct search *search, const char *suffix)
 {
-    char *name = format_string("%s%s", base_name(search->image->file_path), suffix);
+    char *name = format_string("%s%s", last_path_part(search->image->file_path), suffix);
     try_near_binary(search, name);
     free(name);
 }
@@ -160,7 +160,7 @@ static struct elf_file *find_alt_file(struct image *image, const struct elf_file
     try_by_build_id(&search, whole_id, ".debug");
     const char *shared_part = strstr(path, "/.dwz/");
     try_in_debug_folders(&search, shared_part ? shared_part : path);
-    try_beside(&search, dwarf, base_name(path));
+    try_beside(&search, dwarf, last_path_part(path));
     try_debuginfod(&search, whole_id, DEBUGINFOD_DEBUG_FILE);
     return search_finish(&search);
 }
@@ -197,8 +197,8 @@ struct elf_file *image_find_dwo(struct image *image, const char *name, const cha
     /* The build folder may have moved along with the binary. */
     if (name[0] != '/')
         try_near_binary(&search, name);
-    try_near_binary(&search, base_name(name));
-    try_beside(&search, dwarf, base_name(name));
+    try_near_binary(&search, last_path_part(name));
+    try_beside(&search, dwarf, last_path_part(name));
     try_in_debug_folders(&search, path);
     free(path);
     return search_finish(&search);

@@ -133,7 +133,7 @@ void try_copies_of_binary(struct search *search, const struct build_id *id)
         return;
     try_perf_cache(search, id, "elf");
     if (image->options->symfs)
-        search_try(search, "%s/%s", image->options->symfs, base_name(image->file_path));
+        search_try(search, "%s/%s", image->options->symfs, last_path_part(image->file_path));
     try_by_build_id(search, (struct bytes){id->bytes, id->size}, "");
     try_in_debug_folders(search, image->file_path);
 }

@@ -45,7 +45,7 @@ struct elf_file *image_find_kernel_module(struct image *image)
 {
     /* The debug file of x.ko.xz is x.ko or x.ko.debug. */
     const char *path = image->file_path;
-    const char *extension = strstr(base_name(path), ".ko");
+    const char *extension = strstr(last_path_part(path), ".ko");
     int length = (int)(extension ? (size_t)(extension - path) : strlen(path));
     char *paths[] = {
         copy_string(path),

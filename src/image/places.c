@@ -60,7 +60,7 @@ void try_in_debug_folders(struct search *search, const char *path)
         if (starts_with(path, "/usr/lib"))
             search_try(search, "%s%s%s", folder.root, folder.path, path + strlen("/usr"));
         if (i <= search->image->options->debug_dir_count)
-            search_try(search, "%s/%s", folder.path, base_name(path));
+            search_try(search, "%s/%s", folder.path, last_path_part(path));
     }
 }
 

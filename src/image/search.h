@@ -34,5 +34,5 @@ struct elf_file *search_finish(struct search *search);
 /* For "%.*s": the length of the folder part of a path, with its last slash. */
 static inline int folder_length(const char *path)
 {
-    return (int)(base_name(path) - path);
+    return (int)(last_path_part(path) - path);
 }

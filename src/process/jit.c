@@ -48,7 +48,7 @@ void jit_process_destroy(struct jit_process *jit)
 /* The PID in ".../jit-PID.dump"; 0 for any other path. */
 static int32_t pid_in_dump_path(const char *path)
 {
-    const char *name = base_name(path);
+    const char *name = last_path_part(path);
     if (!starts_with(name, DUMP_PREFIX))
         return 0;
     const char *digits = name + strlen(DUMP_PREFIX);

@@ -272,7 +272,7 @@ static void choose_for_kernel(const struct choice *choice)
 /* "/lib/modules/6.1/snd-pcm.ko.xz" is "[snd_pcm]". Returns the name without the brackets. */
 static char *name_module(const char *path, struct kernel_source *source)
 {
-    const char *base = base_name(path);
+    const char *base = last_path_part(path);
     base += base[0] == '[';
     char *name = format_string("%.*s", (int)strcspn(base, ".]"), base);
     for (char *dash = strchr(name, '-'); dash; dash = strchr(dash, '-'))
