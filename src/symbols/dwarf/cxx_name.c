@@ -111,7 +111,7 @@ static void append_unnamed(struct text *text, struct cxx_speller *speller, struc
         text_printf(text, "{lambda%s#%u}", signature.items, number);
         array_free(&signature);
     } else {
-        text_append_string(text, "{unnamed type#1}");
+        text_append_string(text, UNNAMED_TYPE);
     }
 }
 
@@ -171,6 +171,12 @@ const char *cxx_scope_name(struct cxx_speller *speller, struct entry scope)
     speller->depth++;
     append_scope(&text, speller, scope);
     speller->depth--;
+    if (starts_with(text_string(&text), "std::basic_")) { /* the streams have short names */
+        struct text full = text;
+        text = (struct text){0};
+        append_respelled(&text, full.items, full.count);
+        array_free(&full);
+    }
     name = arena_copy(&speller->units->memory, text.items, MIN(text.count, LONGEST_SCOPE_NAME));
     table_find_or_add(&speller->scopes, (uintptr_t)scope.die.addr)->pointer = name;
     array_free(&text);

@@ -23,6 +23,8 @@ void append_cxx_function(struct text *text, struct cxx_speller *speller, struct 
 
 /* The rest is for cxx_type.c, since names hold types and types hold names. */
 
+#define UNNAMED_TYPE "{unnamed type#1}"
+
 /* The qualified name of a namespace, a class or an enumeration; "" for a unit. */
 const char *cxx_scope_name(struct cxx_speller *speller, struct entry scope);
 

@@ -177,6 +177,17 @@ static bool list_parameters(struct entry_list *list, struct entry owner, int pac
     return ends_in_empty_pack;
 }
 
+/* GCC lists those of a generic lambda twice. */
+static void drop_repeated_parameters(struct entry_list *list)
+{
+    if (!list->count || list->count % 2)
+        return;
+    const char *first = entry_string(&list->items[0], DW_AT_name);
+    const char *middle = entry_string(&list->items[list->count / 2], DW_AT_name);
+    if (first && middle && strcmp(first, middle) == 0)
+        list->count /= 2;
+}
+
 /* They may be on any DIE of the chain that leads to the declaration. */
 static bool list_template_parameters(struct entry_list *list, struct cxx_speller *speller,
                                      struct entry owner)
@@ -185,6 +196,7 @@ static bool list_template_parameters(struct entry_list *list, struct cxx_speller
         if (!dwarf_hasattr(&owner.die, DW_AT_abstract_origin)) {
             bool ends_in_empty_pack = list_parameters(
                 list, owner, DW_TAG_GNU_template_parameter_pack, is_template_parameter);
+            drop_repeated_parameters(list);
             if (list->count || ends_in_empty_pack)
                 return ends_in_empty_pack;
         }
@@ -299,31 +311,72 @@ static bool append_argument(struct text *text, struct cxx_speller *speller, stru
         return false;
     size_t start = text->count;
     append_type_of(text, speller, parameter, NULL);
+    /* The symbol has the name that a typedef gave to the type, and so has the text. */
+    if (strstr(text_string(text) + start, UNNAMED_TYPE))
+        text->count = start;
     return text->count > start;
+}
+
+/* A class often hands its arguments on to a base class. */
+static void list_parameters_of_bases(struct entry_list *list, struct cxx_speller *speller,
+                                     struct entry type)
+{
+    for (struct die_walk walk = die_walk_below(type.unit, &type.die); die_walk_next(&walk);) {
+        struct entry base = {walk.die, type.unit};
+        if (dwarf_tag(&base.die) != DW_TAG_inheritance)
+            break;
+        if (follow_type(speller, &base))
+            list_parameters(list, base, DW_TAG_GNU_template_parameter_pack, is_template_parameter);
+    }
+}
+
+/* Appends the first of `candidates` that GCC's `spelling` can stand for, and uses it up. */
+static void append_matching_argument(struct text *text, struct cxx_speller *speller,
+                                     struct entry_list *candidates, struct bytes spelling)
+{
+    struct text wanted = {0};
+    append_respelled(&wanted, (const char *)spelling.data, spelling.size);
+    size_t start = text->count;
+    ARRAY_FOREACH(candidate, candidates) {
+        if (candidate->unit && append_argument(text, speller, *candidate) &&
+            spellings_agree(text_string(text) + start, text_string(&wanted))) {
+            candidate->unit = NULL;
+            break;
+        }
+        text->count = start;
+    }
+    if (text->count == start)
+        text_append(text, wanted.items, wanted.count);
+    array_free(&wanted);
 }
 
 void append_cxx_template_name(struct text *text, struct cxx_speller *speller, struct entry entry,
                               const char *name)
 {
     struct template_name parts = split_template_name(name);
-    text_append(text, name, parts.base_length);
+    append_respelled(text, name, parts.base_length); /* as in "operator long int" */
     if (!parts.has_arguments)
         return;
     struct entry_list parameters = {0};
     bool ends_in_empty_pack = list_template_parameters(&parameters, speller, entry);
     /* GCC leaves out parameters that have no name, and all those of a class it only declares. */
-    if (parameters.count < parts.arguments.count)
-        parameters.count = 0;
+    bool complete = parameters.count >= parts.arguments.count;
+    size_t count = complete ? parameters.count : parts.arguments.count;
+    if (!complete)
+        list_parameters_of_bases(&parameters, speller, entry);
 
     array_push(text, '<');
-    for (size_t i = 0; i < MAX(parameters.count, parts.arguments.count); i++) {
+    for (size_t i = 0; i < count; i++) {
         text_append_string(text, i ? ", " : "");
-        bool spelled = i < parameters.count && append_argument(text, speller, parameters.items[i]);
-        if (!spelled && i < parts.arguments.count)
+        if (!complete)
+            append_matching_argument(text, speller, &parameters, parts.arguments.items[i]);
+        else if (!append_argument(text, speller, parameters.items[i]) && i < parts.arguments.count)
             append_respelled(text, (const char *)parts.arguments.items[i].data,
                              parts.arguments.items[i].size);
     }
-    text_append_string(text, *array_last(text) == '>' && !ends_in_empty_pack ? " >" : ">");
+    /* The demangler forgets the space after it has taken back the comma for an empty pack. */
+    bool spaced = *array_last(text) == '>' && !(complete && ends_in_empty_pack);
+    text_append_string(text, spaced ? " >" : ">");
     array_free(&parameters);
     array_free(&parts.arguments);
 }

@@ -128,3 +128,38 @@ void append_respelled(struct text *text, const char *spelling, size_t size)
     }
     array_free(&pending);
 }
+
+/* Moves to the next token that counts and returns its length; 0 at the end. */
+static size_t next_token(const char **next)
+{
+    for (const char *start = *next; *start; *next = ++start) {
+        if (*start == '*' || *start == '&' || *start == '-')
+            return 1;
+        if (*start == '#' || (*start == ':' && isdigit((unsigned char)start[1]))) {
+            start += strspn(start + 1, "0123456789");
+        } else if (is_word_character(*start)) {
+            size_t length = 0;
+            while (is_word_character(start[length]))
+                length++;
+            return length;
+        }
+    }
+    return 0;
+}
+
+bool spellings_agree(const char *a, const char *b)
+{
+    for (;;) {
+        size_t a_length = next_token(&a);
+        size_t b_length = next_token(&b);
+        size_t digits = strspn(a, "0123456789");
+        if (digits ? strspn(b, "0123456789") != digits : a_length != b_length)
+            return false;
+        if (memcmp(a, b, digits ? digits : a_length) != 0)
+            return false;
+        if (!a_length)
+            return true;
+        a += a_length;
+        b += b_length;
+    }
+}

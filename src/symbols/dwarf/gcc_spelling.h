@@ -16,3 +16,9 @@ struct template_name split_template_name(const char *name);
 
 /* Appends a type or a constant: "const long int*" becomes "long const*". */
 void append_respelled(struct text *text, const char *spelling, size_t size);
+
+/*
+ * Whether two spellings have the same words, pointers and references. They may differ in what GCC
+ * leaves out: the numbers of lambdas, and the suffixes of constants.
+ */
+bool spellings_agree(const char *a, const char *b);
