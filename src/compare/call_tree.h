@@ -1,0 +1,67 @@
+/*
+ * The stacks of several profiles as one tree of names, with inlined calls expanded. Addresses,
+ * files and thread ids are gone, so profiles of different builds meet in the same nodes. The shape
+ * is that of folded output: the root, a command, a marker if the stack was cut, then functions.
+ *
+ * Names are sorted and nodes are in preorder with children sorted by name, so every number here
+ * follows from the content alone.
+ */
+#pragma once
+
+#include "profile/profile.h"
+
+enum node_role {
+    NODE_FUNCTION,
+    NODE_BORROWED, /* a function in a frame that was stitched on */
+    NODE_COMMAND,  /* the root too */
+    NODE_MARKER,   /* its name is the outcome's */
+};
+
+struct call_node {
+    uint32_t parent; /* the root, node 0, is its own */
+    uint32_t end;    /* the node after its last descendant */
+    uint32_t name;
+    uint8_t role;      /* enum node_role */
+    bool is_outermost; /* a function that none of its callers repeats */
+    bool is_cut;       /* at or under a marker */
+};
+
+/* How a name was seen in a profile. */
+enum name_uses {
+    USED_REAL = 1,
+    USED_INLINED = 2,
+    USED_KERNEL = 4,
+    USED_JIT = 8,
+};
+
+struct tree_source {
+    const struct profile *profile;
+    uint32_t *stack_nodes; /* by stack, the node it ends in */
+    uint8_t *name_uses;    /* by name, enum name_uses */
+};
+
+struct call_tree {
+    ARRAY(const char *) names; /* the first is the root's, which is empty */
+    ARRAY(struct call_node) nodes;
+    ARRAY(struct tree_source) sources;
+    struct interner spellings; /* owns the names */
+};
+
+/* The profiles must outlive the tree. */
+void call_tree_build(struct call_tree *tree, const struct profile *const *profiles, size_t count);
+void call_tree_free(struct call_tree *tree);
+
+/* Adds the weight of each of a source's stacks to `self`, which is indexed by node. */
+void call_tree_weigh(const struct call_tree *tree, size_t source, bool by_samples, uint64_t *self);
+/* Turns weights by node from self into inclusive ones. */
+void call_tree_accumulate(const struct call_tree *tree, uint64_t *weights);
+
+static inline bool node_is_function(const struct call_node *node)
+{
+    return node->role <= NODE_BORROWED;
+}
+
+static inline uint64_t stack_weight(const struct profile_stack *stack, bool by_samples)
+{
+    return by_samples && stack->samples ? stack->samples : stack->weight;
+}

@@ -1,0 +1,55 @@
+/* Judges runs by rules. Results own their strings, so they outlive the profiles. */
+#pragma once
+
+#include "compare/diff.h"
+#include "compare/rules.h"
+
+enum {
+    /* Below this, shares say so little that rules on them are inconclusive. */
+    DEFAULT_MIN_SAMPLES = 100,
+};
+
+/* From best to worst. */
+enum verdict_status {
+    VERDICT_PASS,
+    VERDICT_WARNING,      /* passes, but somebody should look */
+    VERDICT_INCONCLUSIVE, /* fails, since the input cannot show that the rule holds */
+    VERDICT_FAIL,
+    VERDICT_ERROR, /* the input could not be read whole, or not be compared */
+};
+
+struct verdict {
+    const char *rule;    /* "max-share"; "input" for what concerns no one rule */
+    const char *pattern; /* of a budget; otherwise NULL */
+    enum verdict_status status;
+    const char *evidence;
+    /* In the rule's unit; NAN where there is none. The value lies from `lower` to `upper`. */
+    double limit, value, lower, upper;
+    bool lists_regressions; /* the result's diff has the functions to blame */
+};
+
+struct check_result {
+    const char *path;
+    ARRAY(struct verdict) verdicts;
+    bool has_diff;
+    struct diff diff; /* against the baselines */
+    struct arena strings;
+};
+
+void check_result_init(struct check_result *result, const char *path);
+void check_result_free(struct check_result *result);
+void check_result_add_error(struct check_result *result, const char *message);
+enum verdict_status check_result_status(const struct check_result *result);
+
+/*
+ * Judges runs[rules->baselines.count]; the runs before it are the baselines. Returns false if it
+ * cannot be compared with them; the result then holds an error as well.
+ */
+bool check_run(struct check_result *result, const struct rules *rules, const struct run *runs);
+
+static inline bool verdict_passes(enum verdict_status status)
+{
+    return status <= VERDICT_WARNING;
+}
+
+const char *verdict_status_name(enum verdict_status status);

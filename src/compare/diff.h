@@ -1,0 +1,60 @@
+/*
+ * A comparison boiled down for people: the largest changes with their call paths, and what to know
+ * when reading them. It owns its strings, so it outlives the comparison and the profiles.
+ */
+#pragma once
+
+#include "compare/comparison.h"
+
+/* Amounts are in the diff's unit. */
+struct diff_row {
+    const char *function;
+    const char
+        *partner; /* with whom cost changed hands; NULL unless the finding is FINDING_MOVED */
+    enum measure measure;
+    struct change change;
+    const char **path; /* outermost first, ending in the function; none for a small change */
+    size_t path_length;
+    bool path_reaches_root;
+    double path_carries; /* a fraction of the change */
+};
+
+struct diff_rows {
+    struct diff_row *items;
+    size_t count, capacity;
+    size_t omitted; /* beyond the limit */
+};
+
+enum diff_unit {
+    UNIT_PERCENT,
+    UNIT_NANOSECONDS,
+    UNIT_SAMPLES,
+    UNIT_EVENTS,
+};
+
+struct diff_input {
+    const char *path;
+    uint64_t samples, weight;
+    bool samples_are_inferred;
+    double cut_percent;
+};
+
+struct diff {
+    ARRAY(struct diff_input) inputs; /* the baselines, then the new run */
+    enum diff_unit unit, weight_unit;
+    struct change total; /* in percent of the baselines' total */
+    bool has_total;
+    double detectable; /* the least growth that would be found in a typical function of 10% */
+
+    /* Growth, then shrinkage; in each, real changes come first and then the largest. */
+    struct diff_rows ranked[MEASURE_COUNT];
+    struct diff_rows added, vanished;
+    /* Real growth, the likeliest cause first, without callers that only pass it on. */
+    struct diff_rows regressions;
+    ARRAY(const char *) notes;
+    struct arena strings;
+};
+
+/* Each list holds at most `limit` rows in each direction. */
+void diff_make(struct diff *diff, const struct comparison *comparison, size_t limit);
+void diff_free(struct diff *diff);

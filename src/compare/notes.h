@@ -1,0 +1,7 @@
+/* Says what a comparison had to assume, and what else changed that could mislead its reader. */
+#pragma once
+
+#include "compare/diff.h"
+
+/* Appends sentences to the diff's notes. */
+void notes_add(struct diff *diff, const struct comparison *comparison);

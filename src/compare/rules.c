@@ -1,0 +1,121 @@
+#include "compare/rules.h"
+
+#include "base/text.h"
+
+#include <ctype.h>
+#include <math.h>
+
+static const struct {
+    const char *name, *example;
+    double largest;
+} limits[LIMIT_COUNT] = {
+    [LIMIT_MIN_SAMPLES] = {"min-samples", "a whole number, such as 1000", 1e15},
+    [LIMIT_MIN_COMPLETE] = {"min-complete", "a percentage from 0 to 100, such as 99.5", 100},
+    [LIMIT_MAX_LOST] = {"max-lost", "a percentage from 0 to 100, such as 0.5", 100},
+    [LIMIT_MAX_UNNAMED] = {"max-unnamed", "a percentage from 0 to 100, such as 2.5", 100},
+    [LIMIT_MAX_INCREASE] = {"max-increase", "percentage points from 0 to 100, such as 1.5", 100},
+    [LIMIT_MAX_TOTAL_INCREASE] = {"max-total-increase", "a percentage, such as 7.5", 1e6},
+    [LIMIT_NOISE] = {"noise", "a percentage from 0 to 100, such as 2.5", 100},
+};
+
+const char *limit_name(enum limit_kind kind)
+{
+    return limits[kind].name;
+}
+
+/* A plain decimal number, which a percent sign may follow. */
+static bool parse_number(const char *text, double largest, double *value)
+{
+    text += strspn(text, " \t");
+    char *end;
+    *value = strtod(text, &end);
+    bool is_plain = end > text && strspn(text, "0123456789.eE+") >= (size_t)(end - text);
+    end += strspn(end, " \t");
+    end += *end == '%';
+    return is_plain && !end[strspn(end, " \t")] && *value <= largest;
+}
+
+static bool set_limit(struct rules *rules, enum limit_kind kind, const char *text,
+                      struct error *error)
+{
+    double value;
+    if (!parse_number(text, limits[kind].largest, &value) ||
+        (kind == LIMIT_MIN_SAMPLES && text[strspn(text, "0123456789")]))
+        return fail(error, "%s takes %s, not '%s'", limits[kind].name, limits[kind].example, text);
+    rules->limits[kind] = (struct limit){true, value};
+    return true;
+}
+
+/* The last equals sign divides, so that "operator==" can be a pattern. */
+static bool add_budget(struct rules *rules, const char *name, const char *text, struct error *error)
+{
+    struct budget budget = {.is_self = strcmp(name, RULE_MAX_SELF_SHARE) == 0};
+    const char *equals = strrchr(text, '=');
+    int length = equals ? (int)(equals - text) : 0;
+    while (length && isblank((unsigned char)text[length - 1]))
+        length--;
+    if (!length || !parse_number(equals + 1, 100, &budget.percent))
+        return fail(error, "%s takes REGEX=PCT, such as '^malloc$=5', not '%s'", name, text);
+
+    budget.pattern = format_string("%.*s", length, text);
+    budget.compiled = allocate(1, sizeof *budget.compiled);
+    int code = regcomp(budget.compiled, budget.pattern, REG_EXTENDED | REG_NOSUB);
+    if (code == 0) {
+        array_push(&rules->budgets, budget);
+        return true;
+    }
+    char reason[128];
+    regerror(code, budget.compiled, reason, sizeof reason);
+    fail(error, "%s: '%s' is not a regular expression (%s); put a backslash before ( [ { * + ?",
+         name, budget.pattern, reason);
+    free(budget.compiled);
+    free(budget.pattern);
+    return false;
+}
+
+bool rules_set(struct rules *rules, const char *name, const char *value, struct error *error)
+{
+    if (strcmp(name, RULE_MAX_SHARE) == 0 || strcmp(name, RULE_MAX_SELF_SHARE) == 0)
+        return add_budget(rules, name, value, error);
+    if (strcmp(name, RULE_BASELINE) == 0) {
+        array_push(&rules->baselines, copy_string(value));
+        return true;
+    }
+    struct text known = {0};
+    for (enum limit_kind kind = 0; kind < LIMIT_COUNT; kind++)
+        if (strcmp(name, limits[kind].name) == 0)
+            return set_limit(rules, kind, value, error);
+    for (enum limit_kind kind = 0; kind < LIMIT_COUNT; kind++)
+        text_printf(&known, "%s, ", limits[kind].name);
+    fail(error,
+         "there is no rule '%s'; there are %s" RULE_MAX_SHARE ", " RULE_MAX_SELF_SHARE
+         " and " RULE_BASELINE,
+         name, text_string(&known));
+    array_free(&known);
+    return false;
+}
+
+bool rules_validate(const struct rules *rules, struct error *error)
+{
+    bool has_rule = rules->budgets.count || rules->baselines.count;
+    for (enum limit_kind kind = 0; kind < LIMIT_COUNT; kind++) {
+        has_rule |= rules->limits[kind].is_set;
+        if (rules->limits[kind].is_set && kind >= LIMIT_MAX_INCREASE && !rules->baselines.count)
+            return fail(error, "%s needs something to compare with; add --baseline FILE",
+                        limits[kind].name);
+    }
+    return has_rule || fail(error, "no rule to check; give one, such as --min-complete 95");
+}
+
+void rules_free(struct rules *rules)
+{
+    ARRAY_FOREACH(budget, &rules->budgets) {
+        regfree(budget->compiled);
+        free(budget->compiled);
+        free(budget->pattern);
+    }
+    array_free(&rules->budgets);
+    ARRAY_FOREACH(path, &rules->baselines)
+        free(*path);
+    array_free(&rules->baselines);
+}
