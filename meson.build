@@ -27,6 +27,10 @@ add_project_arguments(
   language: 'c',
 )
 
+if get_option('fuzzers')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+endif
+
 libraries = [
   dependency('threads'),
   dependency('libelf'),

@@ -7,6 +7,7 @@ test_sources = []
 test_depends = []
 
 subdir('support')
+support_sources = test_sources
 subdir('base')
 subdir('perfdata')
 subdir('image')
@@ -20,13 +21,15 @@ subdir('compare')
 subdir('formats')
 subdir('cli')
 
+test_arguments = [
+  '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
+  '-DBUILD_ROOT="@0@"'.format(meson.project_build_root()),
+]
+
 unit = executable(
   'unit',
   test_sources,
-  c_args: [
-    '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
-    '-DBUILD_ROOT="@0@"'.format(meson.project_build_root()),
-  ],
+  c_args: test_arguments,
   dependencies: [core, criterion],
 )
 
@@ -38,3 +41,5 @@ test_environment = {
 }
 
 test('unit', unit, depends: test_depends, env: test_environment, timeout: 1200, verbose: true)
+
+subdir('fuzz')

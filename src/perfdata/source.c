@@ -31,6 +31,8 @@ void source_open(struct source *source, struct source_context *context,
     source->windows = windows_over(file->mapping, few ? WINDOW_BITS : SMALL_WINDOW_BITS);
     source->outer.next = file->mapping.data + records.start;
     source->outer.left = (size_t)(records.end - records.start);
+    source->outer.ends_whole =
+        !context->input.pipe_mode && !context->input.is_directory && !records.early_end;
 }
 
 void source_close(struct source *source)
@@ -39,13 +41,13 @@ void source_close(struct source *source)
     ZSTD_freeDStream(source->decoder);
 }
 
-static inline void advance(struct source *source, struct feed *feed, size_t size)
+static inline void advance(struct source *source, struct feed *feed, ptrdiff_t distance)
 {
-    feed->next += size;
-    feed->left -= size;
+    feed->next += distance;
+    feed->left -= (size_t)distance;
     if (feed == &source->outer) {
-        feed->place.offset += size;
-        source->context->metadata.info.bytes_read += size;
+        feed->place.offset += (uint64_t)distance;
+        source->context->metadata.info.bytes_read += (uint64_t)distance;
     }
 }
 
@@ -86,11 +88,23 @@ static bool is_text(const uint8_t *bytes, size_t size)
     return true;
 }
 
+static void begin_loss(struct source *source, struct feed *feed)
+{
+    feed->is_lost = true;
+    feed->lost_at = feed->place;
+    feed->saw_only_text =
+        source->context->input.pipe_mode && is_text(feed->next, RECORD_HEADER_SIZE);
+    /* The fault may be in the last record's size, which then hid others. */
+    size_t back =
+        feed->saw_only_text ? 0 : MIN(feed->last_size, (size_t)(feed->next - feed->chunk->data));
+    advance(source, feed, 1 - (ptrdiff_t)back);
+}
+
 /* perf's own messages land in a piped recording when stderr goes the same way. They cost nothing.
  */
 static void end_loss(struct source *source, struct feed *feed)
 {
-    if (feed->is_lost && !(feed->saw_only_text && source->context->input.pipe_mode))
+    if (feed->is_lost && !feed->saw_only_text)
         damage_note(&source->context->damage, feed->lost_at,
                     "a record's header has an impossible type or size");
     feed->is_lost = false;
@@ -122,9 +136,9 @@ static bool find_record(struct source *source, struct feed *feed)
         if (is_possible(&raw) && feed->saw_only_text) {
             found = raw.type <= UINT8_MAX && feed->next[-1] == '\n';
         } else if (is_possible(&raw) && raw.type == PERF_RECORD_SAMPLE) {
-            if (raw.size > feed->left)
+            if (raw.size > feed->left && !feed->chunk->is_window)
                 return false;
-            found = is_recognised(source, &raw);
+            found = raw.size <= feed->left && is_recognised(source, &raw);
         }
         if (found) {
             end_loss(source, feed);
@@ -154,19 +168,16 @@ static inline bool cut_record(struct source *source, struct feed *feed,
         size_t size = (size_t)MIN(feed->to_skip, feed->left);
         feed->to_skip -= size;
         if (size)
-            advance(source, feed, size);
+            advance(source, feed, (ptrdiff_t)size);
     }
     for (;;) {
         if (feed->left < RECORD_HEADER_SIZE || (feed->is_lost && !find_record(source, feed)))
             return false;
         enter_window(source, feed);
         record->raw = raw_record_at(feed->next, source->context->input.swapped);
-        if (is_possible(&record->raw))
+        if (is_possible(&record->raw) && (record->raw.size <= feed->left || !feed->ends_whole))
             break;
-        feed->is_lost = true;
-        feed->lost_at = feed->place;
-        feed->saw_only_text = is_text(feed->next, 1);
-        advance(source, feed, 1);
+        begin_loss(source, feed);
     }
     size_t size = record->raw.size;
     if (size > feed->left)
@@ -178,7 +189,8 @@ static inline bool cut_record(struct source *source, struct feed *feed,
     record->place = feed->place;
     if (record->raw.type >= TYPE_ATTR)
         feed->to_skip = trailing_payload(&record->raw);
-    advance(source, feed, size);
+    feed->last_size = feed->to_skip ? 0 : size;
+    advance(source, feed, (ptrdiff_t)size);
     return true;
 }
 

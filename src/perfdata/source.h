@@ -13,6 +13,8 @@ struct feed {
     struct chunk *chunk; /* held; has `next` */
     struct place place;  /* of `next` */
     uint64_t to_skip;    /* a payload that trails the last record */
+    size_t last_size;    /* of the record that ends at `next`; 0 if none does */
+    bool ends_whole;     /* a header says that its last record ends with it */
     bool is_lost;        /* after damage, until a record is recognised again */
     bool saw_only_text;  /* since it was lost */
     struct place lost_at;

@@ -1,5 +1,6 @@
 #include "reading.h"
 
+#include "base/numbers.h"
 #include "base/table.h"
 
 #include <inttypes.h>
@@ -92,6 +93,17 @@ struct reading read_built(struct builder *builder)
     const char *path = builder_write(builder, "built.data", CONTAINER_FILE);
     builder_free(builder);
     return read_whole(path);
+}
+
+void assert_lines(struct builder *builder, const char *expected)
+{
+    struct reading reading = read_built(builder);
+    cr_assert_null(reading.damage, "%s", reading.damage);
+    if (ends_with(expected, "\n"))
+        cr_assert_str_eq(reading.lines.items, expected, "%s", reading.lines.items);
+    else
+        cr_assert(starts_with(reading.lines.items, expected), "%s", reading.lines.items);
+    reading_free(&reading);
 }
 
 void reading_free(struct reading *reading)

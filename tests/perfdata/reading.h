@@ -22,6 +22,8 @@ struct reading read_whole(const char *path);
 struct reading read_rest(struct recording *recording);
 /* Writes the builder's records as a plain file, frees the builder, and reads them. */
 struct reading read_built(struct builder *builder);
+/* Likewise, and compares the lines. If `expected` ends within a line, the rest is ignored. */
+void assert_lines(struct builder *builder, const char *expected);
 void reading_free(struct reading *reading);
 
 /* A path that gives the file's bytes through a pipe, once. */

@@ -127,7 +127,7 @@ static void put_records(const struct writer *writer, int64_t cpu)
         uint32_t type = raw_record_at((const uint8_t *)data, builder->swapped).type;
         if (cpu != ALL_CPUS && (cpu != record->cpu || type == TYPE_FINISHED_ROUND))
             continue;
-        bool is_compressed = writer->compressed_type && type < TYPE_ATTR;
+        bool is_compressed = writer->compressed_type && (type < TYPE_ATTR || type > UINT16_MAX);
         if (!is_compressed)
             put_compressed(writer, stream, &pending);
         text_append(is_compressed ? &pending : writer->out.bytes, data, record->size);
