@@ -97,15 +97,15 @@ enum analysis_result analyse_frame(const struct code_view *code, uint64_t addres
         return adopt(arch, &before, row);
 
     bool leaves = frame_from_epilogue(code, address, is_return, &after);
-    if (leaves && after.doubt < DOUBT_COLD)
+    if (leaves && after.doubt < DOUBT_PADDED_CALL)
         return adopt(arch, &after, row);
     if (!leaves && is_clone_child(code, address))
         return ANALYSIS_OUTERMOST;
-    bool entered = has_entry(function)
-                       ? frame_from_prologue(code, function.start, address, is_return,
-                                             FUNCTION_BUDGET, &before)
-                       : !function.size && (!leaves || after.doubt >= DOUBT_PADDED_CALL) &&
-                             frame_from_unknown_prologue(code, address, is_return, &before);
+    bool entered =
+        has_entry(function)
+            ? frame_from_prologue(code, function.start, address, is_return, FUNCTION_BUDGET,
+                                  &before)
+            : !function.size && frame_from_unknown_prologue(code, address, is_return, &before);
     if (entered && (!leaves || before.doubt < after.doubt))
         return adopt(arch, &before, row);
     return leaves ? adopt(arch, &after, row) : ANALYSIS_FAILED;

@@ -10,6 +10,7 @@
 #include "base/bytes.h"
 
 struct arch;
+struct callee_cache;
 
 struct code_function {
     uint64_t start; /* with its mode bit */
@@ -20,7 +21,8 @@ struct code_function {
 /* Read-only access to one module's code, by its own addresses (no mode bit). */
 struct code_view {
     const struct arch *arch;
-    uint64_t entry; /* of the program, with its mode bit; 0 if there is none */
+    uint64_t entry;               /* of the program, with its mode bit; 0 if there is none */
+    struct callee_cache *callees; /* optional */
     /* The read-only segment that holds the address; absent if there is none. */
     struct region (*segment_at)(const struct code_view *code, uint64_t address);
     struct region (*section)(const struct code_view *code, const char *name);

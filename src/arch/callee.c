@@ -4,7 +4,7 @@
 
 enum {
     MAX_DEPTH = 3,
-    BUDGET = 256, /* instructions; halved at each depth */
+    BUDGET = 400, /* instructions */
 };
 
 static bool never_returns(const char *name)
@@ -74,11 +74,14 @@ static void read_callee(struct explorer *explorer, struct callee *callee)
         if (explorer_step(explorer, &departure) != STEP_DEPARTED)
             continue;
         if (!departure.is_return || !values_equal(departure.cfa, cfa)) {
-            /* Only a path that assumed nothing shows that something unusual is going on. */
-            explorer->incomplete |= path->doubt < DOUBT_PADDED_CALL;
+            /* Unless it ran on into another function, it may return by some unusual way. */
+            explorer->incomplete |= path_fits_frame(path, arch, departure.cfa);
             continue;
         }
-        callee->returning = path->doubt < DOUBT_PADDED_CALL ? RETURNS_SURELY : RETURNS_PERHAPS;
+        if (path->call_sp.origin == ORIGIN_UNKNOWN)
+            callee->returning = RETURNS_SURELY;
+        else if (path->doubt < DOUBT_PADDED_CALL)
+            callee->returning = RETURNS_LIKELY;
         callee->popped = departure.popped;
         if (!path->has_branched)
             callee->clobbered = changed_registers(path, arch);
@@ -88,23 +91,60 @@ static void read_callee(struct explorer *explorer, struct callee *callee)
         callee->returning = RETURNS_NEVER;
 }
 
-struct callee describe_callee(const struct code_view *code, uint64_t target, unsigned depth)
+static struct callee unknown_callee(const struct arch *arch)
 {
-    const struct arch *arch = code->arch;
     struct callee callee = {.clobbered = ~(arch->callee_saved | REGISTER_BIT(arch->sp))};
     if (arch->link_register != NO_REGISTER)
         callee.clobbered |= REGISTER_BIT(arch->link_register);
-    if (!target)
+    return callee;
+}
+
+static struct callee examine_callee(const struct code_view *code, uint64_t target, unsigned depth)
+{
+    struct callee callee = unknown_callee(code->arch);
+    const char *import =
+        code->import_at ? code->import_at(code, without_mode(code->arch, target)) : NULL;
+    if (import) {
+        callee.returning = never_returns(import) ? RETURNS_NEVER : RETURNS_LIKELY;
         return callee;
+    }
     struct explorer explorer;
-    explorer_begin(&explorer, code, target, false, BUDGET >> depth);
+    explorer_begin(&explorer, code, target, false, BUDGET);
     explorer.depth = depth + 1;
-    const char *import = code->import_at ? code->import_at(code, without_mode(arch, target)) : NULL;
     struct code_function function = explorer.path.function;
-    if (never_returns(import) || (function.start == target && never_returns(function.name)))
+    if (function.start == target && never_returns(function.name))
         callee.returning = RETURNS_NEVER;
-    else if (!import && depth < MAX_DEPTH)
+    else if (depth < MAX_DEPTH)
         read_callee(&explorer, &callee);
     explorer_free(&explorer);
     return callee;
+}
+
+struct callee describe_callee(const struct code_view *code, uint64_t target, unsigned depth)
+{
+    if (!target)
+        return unknown_callee(code->arch);
+    if (!code->callees)
+        return examine_callee(code, target, depth);
+    /* The depth is part of the key, so that no answer depends on the order of the questions. */
+    struct callee_cache *cache = code->callees;
+    uint64_t key = target * (MAX_DEPTH + 1) + depth;
+    pthread_mutex_lock(&cache->lock);
+    const struct callee *known = table_get(&cache->by_target, key);
+    pthread_mutex_unlock(&cache->lock);
+    if (known)
+        return *known;
+    struct callee callee = examine_callee(code, target, depth);
+    pthread_mutex_lock(&cache->lock);
+    table_find_or_add(&cache->by_target, key)->pointer =
+        arena_copy(&cache->arena, &callee, sizeof callee);
+    pthread_mutex_unlock(&cache->lock);
+    return callee;
+}
+
+void callee_cache_free(struct callee_cache *cache)
+{
+    table_free(&cache->by_target);
+    arena_free(&cache->arena);
+    pthread_mutex_destroy(&cache->lock);
 }

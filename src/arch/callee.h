@@ -2,10 +2,29 @@
 #pragma once
 
 #include "arch/arch.h"
+#include "base/arena.h"
+#include "base/table.h"
+
+#include <pthread.h>
+
+/* What has been learnt of one module's functions. Thread-safe. */
+struct callee_cache {
+    pthread_mutex_t lock;
+    struct table by_target;
+    struct arena arena;
+};
+
+#define EMPTY_CALLEE_CACHE                                                                         \
+    {                                                                                              \
+        .lock = PTHREAD_MUTEX_INITIALIZER                                                          \
+    }
+
+void callee_cache_free(struct callee_cache *cache);
 
 enum returning {
     RETURNS_PERHAPS,
-    RETURNS_SURELY,
+    RETURNS_LIKELY, /* it can, though perhaps not with these arguments */
+    RETURNS_SURELY, /* it can, with no call that needs an aligned stack */
     RETURNS_NEVER,
 };
 

@@ -2,7 +2,7 @@
 #include "arch/frames.h"
 
 enum {
-    BUDGET = 6000,
+    BUDGET = 16000,
 };
 
 static bool cfa_rule(struct value cfa, struct row *row)

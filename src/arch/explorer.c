@@ -5,7 +5,7 @@
 enum {
     MAX_VISITS = 3,   /* to one address, each with another sp */
     MAX_CASES = 1024, /* of a switch */
-    CALL_COST = 16,   /* taken from the budget for reading a callee */
+    CALL_COST = 8,    /* taken from the budget for reading a callee */
     NEAR = 16 << 10,  /* a branch that goes further, in unknown code, leads to a cold part */
     /* What every ABI and Go keep at calls. Most keep twice that. */
     LEAST_ALIGNMENT = 8,
@@ -148,30 +148,54 @@ static enum step_result finish_call(struct explorer *explorer)
     struct value *sp = &path->machine.registers[arch->sp];
     if (callee.returning == RETURNS_NEVER)
         return STEP_ENDED;
-    if (callee.returning == RETURNS_PERHAPS) {
+    if (callee.returning != RETURNS_SURELY) {
         struct instruction next;
         if (!read_instruction(&explorer->reader, path->address, &next) ||
             !note_call_depth(path, *sp))
             return STEP_ENDED;
-        path->doubt += path->callee ? DOUBT_UNKNOWN_CALL : DOUBT_INDIRECT_CALL;
         path->doubt += next.padding ? DOUBT_PADDED_CALL : 0;
+    }
+    if (callee.returning == RETURNS_PERHAPS) {
+        /* Cold parts follow one another with nothing between them, and many end in a failure. */
+        if (path->is_cold && path->callee) {
+            explorer->incomplete = true;
+            return STEP_ENDED;
+        }
+        path->doubt += DOUBT_UNKNOWN_CALL;
     }
     machine_forget(&path->machine, callee.clobbered);
     *sp = value_plus(*sp, callee.popped);
     return STEP_CONTINUED;
 }
 
+/* Whether the instructions just run are an epilogue, rather than the clearing of arguments. */
+static bool has_left_frame(const struct path *path, const struct arch *arch)
+{
+    if (arch->link_register != NO_REGISTER)
+        return path->released && path->machine.registers[arch->link_register].loads;
+    return path->restored || (path->released + arch->word_size) % USUAL_ALIGNMENT == 0;
+}
+
 static void jump(struct explorer *explorer, uint64_t target, bool conditional)
 {
+    const struct arch *arch = arch_of(explorer);
     const struct path *from = &explorer->path;
-    bool inside = function_holds(arch_of(explorer), from->function, target);
-    bool far = from->function.size ? !inside : target - from->address + NEAR > 2 * (uint64_t)NEAR;
-    /* A loop's way out is the better bet, but a return usually lies ahead. */
-    struct path *path = add_waiting(explorer, from, conditional && far ? DOUBT_COLD : 0);
+    struct code_function function = from->function;
+    bool far = false;
+    if (!function_holds(arch, function, target)) {
+        function = function_around(explorer->reader.code, target);
+        far = from->function.size || target - from->address + NEAR > 2 * (uint64_t)NEAR;
+    }
+    bool leaves_cold = from->is_cold && target > from->address;
+    bool cold = far && !leaves_cold && (conditional || !has_left_frame(from, arch));
+    struct path *path = add_waiting(explorer, from, cold ? DOUBT_COLD : 0);
     path->address = target;
+    path->function = function;
     path->conditional_count = 0;
-    if (!inside)
-        path->function = function_around(explorer->reader.code, target);
+    path->released = 0;
+    path->restored = false;
+    if (far)
+        path->is_cold = cold && !function.size && target < from->address;
 }
 
 static enum step_result follow_switch(struct explorer *explorer, uint64_t address)
@@ -197,14 +221,6 @@ static void depart(const struct path *path, const struct arch *arch, struct depa
     else
         *departure = (struct departure){
             .cfa = sp, .return_address = path->machine.registers[arch->link_register]};
-}
-
-/* Whether the instructions just run are an epilogue, rather than the clearing of arguments. */
-static bool has_left_frame(const struct path *path, const struct arch *arch)
-{
-    if (arch->link_register != NO_REGISTER)
-        return path->released && path->machine.registers[arch->link_register].loads;
-    return path->restored || (path->released + arch->word_size) % USUAL_ALIGNMENT == 0;
 }
 
 static void execute(struct explorer *explorer, uint64_t address)
@@ -243,7 +259,7 @@ static enum step_result perform(struct explorer *explorer, uint64_t address,
         path->callee = instruction->flow == FLOW_CALL ? instruction->target : 0;
         path->released = 0;
         path->restored = false;
-        path->doubt++; /* so that paths without calls, which cost less to follow, go first */
+        path->doubt += DOUBT_CALL;
         return STEP_CONTINUED;
     case FLOW_JUMP:
         jump(explorer, instruction->target, instruction->conditional);
@@ -296,6 +312,8 @@ static enum step_result perform_conditional(struct explorer *explorer, uint64_t 
     if (instruction->flow == FLOW_JUMP) {
         machine_forget(&path->machine, written);
         jump(explorer, instruction->target, true);
+        path->released = 0;
+        path->restored = false;
         return STEP_CONTINUED;
     }
     explorer_add(explorer, path);

@@ -14,12 +14,12 @@
 #include "base/table.h"
 
 enum doubt {
-    DOUBT_INDIRECT_CALL = 1, /* that a call through a pointer returns */
-    DOUBT_UNKNOWN_CALL = 2,  /* that a function which could not be read returns */
-    DOUBT_TAIL_CALL = 6,     /* that an indirect jump after an epilogue leaves the function */
-    DOUBT_COLD = 8,          /* that code far away, where compilers put failures, comes back */
-    DOUBT_PADDED_CALL = 32,  /* that a call returns although padding follows it */
-    DOUBT_SWITCH = 64,       /* that code which nothing jumps to is a case of a switch */
+    DOUBT_CALL = 1,
+    DOUBT_UNKNOWN_CALL = 3,  /* that a function which could not be read returns */
+    DOUBT_TAIL_CALL = 32,    /* that an indirect jump after an epilogue leaves the function */
+    DOUBT_PADDED_CALL = 512, /* that a call returns although padding follows it */
+    DOUBT_COLD = 1024,       /* that code far away, where compilers put failures, comes back */
+    DOUBT_SWITCH = 2048,     /* that code which nothing jumps to is a case of a switch */
 };
 
 struct path {
@@ -31,6 +31,7 @@ struct path {
     uint8_t conditional_count;     /* so many instructions are still under a Thumb IT */
     bool skipped_stack_change;     /* conditional instructions, just now, that moved sp */
     bool has_branched;
+    bool is_cold;     /* it jumped to what may be a cold part of unknown extent */
     int64_t released; /* bytes of stack given up since it last grew or a call was made */
     bool restored;    /* a preserved register was loaded in that time */
     /* The highest sp at a call that is only assumed to return; unknown if there was none. */
@@ -48,11 +49,11 @@ struct explorer {
     unsigned budget; /* instructions that it may yet read */
     bool incomplete; /* some path could not be followed to its end */
     bool has_path;
-    struct path path;               /* the one being followed */
-    struct instruction instruction; /* the one last stepped over */
-    ARRAY(struct path) paths;       /* where the waiting ones are kept */
+    struct path path;                   /* the one being followed */
+    struct instruction instruction;     /* the one last stepped over */
+    ARRAY(struct path) paths;           /* where the waiting ones are kept */
     ARRAY(struct waiting_path) waiting; /* by falling doubt */
-    ARRAY(unsigned) unused;                                        /* indices in `paths` */
+    ARRAY(unsigned) unused;             /* indices in `paths` */
     struct table visits;
 };
 

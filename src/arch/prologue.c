@@ -296,7 +296,7 @@ bool frame_from_unknown_prologue(const struct code_view *code, uint64_t address,
         start = first_of_prologue(&reader, start);
         struct path path;
         if (find_path(code, start, address, is_return, CANDIDATE_BUDGET, &path) &&
-            path.doubt < DOUBT_PADDED_CALL && began_without_frame(&path, code->arch))
+            path.doubt < DOUBT_COLD && began_without_frame(&path, code->arch))
             return describe_path(&path, code->arch, finding);
     }
     return false;
