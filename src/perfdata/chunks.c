@@ -6,7 +6,8 @@
 
 enum {
     /* Pages read further ahead than this are faulted in twice rather than kept. */
-    RESIDENT_LOOKAHEAD = 16 << 20,
+    RESIDENT_LOOKAHEAD = 24 << 20,
+    SLAB_SIZE = 2 << 20,
 };
 
 struct windows windows_over(struct bytes mapping, unsigned size_bits)
@@ -55,17 +56,28 @@ static uint64_t *held_bytes(struct chunk_pool *pool, const struct chunk *chunk)
     return chunk->is_window ? &pool->held_window_bytes : &pool->held_buffer_bytes;
 }
 
+/* Buffers come a huge page at a time, as faulting small pages in costs more than filling them. */
+static void add_slab(struct chunk_pool *pool)
+{
+    uint8_t *data = aligned_alloc(SLAB_SIZE, SLAB_SIZE);
+    if (!data)
+        out_of_memory();
+    madvise(data, SLAB_SIZE, MADV_HUGEPAGE);
+    size_t count = SLAB_SIZE / CHUNK_BUFFER_SIZE;
+    struct chunk *slab = allocate(count, sizeof *slab);
+    for (size_t i = 0; i < count; i++) {
+        slab[i].data = data + i * CHUNK_BUFFER_SIZE;
+        slab[i].size = CHUNK_BUFFER_SIZE;
+        array_push(&pool->spare, &slab[i]);
+    }
+    array_push(&pool->slabs, slab);
+}
+
 struct chunk *chunk_take_buffer(struct chunk_pool *pool)
 {
-    struct chunk *chunk;
-    if (pool->spare.count) {
-        chunk = pool->spare.items[--pool->spare.count];
-    } else {
-        chunk = allocate(1, sizeof *chunk);
-        chunk->data = reallocate(NULL, CHUNK_BUFFER_SIZE, 1);
-        chunk->size = CHUNK_BUFFER_SIZE;
-        array_push(&pool->buffers, chunk);
-    }
+    if (pool->spare.count == 0)
+        add_slab(pool);
+    struct chunk *chunk = pool->spare.items[--pool->spare.count];
     chunk_hold(pool, chunk);
     return chunk;
 }
@@ -111,11 +123,11 @@ void chunk_pool_release(struct chunk_pool *pool, uint64_t mark)
 
 void chunk_pool_free(struct chunk_pool *pool)
 {
-    ARRAY_FOREACH(chunk, &pool->buffers) {
-        free((*chunk)->data);
-        free(*chunk);
+    ARRAY_FOREACH(slab, &pool->slabs) {
+        free((*slab)->data);
+        free(*slab);
     }
-    array_free(&pool->buffers);
+    array_free(&pool->slabs);
     array_free(&pool->spare);
     array_free(&pool->awaiting_release);
 }

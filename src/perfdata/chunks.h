@@ -26,7 +26,7 @@ struct chunk_pool {
     uint64_t mark;     /* samples yielded */
     uint64_t released; /* samples that the caller is done with */
     uint64_t held_buffer_bytes, held_window_bytes;
-    ARRAY(struct chunk *) buffers; /* all of them */
+    ARRAY(struct chunk *) slabs; /* each an array of buffers that share an allocation */
     ARRAY(struct chunk *) spare;
     ARRAY(struct chunk *) awaiting_release;
 };

@@ -1,11 +1,14 @@
 #include "perfdata/events.h"
 
+#include <time.h>
+
 enum attr_flag {
     FLAG_INHERIT = 1,
     FLAG_EXCLUDE_USER = 4,
     FLAG_EXCLUDE_KERNEL = 5,
     FLAG_FREQUENCY = 10,
     FLAG_SAMPLE_ID_ALL = 18,
+    FLAG_USE_CLOCK = 25,
     FLAG_DEFER_CALLCHAIN = 38,
 };
 
@@ -32,7 +35,7 @@ static struct event_attr read_attr(struct cursor fields)
     attr.branch_type = cursor_u64(&fields);
     attr.user_register_mask = cursor_u64(&fields);
     attr.stack_size = cursor_u32(&fields);
-    cursor_take(&fields, 4); /* clock */
+    uint32_t clock = cursor_u32(&fields);
     attr.interrupt_register_mask = cursor_u64(&fields);
 
     attr.user_register_count = (uint32_t)__builtin_popcountll(attr.user_register_mask);
@@ -41,6 +44,7 @@ static struct event_attr read_attr(struct cursor fields)
     attr.excludes_kernel = has_flag(flags, FLAG_EXCLUDE_KERNEL);
     attr.is_frequency = has_flag(flags, FLAG_FREQUENCY);
     attr.has_trailer = has_flag(flags, FLAG_SAMPLE_ID_ALL);
+    attr.has_monotonic_clock = has_flag(flags, FLAG_USE_CLOCK) && clock == CLOCK_MONOTONIC;
     attr.defers_chains = has_flag(flags, FLAG_DEFER_CALLCHAIN);
     return attr;
 }

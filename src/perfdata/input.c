@@ -104,6 +104,9 @@ static bool map_file(struct input *input, struct input_file *file, int descripto
     if (data == MAP_FAILED)
         return fail(error, "%s: cannot map it: %s; pipe it in with: cat FILE | perf-unwind -",
                     file->name, strerror(errno));
+    /* An uncached file is then read ahead in huge pages. The second hint alone gives tiny ones. */
+    if (madvise(data, size, MADV_HUGEPAGE) == 0)
+        madvise(data, size, MADV_SEQUENTIAL);
     file->mapping = (struct bytes){data, size};
     input->size += size;
     return true;

@@ -65,6 +65,7 @@ const char *metadata_add_event(struct metadata *metadata, struct cursor attr, st
     name_event(metadata, index, keep_and_free(metadata, event_default_name(added)));
     if (index < metadata->stated_names.count)
         name_event(metadata, index, metadata->stated_names.items[index]);
+    metadata->info.clock_is_monotonic |= added->has_monotonic_clock;
     if (metadata->info.elf_machine == EM_NONE)
         metadata->info.elf_machine = machine_from_register_mask(added->user_register_mask);
     return NULL;

@@ -9,6 +9,12 @@ enum {
     CPUS_ASSUMED = 2,
 };
 
+enum {
+    STEP_BYTES = 256 << 10,
+    PREFETCH_RECORDS = 4,
+    PREFETCH_BYTES = 320,
+};
+
 static inline bool is_wanted(uint32_t type)
 {
     const uint32_t wanted =
@@ -111,9 +117,6 @@ static void pass_over(struct order *order, struct open_run *open,
 /* Reads to the end of the round, or a short way if that is far. */
 static void read_ahead(struct order *order, struct lane *lane)
 {
-    enum {
-        STEP_BYTES = 256 << 10
-    };
     struct open_run open = {0};
     bool round_ended = false;
     for (size_t bytes = 0; bytes < STEP_BYTES && !round_ended;) {
@@ -196,6 +199,10 @@ static inline bool peek(const struct order *order, const struct run *run, struct
 static void step_first_run(struct order *order, size_t size)
 {
     struct run *run = order->heap.items;
+    /* From the end of the record before, which has its stack's size, to the end of the registers.
+     */
+    prefetch_record(run->next, (size_t)(run->end - run->next), PREFETCH_RECORDS * size - 16,
+                    PREFETCH_BYTES);
     struct raw_record raw;
     bool has_more;
     do {

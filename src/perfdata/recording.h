@@ -34,6 +34,7 @@ struct recording_info {
     uint16_t elf_machine; /* EM_*; inferred where not recorded; EM_NONE if that fails too */
     const char *architecture, *hostname, *kernel_release, *perf_version;
     const char *kallsyms_path; /* the copy in a --kcore directory */
+    bool clock_is_monotonic;   /* recorded with -k mono */
     struct time_conversion time_conversion;
     int64_t written_at; /* the input's modification time in ns since 1970; 0 for a live pipe */
     uint64_t size;      /* bytes of input; 0 when not known in advance */

@@ -12,7 +12,8 @@ enum {
     /* No writer's types come near this, while text and pointers are all above it. */
     TYPE_LIMIT = 1 << 20,
     EXPANSION_MAX = 512 << 20,
-    PREFETCH_RECORDS = 4,
+    PREFETCH_RECORDS = 8,
+    PREFETCH_BYTES = 128, /* the header and time, even if the guess is a little short */
 };
 
 void source_open(struct source *source, struct source_context *context,
@@ -182,9 +183,7 @@ static inline bool cut_record(struct source *source, struct feed *feed,
     size_t size = record->raw.size;
     if (size > feed->left)
         return false;
-    /* Most records are as long as the one before, and each header is a cache miss. */
-    if (PREFETCH_RECORDS * size < feed->left)
-        __builtin_prefetch(feed->next + PREFETCH_RECORDS * size);
+    prefetch_record(feed->next, feed->left, size * PREFETCH_RECORDS, PREFETCH_BYTES);
     record->chunk = feed->chunk;
     record->place = feed->place;
     if (record->raw.type >= TYPE_ATTR)

@@ -49,6 +49,21 @@ struct placed_record {
     struct place place;
 };
 
+/*
+ * Each record's start is a cache miss, but most are as long as the one before, so the start of a
+ * later one can be guessed: `distance` after `next`, which has `left` bytes.
+ */
+static inline void prefetch_record(const uint8_t *next, size_t left, size_t distance, size_t size)
+{
+    enum {
+        CACHE_LINE = 64
+    };
+    if (distance + size > left)
+        return;
+    for (size_t offset = 0; offset < size; offset += CACHE_LINE)
+        __builtin_prefetch(next + distance + offset);
+}
+
 /* `records` is ignored for a stream. */
 void source_open(struct source *source, struct source_context *context,
                  const struct input_file *file, struct extent records);
