@@ -101,8 +101,7 @@ static struct rule find_return_address(const struct machine *machine, const stru
 
 bool row_since_entry(const struct machine *machine, const struct arch *arch, struct row *row)
 {
-    *row =
-        (struct row){.return_column = return_column(arch), .return_signed = arch->signs_pointers};
+    *row = (struct row){.return_column = return_column(arch)};
     if (!find_cfa(machine, arch, row))
         return false;
     for (uint8_t number = 0; number < (uint8_t)MACHINE_REGISTERS; number++) {
