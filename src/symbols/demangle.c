@@ -45,16 +45,19 @@ static size_t length_without_clone_suffixes(const char *symbol, size_t length)
 {
     if (!memchr(symbol, '.', length) || !is_identifier(symbol, length))
         return length;
+    size_t kept = length;
     for (bool numbered = false;;) {
         const char *dot = memrchr(symbol, '.', length);
-        if (!dot || dot == symbol)
+        if (!dot)
             return length;
         size_t word_length = (size_t)(symbol + length - dot) - 1;
         bool is_number = word_length && strspn(dot + 1, "0123456789") == word_length;
-        if (!is_number && !is_clone_suffix(dot + 1, word_length, numbered))
-            return length;
+        /* The number after another word tells functions apart, as in "._omp_fn.1". */
+        if (dot == symbol || !(is_number || is_clone_suffix(dot + 1, word_length, numbered)))
+            return is_mangled(symbol) ? length : kept;
         numbered = is_number;
         length = (size_t)(dot - symbol);
+        kept = is_number ? kept : length;
     }
 }
 

@@ -59,6 +59,8 @@ static void add_qualifier(struct cxx_speller *speller, struct text *declarator, 
     bool of_array = follow_type(speller, &type) && dwarf_tag(&type.die) == DW_TAG_array_type;
     if (!of_array && !starts_with(text_string(declarator), qualifier))
         prepend(declarator, qualifier);
+    if (starts_with(text_string(declarator), " volatile const"))
+        memcpy(declarator->items, " const volatile", strlen(" const volatile"));
 }
 
 /* Adds what `type` does to the type that it is built on. False if it is built on none. */

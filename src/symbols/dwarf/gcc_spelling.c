@@ -55,10 +55,15 @@ static bool is_word_character(char character)
     return isalnum((unsigned char)character) || character == '_';
 }
 
+static bool has_prefix(const char *next, const char *end, const char *prefix)
+{
+    return strlen(prefix) <= (size_t)(end - next) && starts_with(next, prefix);
+}
+
 static bool has_word(const char *next, const char *end, const char *word)
 {
     size_t length = strlen(word);
-    return length <= (size_t)(end - next) && memcmp(next, word, length) == 0 &&
+    return has_prefix(next, end, word) &&
            (next + length == end || !is_word_character(next[length]));
 }
 
@@ -102,29 +107,49 @@ static bool ends_type_name(const char *next, const char *end)
     return strchr("*&,>)[", *next) != NULL;
 }
 
+/* Qualifiers that GCC put in front of a type, and that have yet to be placed behind it. */
+struct pending_qualifiers {
+    int depth;
+    bool is_const, is_volatile;
+};
+
+static const char *skip_qualifiers(const char *next, const char *end,
+                                   struct pending_qualifiers *qualifiers)
+{
+    for (;;) {
+        bool is_const = has_word(next, end, "const");
+        if (!is_const && !has_word(next, end, "volatile"))
+            return next;
+        *(is_const ? &qualifiers->is_const : &qualifiers->is_volatile) = true;
+        next += strlen(is_const ? "const" : "volatile");
+        next += next < end && *next == ' ';
+    }
+}
+
 void append_respelled(struct text *text, const char *spelling, size_t size)
 {
     const char *end = spelling + size;
-    ARRAY(int) pending = {0}; /* the nesting depth of each `const` that has yet to be placed */
+    ARRAY(struct pending_qualifiers) pending = {0};
     int depth = 0;
     for (const char *next = spelling;;) {
-        if (pending.count && *array_last(&pending) == depth &&
+        if (next == spelling || strchr("<(", next[-1]) ||
+            (next > spelling + 1 && next[-2] == ',')) {
+            struct pending_qualifiers qualifiers = {.depth = depth};
+            next = skip_qualifiers(next, end, &qualifiers);
+            if (qualifiers.is_const || qualifiers.is_volatile)
+                array_push(&pending, qualifiers);
+        }
+        if (pending.count && array_last(&pending)->depth == depth &&
             (next == end || ends_type_name(next, end))) {
-            text_append_string(text, " const");
+            text_append_string(text, array_last(&pending)->is_const ? " const" : "");
+            text_append_string(text, array_last(&pending)->is_volatile ? " volatile" : "");
             pending.count--;
-            next += end - next > 1 && next[0] == ' ' && next[1] == '>';
+            next += has_prefix(next, end, " >");
         }
         if (next == end)
             break;
-        bool starts_type =
-            next == spelling || strchr("<(", next[-1]) || (next - spelling > 1 && next[-2] == ',');
-        if (starts_type && has_word(next, end, "const") && end - next > 6) {
-            array_push(&pending, depth);
-            next += strlen("const ");
-        } else {
-            depth += nesting_change(*next);
-            next = append_word(text, next, end);
-        }
+        depth += nesting_change(*next);
+        next = append_word(text, next, end);
     }
     array_free(&pending);
 }
