@@ -6,7 +6,7 @@
 
 enum {
     /* Pages read further ahead than this are faulted in twice rather than kept. */
-    RESIDENT_LOOKAHEAD = 24 << 20,
+    RESIDENT_LOOKAHEAD = 16 << 20,
     SLAB_SIZE = 2 << 20,
 };
 
