@@ -56,9 +56,9 @@ void image_names_destroy(struct image_names *names)
     free(names);
 }
 
-bool image_names_use_dwarf(struct image_names *names)
+static bool wants_dwarf(const struct image_names *names)
 {
-    return (names->options.inlines || names->options.lines) && image_dwarf_file(names->image);
+    return names->options.inlines || names->options.lines;
 }
 
 static enum section_set needed_sections(const struct image_names *names)
@@ -99,7 +99,7 @@ void image_names_plan(struct image_names *names, struct preparations *steps)
                               .image = names->image,
                               .cost = symbol_table_size(binary) * SYMBOL_INDEX_NANOSECONDS,
                           });
-    if (image_names_use_dwarf(names)) {
+    if (wants_dwarf(names)) {
         plan_decompression(steps, image_dwarf_file(names->image), needed_sections(names));
         plan_decompression(steps, image_alt_file(names->image), SECTIONS_WITHOUT_LINES);
     }
@@ -157,6 +157,13 @@ static void add_from_dwarf(struct image_names *names, struct workspace *workspac
     dwarf_reader_describe(workspace->dwarf, address, result);
 }
 
+/* DWARF may know a function that has no symbol, but is not worth opening for a linker's stub. */
+static bool may_be_compiled_code(struct image_names *names, uint64_t address)
+{
+    const struct elf_section *section = elf_file_code_section_at(image_binary(names->image), address);
+    return section && !strstr(section->name, "plt");
+}
+
 static struct address_names name_address(struct image_names *names, struct workspace *workspace,
                                          uint64_t address)
 {
@@ -170,7 +177,8 @@ static struct address_names name_address(struct image_names *names, struct works
     if (image_symbol_at(names->image, address, &symbol))
         result = name_cache_function(&names->cache, symbol.name, symbol_kind_of(names),
                                      address - symbol.address);
-    if (!result.count || names->options.inlines || names->options.lines)
+    if (result.count ? wants_dwarf(names)
+                     : may_be_compiled_code(names, address))
         add_from_dwarf(names, workspace, address, &result);
     return result;
 }

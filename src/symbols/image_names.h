@@ -31,9 +31,6 @@ struct preparations {
 void image_names_plan(struct image_names *names, struct preparations *steps);
 void preparation_run(const struct preparation *step);
 
-/* Whether lookups read DWARF, which is much faster in order of address. */
-bool image_names_use_dwarf(struct image_names *names);
-
 /* Results live as long as `names`. */
 void image_names_resolve(struct image_names *names, struct name_request *const *requests,
                          size_t count);

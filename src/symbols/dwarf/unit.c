@@ -32,6 +32,18 @@ void unit_close(struct unit *unit)
     free(unit);
 }
 
+Dwarf_Die unit_die_at(struct unit *unit, const void *bytes)
+{
+    Dwarf_Die die = {.addr = (void *)bytes, .cu = unit->root.cu};
+    uint8_t code = *(const uint8_t *)bytes;
+    if (code >= COUNT_OF(unit->abbreviations))
+        return die;
+    die.abbrev = unit->abbreviations[code];
+    if (!die.abbrev && dwarf_tag(&die) > 0)
+        unit->abbreviations[code] = die.abbrev;
+    return die;
+}
+
 struct cursor unit_cursor_at(const struct unit *unit, const void *bytes)
 {
     uintptr_t start = (uintptr_t)unit->sections.bytes[DEBUG_INFO].data;
@@ -107,13 +119,13 @@ bool die_walk_next(struct die_walk *walk)
     bool enter = walk->enter;
     walk->enter = false;
     if (enter && dwarf_child(&walk->die, &next) == 0) {
-        walk->die = next;
+        walk->die = unit_die_at(walk->unit, next.addr);
         walk->depth++;
         return true;
     }
     int status = walk->depth ? dwarf_siblingof(&walk->die, &next) : -1;
     if (status == 0) {
-        walk->die = next;
+        walk->die = unit_die_at(walk->unit, next.addr);
         return true;
     }
     if (status < 0 || !next.addr)
@@ -122,6 +134,8 @@ bool die_walk_next(struct die_walk *walk)
     struct cursor rest = unit_cursor_at(walk->unit, next.addr);
     for (; walk->depth && rest.left && *rest.next == 0; walk->depth--)
         cursor_u8(&rest);
+    if (!walk->depth || !rest.left)
+        return false;
     walk->die = unit_die_at(walk->unit, rest.next);
-    return walk->depth && rest.left;
+    return true;
 }

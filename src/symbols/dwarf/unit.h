@@ -20,6 +20,8 @@ struct unit {
     uint64_t split_id;     /* shared by a skeleton and its split unit */
     bool is_split;         /* it comes from a .dwo or .dwp file */
     uint64_t base_address; /* of a split unit: the skeleton's, which libdw cannot see */
+    /* By one-byte code. libdw takes a lock for each lookup, which is a third of a walk's time. */
+    Dwarf_Abbrev *abbreviations[0x80];
     struct table children; /* a cache of symbols/dwarf/entry.c, whose arena holds the values */
 };
 
@@ -28,10 +30,7 @@ struct unit *unit_open(const struct debug_sections *sections, uint64_t offset);
 void unit_close(struct unit *unit);
 
 /* A DIE is identified by where its bytes are, which must be within the unit. */
-static inline Dwarf_Die unit_die_at(const struct unit *unit, const void *bytes)
-{
-    return (Dwarf_Die){.addr = (void *)bytes, .cu = unit->root.cu};
-}
+Dwarf_Die unit_die_at(struct unit *unit, const void *bytes);
 
 /* From `bytes`, which lie within the unit, to its end. */
 struct cursor unit_cursor_at(const struct unit *unit, const void *bytes);
@@ -49,10 +48,10 @@ struct die_walk {
     Dwarf_Die die;
     size_t depth; /* 1 for a child of the starting DIE */
     bool enter;   /* set by the caller to visit the children of `die` next */
-    const struct unit *unit;
+    struct unit *unit;
 };
 
-static inline struct die_walk die_walk_below(const struct unit *unit, const Dwarf_Die *die)
+static inline struct die_walk die_walk_below(struct unit *unit, const Dwarf_Die *die)
 {
     return (struct die_walk){.die = *die, .enter = true, .unit = unit};
 }
