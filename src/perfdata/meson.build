@@ -11,6 +11,7 @@ core_sources += files(
   'machine.c',
   'metadata.c',
   'order.c',
+  'recognise.c',
   'recording.c',
   'sample.c',
   'side_band.c',

@@ -1,6 +1,6 @@
 #include "perfdata/source.h"
 
-#include "perfdata/sample.h"
+#include "perfdata/recognise.h"
 
 #include <errno.h>
 
@@ -111,17 +111,6 @@ static void end_loss(struct source *source, struct feed *feed)
     feed->is_lost = false;
 }
 
-/* Strict, as stack dumps must not pass for records: a sample whose fields fill it exactly. */
-static bool is_recognised(const struct source *source, const struct raw_record *raw)
-{
-    const struct events *events = &source->context->metadata.events;
-    const struct event_attr *attr = events_owner(events, raw);
-    struct sample_record sample;
-    struct counters counters;
-    return attr && sample_decode(events, attr, raw, &sample, &counters) == SAMPLE_FITS &&
-           sample.mode != SAMPLE_MODE_OTHER;
-}
-
 static inline bool is_possible(const struct raw_record *raw)
 {
     return raw->size >= RECORD_HEADER_SIZE && raw->type != 0 && raw->type < TYPE_LIMIT;
@@ -136,10 +125,10 @@ static bool find_record(struct source *source, struct feed *feed)
         bool found = false;
         if (is_possible(&raw) && feed->saw_only_text) {
             found = raw.type <= UINT8_MAX && feed->next[-1] == '\n';
-        } else if (is_possible(&raw) && raw.type == PERF_RECORD_SAMPLE) {
+        } else if (may_be_recognised(&raw)) {
             if (raw.size > feed->left && !feed->chunk->is_window)
                 return false;
-            found = raw.size <= feed->left && is_recognised(source, &raw);
+            found = raw.size <= feed->left && is_recognised(&source->context->metadata, &raw);
         }
         if (found) {
             end_loss(source, feed);

@@ -238,3 +238,23 @@ Test(damage, perfs_messages_among_piped_records_are_no_damage)
     reading_free(&reading);
     builder_free(&builder);
 }
+
+Test(damage, a_pipe_is_found_again_at_an_event_a_name_or_a_mapping)
+{
+    static const char junk[4] = {0};
+    struct builder builder = {0};
+    builder_end_round(&builder);
+    builder_append(&builder, junk, sizeof junk);
+    builder_comm(&builder, 1, (struct comm_record){7, 7, "app", true});
+    builder_append(&builder, junk, sizeof junk);
+    builder_mapping(&builder, 2, (struct mapping_record){7, 7, .path = "/app"});
+    builder_write(&builder, "pipe", CONTAINER_PIPE);
+    /* perf inject puts four stray bytes here when it meets tracepoints. */
+    run_command("{ head -c 16 pipe; printf 0000; tail -c +17 pipe; } >stray");
+    struct reading reading = read_whole(scratch_path("stray"));
+    cr_assert_str_eq(reading.lines.items, "1 exec 7/7 app\n2 mapping 7 0+0@0 /app id= inode=0\n");
+    assert_contains(reading.damage, "byte 16:");
+    assert_contains(reading.damage, "the first of 3 faults");
+    reading_free(&reading);
+    builder_free(&builder);
+}
