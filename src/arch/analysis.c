@@ -88,24 +88,24 @@ enum analysis_result analyse_frame(const struct code_view *code, uint64_t addres
         return ANALYSIS_OUTERMOST;
 
     struct code_function function = function_around(code, without_mode(arch, address) - is_return);
+    struct goal goal = {.address = address, .is_return = is_return};
     struct finding before;
     struct finding after;
+    /* Early in a function its entry is the nearer end, and tells exactly what is saved so far. */
     if (has_entry(function) && function.name && !is_return &&
         address - function.start < PROLOGUE_SIZE &&
-        frame_from_prologue(code, function.start, address, false, PROLOGUE_BUDGET, &before) &&
+        frame_from_prologue(code, function.start, goal, PROLOGUE_BUDGET, &before) &&
         !before.doubt && !is_clone_child(code, address))
         return adopt(arch, &before, row);
 
-    bool leaves = frame_from_epilogue(code, address, is_return, &after);
+    bool leaves = frame_from_epilogue(code, &goal, &after);
     if (leaves && after.doubt < DOUBT_PADDED_CALL)
         return adopt(arch, &after, row);
     if (!leaves && is_clone_child(code, address))
         return ANALYSIS_OUTERMOST;
-    bool entered =
-        has_entry(function)
-            ? frame_from_prologue(code, function.start, address, is_return, FUNCTION_BUDGET,
-                                  &before)
-            : !function.size && frame_from_unknown_prologue(code, address, is_return, &before);
+    bool entered = has_entry(function)
+                       ? frame_from_prologue(code, function.start, goal, FUNCTION_BUDGET, &before)
+                       : !function.size && frame_from_unknown_prologue(code, goal, &before);
     if (entered && (!leaves || before.doubt < after.doubt))
         return adopt(arch, &before, row);
     return leaves ? adopt(arch, &after, row) : ANALYSIS_FAILED;
@@ -114,7 +114,7 @@ enum analysis_result analyse_frame(const struct code_view *code, uint64_t addres
 register_set analyse_restored_registers(const struct code_view *code, uint64_t address)
 {
     struct finding finding;
-    if (!frame_from_epilogue(code, address, false, &finding))
+    if (!frame_from_epilogue(code, &(struct goal){.address = address}, &finding))
         return 0;
     register_set restored = finding.yet_to_save;
     for (unsigned number = 0; number < MACHINE_REGISTERS; number++) {

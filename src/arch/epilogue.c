@@ -80,20 +80,25 @@ static register_set pushed_registers(const struct path *path, const struct arch 
     return pushed & arch->callee_saved;
 }
 
-bool frame_from_epilogue(const struct code_view *code, uint64_t address, bool is_return,
-                         struct finding *finding)
+bool frame_from_epilogue(const struct code_view *code, struct goal *goal, struct finding *finding)
 {
+    const struct arch *arch = code->arch;
     struct explorer explorer;
-    explorer_begin(&explorer, code, address, is_return, BUDGET);
+    explorer_begin(&explorer, code, goal->address, goal->is_return, BUDGET);
     bool found = false;
+    bool has_switched = false;
     const struct path *path;
     while (!found && (path = explorer_next(&explorer))) {
         struct departure departure;
-        if (explorer_step(&explorer, &departure) == STEP_DEPARTED &&
-            row_at_departure(path, code->arch, &departure, &finding->row)) {
+        enum step_result result = explorer_step(&explorer, &departure);
+        if (result == STEP_SWITCHED && !has_switched) {
+            has_switched = true;
+            goal->is_case = values_equal(path->machine.registers[arch->sp], value_of(arch->sp));
+        }
+        if (result == STEP_DEPARTED && row_at_departure(path, arch, &departure, &finding->row)) {
             found = true;
             finding->doubt = path->doubt;
-            finding->yet_to_save = pushed_registers(path, code->arch);
+            finding->yet_to_save = pushed_registers(path, arch);
         }
     }
     explorer_free(&explorer);

@@ -7,9 +7,8 @@ enum {
     MAX_CASES = 1024, /* of a switch */
     CALL_COST = 8,    /* taken from the budget for reading a callee */
     NEAR = 16 << 10,  /* a branch that goes further, in unknown code, leads to a cold part */
-    /* What every ABI and Go keep at calls. Most keep twice that. */
+    /* What every ABI and Go keep at calls. */
     LEAST_ALIGNMENT = 8,
-    USUAL_ALIGNMENT = 16,
 };
 
 static const struct arch *arch_of(const struct explorer *explorer)
@@ -148,13 +147,12 @@ static enum step_result finish_call(struct explorer *explorer)
     struct value *sp = &path->machine.registers[arch->sp];
     if (callee.returning == RETURNS_NEVER)
         return STEP_ENDED;
-    if (callee.returning != RETURNS_SURELY) {
-        struct instruction next;
-        if (!read_instruction(&explorer->reader, path->address, &next) ||
-            !note_call_depth(path, *sp))
-            return STEP_ENDED;
-        path->doubt += next.padding ? DOUBT_PADDED_CALL : 0;
-    }
+    struct instruction next;
+    if (!read_instruction(&explorer->reader, path->address, &next))
+        return STEP_ENDED;
+    if ((callee.returning != RETURNS_SURELY || next.padding) && !note_call_depth(path, *sp))
+        return STEP_ENDED;
+    path->doubt += next.padding ? DOUBT_PADDED_CALL : 0;
     if (callee.returning == RETURNS_PERHAPS) {
         /* Cold parts follow one another with nothing between them, and many end in a failure. */
         if (path->is_cold && path->callee) {

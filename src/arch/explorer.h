@@ -13,6 +13,10 @@
 #include "base/numbers.h"
 #include "base/table.h"
 
+enum {
+    USUAL_ALIGNMENT = 16, /* of sp at a call, on the CPUs whose calls push */
+};
+
 enum doubt {
     DOUBT_CALL = 1,
     DOUBT_UNKNOWN_CALL = 3,  /* that a function which could not be read returns */

@@ -1,4 +1,4 @@
-/* The two ways to derive a row from code. Both take their address as analyse_frame() does. */
+/* The two ways to derive a row from code.  */
 #pragma once
 
 #include "arch/explorer.h"
@@ -9,17 +9,32 @@ struct finding {
     register_set yet_to_save; /* the row has slots for these, which the prologue is still to fill */
 };
 
-/* Follows the code to where it leaves its function, and sees what it restores from where. */
-bool frame_from_epilogue(const struct code_view *code, uint64_t address, bool is_return,
-                         struct finding *finding);
+/* An instruction at which a frame is wanted. */
+struct goal {
+    uint64_t address;
+    bool is_return;
+    bool
+        is_case; /* the code from it ends in indirect jumps with sp unchanged, as a switch's does */
+};
+
+/*
+ * Follows the code to where it leaves its function, and sees what it restores from where. On
+ * failure, sets `goal->is_case`.
+ */
+bool frame_from_epilogue(const struct code_view *code, struct goal *goal, struct finding *finding);
 
 /* Follows the code from `start`, a function's entry, and sees what it saves where. */
-bool frame_from_prologue(const struct code_view *code, uint64_t start, uint64_t address,
-                         bool is_return, unsigned budget, struct finding *finding);
+bool frame_from_prologue(const struct code_view *code, uint64_t start, struct goal goal,
+                         unsigned budget, struct finding *finding);
 
-/* The same for a function whose entry is not known, if the code before `address` shows one. */
-bool frame_from_unknown_prologue(const struct code_view *code, uint64_t address, bool is_return,
+/* The same for a function whose entry is not known, if the code before the goal shows one. */
+bool frame_from_unknown_prologue(const struct code_view *code, struct goal goal,
                                  struct finding *finding);
+
+/* The two halves of frame_from_prologue(). */
+bool find_path(const struct code_view *code, uint64_t start, struct goal goal, unsigned budget,
+               struct path *path);
+bool describe_path(const struct path *path, const struct arch *arch, struct finding *finding);
 
 /* Whether `address` is in the part of clone() that only the new thread runs. */
 bool is_clone_child(const struct code_view *code, uint64_t address);
