@@ -269,13 +269,15 @@ void call_tree_free(struct call_tree *tree)
     interner_free(&tree->spellings);
 }
 
-void call_tree_weigh(const struct call_tree *tree, size_t source, bool by_samples, uint64_t *self)
+uint64_t *call_tree_weigh(const struct call_tree *tree, size_t source, bool by_samples)
 {
+    uint64_t *self = allocate(tree->nodes.count, sizeof *self);
     const struct profile *profile = tree->sources.items[source].profile;
     const uint32_t *nodes = tree->sources.items[source].stack_nodes;
     for (size_t i = 0; i < profile->stacks.count; i++)
         self[nodes[i]] =
             add_saturating(self[nodes[i]], stack_weight(&profile->stacks.items[i], by_samples));
+    return self;
 }
 
 void call_tree_accumulate(const struct call_tree *tree, uint64_t *weights)

@@ -51,8 +51,8 @@ struct call_tree {
 void call_tree_build(struct call_tree *tree, const struct profile *const *profiles, size_t count);
 void call_tree_free(struct call_tree *tree);
 
-/* Adds the weight of each of a source's stacks to `self`, which is indexed by node. */
-void call_tree_weigh(const struct call_tree *tree, size_t source, bool by_samples, uint64_t *self);
+/* By node, the weight of the source's stacks that end there. The caller frees it. */
+uint64_t *call_tree_weigh(const struct call_tree *tree, size_t source, bool by_samples);
 /* Turns weights by node from self into inclusive ones. */
 void call_tree_accumulate(const struct call_tree *tree, uint64_t *weights);
 

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
+#include <stdio.h>
 
 enum {
     LISTED_REGRESSIONS = 10,
@@ -319,7 +320,6 @@ static bool check_regression(const struct judge *judge)
     struct comparison comparison;
     comparison_make(&comparison, judge->runs, judge->rules->baselines.count, options);
     diff_make(&judge->result->diff, &comparison, LISTED_REGRESSIONS);
-    judge->result->has_diff = true;
     comparison_free(&comparison);
     check_increase(judge, options.min_percent);
     check_total(judge);

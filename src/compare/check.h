@@ -31,8 +31,7 @@ struct verdict {
 struct check_result {
     const char *path;
     ARRAY(struct verdict) verdicts;
-    bool has_diff;
-    struct diff diff; /* against the baselines */
+    struct diff diff; /* against the baselines; all zeroes without them */
     struct arena strings;
 };
 

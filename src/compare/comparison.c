@@ -45,8 +45,8 @@ static void add_to_series(const struct comparison *comparison, struct series *se
         series->now = value;
 }
 
-/* `weights` is scratch space for a weight by node. */
-static struct tally *tally_run(struct comparison *comparison, size_t index, uint64_t *weights)
+/* By name. Also adds the run to its side's weights by node. */
+static struct tally *tally_run(struct comparison *comparison, size_t index)
 {
     const struct call_tree *tree = &comparison->tree;
     const struct run *run = &comparison->runs[index];
@@ -56,8 +56,7 @@ static struct tally *tally_run(struct comparison *comparison, size_t index, uint
                      (is_baseline ? (double)comparison->baselines : 1);
     struct tally *tallies = allocate(tree->names.count, sizeof *tallies);
 
-    memset(weights, 0, tree->nodes.count * sizeof *weights);
-    call_tree_weigh(tree, index, run->by_samples, weights);
+    uint64_t *weights = call_tree_weigh(tree, index, run->by_samples);
     for (size_t i = 0; i < tree->nodes.count; i++) {
         const struct call_node *node = &tree->nodes.items[i];
         if (!weights[i])
@@ -77,16 +76,16 @@ static struct tally *tally_run(struct comparison *comparison, size_t index, uint
             tallies[node->name].in_cut_stacks += node->is_cut ? weights[i] : 0;
         }
     }
+    free(weights);
     return tallies;
 }
 
 static void gather(struct comparison *comparison, struct evidence *evidence)
 {
-    uint64_t *weights = allocate(comparison->tree.nodes.count, sizeof *weights);
     for (size_t index = 0; index <= comparison->baselines; index++) {
         const struct run *run = &comparison->runs[index];
         double whole = whole_of(comparison, run);
-        struct tally *tallies = tally_run(comparison, index, weights);
+        struct tally *tallies = tally_run(comparison, index);
         for (size_t name = 1; name < comparison->tree.names.count; name++) {
             for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
                 add_to_series(comparison, &evidence->series[measure][name], index,
@@ -96,7 +95,6 @@ static void gather(struct comparison *comparison, struct evidence *evidence)
         }
         free(tallies);
     }
-    free(weights);
 }
 
 /* `whole` is the weight that a value of 1 stands for; 0 for each run's own total. */

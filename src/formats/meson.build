@@ -10,7 +10,12 @@ core_sources += custom_target(
 )
 
 core_sources += files(
+  'check_report.c',
+  'diff_json.c',
+  'diff_text.c',
+  'difffolded.c',
   'folded_reader.c',
+  'markup.c',
   'pprof_reader.c',
   'pprof_writer.c',
   'saved.c',

@@ -1,0 +1,102 @@
+#include "formats/diff_report.h"
+
+enum {
+    SCHEMA_VERSION = 1,
+    SIGNIFICANT_DIGITS = 12,
+};
+
+static const char *unit_name(enum diff_unit unit)
+{
+    static const char *const names[] = {
+        [UNIT_PERCENT] = "percent",
+        [UNIT_NANOSECONDS] = "nanoseconds",
+        [UNIT_SAMPLES] = "samples",
+        [UNIT_EVENTS] = "events",
+    };
+    return names[unit];
+}
+
+static json_t *change_to_json(const struct change *change)
+{
+    double size = change_size(change);
+    return json_pack("{s:f, s:f, s:f, s:f, s:f, s:s}", "base", change->base, "new", change->now,
+                     "change", size, "lower", size - change->margin, "upper", size + change->margin,
+                     "finding", finding_name(change->finding));
+}
+
+static json_t *path_to_json(const struct diff_row *row)
+{
+    json_t *functions = json_array();
+    for (size_t i = 0; i < row->path_length; i++)
+        json_array_append_new(functions, json_string(row->path[i]));
+    return json_pack("{s:o, s:b, s:f}", "functions", functions, "reaches_root",
+                     row->path_reaches_root, "percent_of_change", 100 * row->path_carries);
+}
+
+json_t *diff_rows_to_json(const struct diff_rows *rows)
+{
+    json_t *list = json_array();
+    ARRAY_FOREACH(row, rows) {
+        json_t *entry =
+            json_pack("{s:s, s:s}", "name", row->function, "measure", measure_name(row->measure));
+        json_object_update_new(entry, change_to_json(&row->change));
+        if (row->partner)
+            json_object_set_new(entry, "partner", json_string(row->partner));
+        if (row->path_length)
+            json_object_set_new(entry, "path", path_to_json(row));
+        json_array_append_new(list, entry);
+    }
+    return list;
+}
+
+json_t *diff_notes_to_json(const struct diff *diff)
+{
+    json_t *notes = json_array();
+    ARRAY_FOREACH(note, &diff->notes)
+        json_array_append_new(notes, json_string(*note));
+    return notes;
+}
+
+static json_t *input_to_json(const struct diff_input *input)
+{
+    return json_pack("{s:s, s:o, s:b, s:o, s:f}", "path", input->path, "samples",
+                     count_to_json(input->samples), "samples_are_inferred",
+                     input->samples_are_inferred, "weight", count_to_json(input->weight),
+                     "truncated_percent", input->cut_percent);
+}
+
+json_t *diff_to_json(const struct diff *diff)
+{
+    json_t *baselines = json_array();
+    for (size_t i = 0; i + 1 < diff->inputs.count; i++)
+        json_array_append_new(baselines, input_to_json(&diff->inputs.items[i]));
+    json_t *report =
+        json_pack("{s:i, s:s, s:s, s:o, s:o, s:o?}", "version", SCHEMA_VERSION, "unit",
+                  unit_name(diff->unit), "weight_unit", unit_name(diff->weight_unit), "baselines",
+                  baselines, "new", input_to_json(array_last(&diff->inputs)), "total",
+                  diff->has_total ? change_to_json(&diff->total) : NULL);
+    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
+        json_object_set_new(report, measure_name(measure),
+                            diff_rows_to_json(&diff->ranked[measure]));
+    json_object_set_new(report, "added", diff_rows_to_json(&diff->added));
+    json_object_set_new(report, "vanished", diff_rows_to_json(&diff->vanished));
+    json_object_set_new(report, "notes", diff_notes_to_json(diff));
+    return report;
+}
+
+json_t *count_to_json(uint64_t count)
+{
+    return count <= INT64_MAX ? json_integer((json_int_t)count) : json_real((double)count);
+}
+
+void write_json_report(json_t *report, FILE *out)
+{
+    json_dumpf(report, out, JSON_INDENT(2) | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS));
+    fputc('\n', out);
+    json_decref(report);
+}
+
+void diff_write_json(const struct diff *diff, FILE *out)
+{
+    write_json_report(diff_to_json(diff), out);
+}
