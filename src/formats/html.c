@@ -106,10 +106,11 @@ static json_t *outcomes_to_json(const struct run *run)
     json_t *outcomes = json_array();
     for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
         if (run->outcomes[outcome])
-            json_array_append_new(
-                outcomes, json_pack("{s:s, s:s, s:b, s:o}", "name", outcome_name(outcome), "meaning",
-                                    outcome_meaning(outcome), "cut", outcome_is_truncation(outcome),
-                                    "count", count_to_json(run->outcomes[outcome])));
+            json_array_append_new(outcomes,
+                                  json_pack("{s:s, s:s, s:b, s:o}", "name", outcome_name(outcome),
+                                            "meaning", outcome_meaning(outcome), "cut",
+                                            outcome_is_truncation(outcome), "count",
+                                            count_to_json(run->outcomes[outcome])));
     return outcomes;
 }
 
@@ -120,10 +121,10 @@ static json_t *forecast_to_json(const struct forecast *forecast)
     json_t *points = json_array();
     for (const struct forecast_point *point = forecast->points;
          point < forecast->points + FORECAST_SIZES; point++)
-        json_array_append_new(points, json_pack("{s:o, s:f, s:o}", "size",
-                                                count_to_json(point->stack_size), "complete",
-                                                point->complete_percent, "fileSize",
-                                                count_to_json(point->file_size)));
+        json_array_append_new(points,
+                              json_pack("{s:o, s:f, s:o}", "size", count_to_json(point->stack_size),
+                                        "complete", point->complete_percent, "fileSize",
+                                        count_to_json(point->file_size)));
     return json_pack("{s:o, s:o, s:o, s:b}", "points", points, "recorded",
                      count_to_json(forecast->recorded_size), "recommended",
                      count_to_json(forecast->recommended_size), "isLowerBound",
@@ -134,9 +135,9 @@ static json_t *summary_to_json(const struct summary *summary)
 {
     json_t *advice = json_array();
     ARRAY_FOREACH(item, &summary->advice)
-        json_array_append_new(advice, json_pack("{s:s, s:s?, s:o}", "text", item->text, "command",
-                                                item->command, "samples",
-                                                count_to_json(item->samples)));
+        json_array_append_new(advice,
+                              json_pack("{s:s, s:s?, s:o}", "text", item->text, "command",
+                                        item->command, "samples", count_to_json(item->samples)));
     return json_pack("{s:s, s:o, s:o}", "path", summary->path, "forecast",
                      forecast_to_json(&summary->forecast), "advice", advice);
 }
@@ -174,5 +175,6 @@ void html_write_diff(const struct comparison *comparison, const struct diff *dif
     json_object_set_new(facts, "diff", diff_to_json(diff));
     double whole = comparison->options.absolute ? comparison->whole : 100;
     json_object_set_new(facts, "nodeUnit", json_real(whole * NODE_WEIGHT_UNIT));
-    write_page(&(struct graph){&comparison->tree, comparison->self_weights, SIDE_COUNT}, facts, out);
+    write_page(&(struct graph){&comparison->tree, comparison->self_weights, SIDE_COUNT}, facts,
+               out);
 }
