@@ -1,2 +1,7 @@
 test_sources += files(
+  'debug_files_test.c',
+  'elf_file_test.c',
+  'find_binary_test.c',
+  'specimen.c',
+  'symbols_test.c',
 )

@@ -5,4 +5,6 @@ test_sources += files(
   'function_names_test.c',
   'named_program.c',
   'range_map_test.c',
+  'kernel_test.c',
+  'plt_test.c',
 )
