@@ -25,6 +25,7 @@ bool alias_is_better(const struct alias *alias, const struct alias *other)
     /* Positive where `alias` wins; the first difference decides. */
     const int verdicts[] = {
         COMPARE(alias->is_typed, other->is_typed),
+        COMPARE(alias->is_indirect, other->is_indirect),
         COMPARE(alias->is_exported, other->is_exported),
         COMPARE(is_obsolete(other), is_obsolete(alias)),
         COMPARE(is_internal(other->name), is_internal(alias->name)),

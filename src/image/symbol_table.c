@@ -166,6 +166,7 @@ static struct alias alias_of(const struct symbol_table *table, const struct cand
     return (struct alias){
         .name = name_of(table, candidate),
         .is_typed = is_function(symbol),
+        .is_indirect = symbol->type == STT_GNU_IFUNC,
         .is_exported = symbol->binding != STB_LOCAL,
         .is_weak = symbol->binding == STB_WEAK,
         .is_obsolete = version_offset + sizeof(Elf32_Versym) <= table->versions.size &&

@@ -128,8 +128,22 @@ static const char *imported_name(const struct elf_file *file, const struct reloc
     return name[0] ? name : NULL;
 }
 
-/* An ifunc's relocation holds the address of its resolver, which bears the function's name. */
-static const char *resolver_name(const struct plt *plt, const struct relocation *relocation)
+static const char *function_starting_at(const struct plt *plt, uint64_t address)
+{
+    struct image_symbol symbol;
+    address &= ~(uint64_t)plt->arch->mode_bit;
+    return image_symbol_at(plt->image, address, &symbol) && symbol.address == address &&
+                   !ends_with(symbol.name, "@plt")
+               ? symbol.name
+               : NULL;
+}
+
+/*
+ * An ifunc's relocation holds the address of its resolver, which bears the function's name;
+ * unless lld has moved that name to the stub itself.
+ */
+static const char *ifunc_name(const struct plt *plt, const struct stub *stub,
+                              const struct relocation *relocation)
 {
     uint64_t resolver = relocation->addend;
     if (relocation->section->type == SHT_REL) {
@@ -137,11 +151,8 @@ static const char *resolver_name(const struct plt *plt, const struct relocation 
         struct cursor cursor = cursor_over(slot.data, slot.size, plt->file->swapped);
         resolver = cursor_unsigned(&cursor, plt->file->word_size);
     }
-    resolver &= ~(uint64_t)plt->arch->mode_bit;
-    struct image_symbol symbol;
-    return image_symbol_at(plt->image, resolver, &symbol) && symbol.address == resolver
-               ? symbol.name
-               : NULL;
+    const char *name = function_starting_at(plt, stub->start);
+    return name ? name : function_starting_at(plt, resolver);
 }
 
 const char *plt_target_at(struct plt *plt, uint64_t address, uint64_t *start)
@@ -156,7 +167,7 @@ const char *plt_target_at(struct plt *plt, uint64_t address, uint64_t *start)
             return NULL;
         *start = stub.start;
         return relocation->symbol ? imported_name(plt->file, relocation)
-                                  : resolver_name(plt, relocation);
+                                  : ifunc_name(plt, &stub, relocation);
     }
     return NULL;
 }

@@ -16,10 +16,10 @@ static const char source[] =
     "return 0; }\n";
 
 /* The distinct targets of all stubs, sorted. */
-static const char *stub_targets(const char *compiler, const char *flags)
+static const char *stub_targets(const char *compiler)
 {
     write_scratch_file("calls.c", source, strlen(source));
-    shell("%s -nostdlib -fPIC %s -o lib calls.c", compiler, flags);
+    shell("%s -nostdlib -fPIC -o lib calls.c", compiler);
     struct image *image = image_of("lib");
     struct plt *plt = plt_create(image);
     struct text names = {0};
@@ -42,12 +42,17 @@ static const char *stub_targets(const char *compiler, const char *flags)
 
 static void check_linker(const char *compiler, const char *linker, const char *flags)
 {
-    char *command = format_string("%s -fuse-ld=%s %s", compiler, linker, flags);
-    cr_expect_str_eq(stub_targets(command, "-shared"), "chosen first second taken ", "%s", command);
-    cr_expect_str_eq(stub_targets(command, "-shared -Wl,-z,now"), "chosen first second taken ",
-                     "%s -z now", command);
-    cr_expect_str_eq(stub_targets(command, "-static -DSTATIC"), "chosen ", "%s -static", command);
-    free(command);
+    const char *const links[][2] = {
+        {"-shared", "chosen first second taken "},
+        {"-shared -Wl,-z,now", "chosen first second taken "},
+        {"-static -DSTATIC", "chosen "},
+    };
+    for (size_t i = 0; i < COUNT_OF(links); i++) {
+        char *command = format_string("%s -fuse-ld=%s %s %s", compiler, linker, flags, links[i][0]);
+        const char *targets = stub_targets(command);
+        cr_expect_str_eq(targets, links[i][1], "%s: %s", command, targets);
+        free(command);
+    }
 }
 
 Test(plt, every_linker)
