@@ -7,7 +7,7 @@
 enum {
     /* Pages read further ahead than this are faulted in twice rather than kept. */
     RESIDENT_LOOKAHEAD = 16 << 20,
-    SLAB_SIZE = 2 << 20,
+    HUGE_PAGE_SIZE = 2 << 20,
 };
 
 struct windows windows_over(struct bytes mapping, unsigned size_bits)
@@ -32,13 +32,18 @@ void windows_free(struct windows *windows)
 }
 
 /*
- * A window's last record reaches into the next one, and the kernel maps pages around each fault.
+ * A window's last record reaches into the next one, and the kernel maps up to a huge page around
+ * each fault.
  * So neighbours that were given back earlier may be resident again, and are dropped too.
  */
 static void drop_pages(const struct chunk *window)
 {
-    const struct chunk *first = window[-1].is_given_back ? window - 1 : window;
-    const struct chunk *last = window[1].is_given_back ? window + 1 : window;
+    const struct chunk *first = window;
+    while (first[-1].is_given_back && window->data - first->data < HUGE_PAGE_SIZE)
+        first--;
+    const struct chunk *last = window;
+    while (last[1].is_given_back && last->data - window->data < HUGE_PAGE_SIZE)
+        last++;
     madvise(first->data, (size_t)(last->data - first->data) + last->size, MADV_DONTNEED);
 }
 
@@ -59,11 +64,11 @@ static uint64_t *held_bytes(struct chunk_pool *pool, const struct chunk *chunk)
 /* Buffers come a huge page at a time, as faulting small pages in costs more than filling them. */
 static void add_slab(struct chunk_pool *pool)
 {
-    uint8_t *data = aligned_alloc(SLAB_SIZE, SLAB_SIZE);
+    uint8_t *data = aligned_alloc(HUGE_PAGE_SIZE, HUGE_PAGE_SIZE);
     if (!data)
         out_of_memory();
-    madvise(data, SLAB_SIZE, MADV_HUGEPAGE);
-    size_t count = SLAB_SIZE / CHUNK_BUFFER_SIZE;
+    madvise(data, HUGE_PAGE_SIZE, MADV_HUGEPAGE);
+    size_t count = HUGE_PAGE_SIZE / CHUNK_BUFFER_SIZE;
     struct chunk *slab = allocate(count, sizeof *slab);
     for (size_t i = 0; i < count; i++) {
         slab[i].data = data + i * CHUNK_BUFFER_SIZE;

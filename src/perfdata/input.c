@@ -182,17 +182,16 @@ static bool open_stream(struct input *input, struct input_file *file, int stream
     return file->stream >= 0 || fail_to_read(file->name, error);
 }
 
-/* Takes over `name`. */
-static struct input_file *add_file(struct input *input, char *name)
+static struct input_file *add_file(struct input *input, const char *name)
 {
-    array_push(&input->files, (struct input_file){.name = name, .stream = -1});
+    array_push(&input->files, (struct input_file){.name = copy_string(name), .stream = -1});
     return array_last(&input->files);
 }
 
 static bool open_descriptor(struct input *input, const char *name, int descriptor,
                             struct error *error)
 {
-    struct input_file *file = add_file(input, copy_string(name));
+    struct input_file *file = add_file(input, name);
     struct stat status;
     if (fstat(descriptor, &status) != 0)
         return fail_to_read(name, error);
@@ -224,7 +223,9 @@ static int is_ring_file(const struct dirent *entry)
 static bool map_ring_file(struct input *input, const char *directory, const char *name,
                           struct error *error)
 {
-    struct input_file *file = add_file(input, format_string("%s/%s", directory, name));
+    char *path = format_string("%s/%s", directory, name);
+    struct input_file *file = add_file(input, path);
+    free(path);
     int descriptor = open(file->name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
         return fail_to_read(file->name, error);

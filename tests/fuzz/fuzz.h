@@ -11,6 +11,7 @@
 #include <stdlib.h>
 
 /* Always returns 0. */
+/* NOLINTNEXTLINE(readability-identifier-naming): libFuzzer chose the name */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 /* Ends the run as a finding unless the property holds. */

@@ -1,4 +1,4 @@
-/* Any bytes as a recording. An input of odd length arrives through a pipe, any other as a file. */
+/* Any bytes as a recording. It is read as a file, and through a pipe if it fits in one. */
 #include "fuzz.h"
 
 #include "base/table.h"
@@ -13,13 +13,15 @@ enum {
     BATCH = 16,
 };
 
-static int present(const uint8_t *data, size_t size)
+static int as_file(const uint8_t *data, size_t size)
 {
-    if (size % 2 == 0 || size > PIPE_SIZE) {
-        int file = memfd_create("recording", 0);
-        fuzz_require(write(file, data, size) == (ssize_t)size);
-        return file;
-    }
+    int file = memfd_create("recording", 0);
+    fuzz_require(write(file, data, size) == (ssize_t)size);
+    return file;
+}
+
+static int as_pipe(const uint8_t *data, size_t size)
+{
     int ends[2];
     fuzz_require(pipe2(ends, O_NONBLOCK) == 0);
     fuzz_require(write(ends[1], data, size) >= 0);
@@ -74,9 +76,8 @@ static bool read_batch(struct recording *recording)
     return count == BATCH;
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static void read_and_close(int descriptor)
 {
-    int descriptor = present(data, size);
     char *path = format_string("/proc/self/fd/%d", descriptor);
     struct error error;
     struct recording *recording = recording_open(path, &error);
@@ -91,5 +92,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     free(path);
     close(descriptor);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    read_and_close(as_file(data, size));
+    if (size <= PIPE_SIZE)
+        read_and_close(as_pipe(data, size));
     return 0;
 }
