@@ -160,7 +160,8 @@ static void add_from_dwarf(struct image_names *names, struct workspace *workspac
 /* DWARF may know a function that has no symbol, but is not worth opening for a linker's stub. */
 static bool may_be_compiled_code(struct image_names *names, uint64_t address)
 {
-    const struct elf_section *section = elf_file_code_section_at(image_binary(names->image), address);
+    const struct elf_section *section =
+        elf_file_code_section_at(image_binary(names->image), address);
     return section && !strstr(section->name, "plt");
 }
 
@@ -177,8 +178,7 @@ static struct address_names name_address(struct image_names *names, struct works
     if (image_symbol_at(names->image, address, &symbol))
         result = name_cache_function(&names->cache, symbol.name, symbol_kind_of(names),
                                      address - symbol.address);
-    if (result.count ? wants_dwarf(names)
-                     : may_be_compiled_code(names, address))
+    if (result.count ? wants_dwarf(names) : may_be_compiled_code(names, address))
         add_from_dwarf(names, workspace, address, &result);
     return result;
 }

@@ -355,6 +355,10 @@ static void append_matching_argument(struct text *text, struct cxx_speller *spel
 void append_cxx_template_name(struct text *text, struct cxx_speller *speller, struct entry entry,
                               const char *name)
 {
+    if (die_number(&entry.unit->root, DW_AT_language) == DW_LANG_Rust) {
+        text_append_string(text, name);
+        return;
+    }
     struct template_name parts = split_template_name(name);
     append_respelled(text, name, parts.base_length); /* as in "operator long int" */
     if (!parts.has_arguments)

@@ -118,9 +118,12 @@ static void read_file_names(struct line_table *table, struct unit *unit, struct 
 {
     Dwarf_Files *files;
     size_t count;
-    if (dwarf_getsrcfiles(&unit->root, &files, &count) != 0)
+    const char *const *directories;
+    size_t directory_count;
+    if (dwarf_getsrcfiles(&unit->root, &files, &count) != 0 ||
+        dwarf_getsrcdirs(files, &directories, &directory_count) != 0)
         return;
-    const char *directory = unit_string(unit, &unit->root, DW_AT_comp_dir);
+    const char *directory = directory_count ? directories[0] : NULL; /* where the compiler ran */
     for (size_t i = 0; i < count; i++) {
         const char *path = dwarf_filesrc(files, i, NULL, NULL);
         if (path && strcmp(path, "???") == 0) { /* libdw's file 0 before DWARF 5 */

@@ -105,18 +105,25 @@ static struct section_headers *make_headers(bool swapped)
     return headers;
 }
 
+static void point_at(Elf_Data *data, struct bytes bytes)
+{
+    if (!data)
+        out_of_memory();
+    data->d_buf = (void *)bytes.data;
+    data->d_size = bytes.size;
+}
+
 struct libdw_view libdw_view_open(const struct debug_sections *sections)
 {
     struct libdw_view view = {.headers = make_headers(sections->swapped)};
     view.elf = elf_memory((char *)view.headers, sizeof *view.headers);
     for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++) {
-        Elf_Data *data = elf_getdata(elf_getscn(view.elf, FIRST_DEBUG_HEADER + i), NULL);
-        if (!data)
-            out_of_memory();
-        if (sections->bytes[i].size >= SMALLEST_TABLE) {
-            data->d_buf = (void *)sections->bytes[i].data;
-            data->d_size = sections->bytes[i].size;
-        }
+        if (sections->bytes[i].size < SMALLEST_TABLE)
+            continue;
+        /* libdw 0.188 asks for a section's translated data, and later versions for the raw. */
+        Elf_Scn *section = elf_getscn(view.elf, FIRST_DEBUG_HEADER + i);
+        point_at(elf_getdata(section, NULL), sections->bytes[i]);
+        point_at(elf_rawdata(section, NULL), sections->bytes[i]);
     }
     view.dwarf = dwarf_begin_elf(view.elf, DWARF_C_READ, NULL);
     return view;
