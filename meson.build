@@ -52,5 +52,8 @@ libraries = [
 ]
 
 subdir('src')
+
+program = executable('perf-unwind', cli_sources, dependencies: core, install: true)
+
 subdir('tests')
 subdir('tools/truth')

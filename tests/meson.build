@@ -4,7 +4,7 @@ if not criterion.found()
 endif
 
 test_sources = []
-test_depends = []
+test_depends = [program]
 
 subdir('support')
 support_sources = test_sources

@@ -65,3 +65,18 @@ const char *text_string(struct text *text)
     text->items[text->count] = '\0';
     return text->items;
 }
+
+void text_append_shell_word(struct text *text, const char *word)
+{
+    static const char harmless[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._+-:,=@%";
+    const char *quote = word[0] && !word[strspn(word, harmless)] ? "" : "'";
+    text_append_string(text, quote);
+    for (; *word; word++) {
+        if (*word == '\'')
+            text_append_string(text, "'\\''");
+        else
+            text_append(text, word, 1);
+    }
+    text_append_string(text, quote);
+}

@@ -50,6 +50,9 @@ void text_printf(struct text *text, const char *format, ...) __attribute__((form
  */
 void text_append_printable(struct text *text, const char *name, size_t size);
 
+/* Quoted, if a shell would not read it as one plain word. */
+void text_append_shell_word(struct text *text, const char *word);
+
 /* The text as a string, valid until it next changes. */
 const char *text_string(struct text *text);
 

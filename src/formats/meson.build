@@ -20,6 +20,12 @@ core_sources += files(
   'pprof_reader.c',
   'pprof_writer.c',
   'saved.c',
+  'explanation.c',
+  'folded.c',
+  'stats_json.c',
+  'stats_text.c',
+  'script.c',
+  'summary_text.c',
 )
 
 # The HTML report's parts, as C strings.

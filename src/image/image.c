@@ -151,6 +151,11 @@ const struct image_header *image_header(struct image *image)
     return image_binary(image) ? &image->header : NULL;
 }
 
+struct build_id image_build_id(struct image *image)
+{
+    return image_binary(image) ? image->header.build_id : image->identity.build_id;
+}
+
 bool image_address_of_offset(struct image *image, uint64_t file_offset, uint64_t *address)
 {
     const struct elf_file *file = image_binary(image);

@@ -78,6 +78,9 @@ const char *image_path(const struct image *image);
 enum image_state image_open(struct image *image);
 const struct image_header *image_header(struct image *image);
 
+/* The file's own build id, or if it is not usable the recorded one. */
+struct build_id image_build_id(struct image *image);
+
 /* Through the PT_LOAD that holds the offset; an executable one wins a shared page. */
 bool image_address_of_offset(struct image *image, uint64_t file_offset, uint64_t *address);
 

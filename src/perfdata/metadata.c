@@ -181,6 +181,10 @@ const char *metadata_add_feature(struct metadata *metadata, uint64_t feature, st
     case FEATURE_CPU_COUNT:
         metadata->cpu_count = cursor_u32(&content);
         break;
+    case FEATURE_SAMPLE_TIME:
+        metadata->info.first_sample_time = cursor_u64(&content);
+        metadata->info.last_sample_time = cursor_u64(&content);
+        break;
     case FEATURE_DIRECTORY:
         metadata->expects_ring_files = cursor_u64(&content) != 0;
         break;

@@ -38,6 +38,7 @@ struct recording_info {
     struct time_conversion time_conversion;
     int64_t written_at; /* the input's modification time in ns since 1970; 0 for a live pipe */
     uint64_t size;      /* bytes of input; 0 when not known in advance */
+    uint64_t first_sample_time, last_sample_time; /* 0 when not recorded */
 
     /* Running totals. */
     uint64_t bytes_read;

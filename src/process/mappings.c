@@ -102,10 +102,6 @@ static void map_file(struct process_memory *memory, const struct mapping_context
     if (is_vdso && identity.low_addresses && kernel_is_64_bit(context))
         identity.build_id = recording_build_id(context->recording, "[vdso32]");
     mapping.bias = mapping.start - identity.file_offset;
-    /* mprotect reports part of a mapping again; that part is no evidence about the file. */
-    const struct mapping *old = address_space_overlap(memory->code, mapping.start, mapping.end - 1);
-    if (old && old->bias == mapping.bias && strcmp(old->module->path, record->path) == 0)
-        identity.maybe_partial = true;
     mapping.module = module_for_file(context->modules, &identity);
     address_space_map(&memory->code, mapping);
 }

@@ -56,3 +56,13 @@ static inline bool module_is_jit(const struct module *module)
 {
     return module->kind == MODULE_ANONYMOUS || module->kind == MODULE_JIT_CODE;
 }
+
+/* Unknown for code that has none. Opens the module's file. */
+static inline struct build_id module_build_id(const struct module *module)
+{
+    if (module->kind == MODULE_FILE)
+        return image_build_id(module->image);
+    if (module->kind == MODULE_KERNEL || module->kind == MODULE_KERNEL_MODULE)
+        return module->boot->build_id;
+    return (struct build_id){0};
+}

@@ -1,3 +1,17 @@
 core_sources += files(
   'profile.c',
+  'advice.c',
+  'batch.c',
+  'collector.c',
+  'culprits.c',
+  'depth.c',
+  'feed.c',
+  'filter.c',
+  'pipeline.c',
+  'selection.c',
+  'session.c',
+  'site_names.c',
+  'summary.c',
+  'tally.c',
+  'breakdown.c',
 )

@@ -6,26 +6,14 @@
 #pragma once
 
 #include "base/error.h"
-#include "profile/filter.h"
+#include "profile/options.h"
 #include "profile/profile.h"
 #include "profile/summary.h"
-#include "symbols/symbolizer.h"
 
+struct sample_sink;
 struct session;
-
-/* Must outlive the session. */
-struct session_options {
-    struct search_options search;
-    struct naming_options naming;
-    struct filter filter;
-    unsigned threads;
-    uint32_t stack_limit; /* use only so many bytes of each dump */
-    bool stitch;
-    bool all_events; /* count the outcomes of the events that are not selected, too */
-    /* Called now and then with bytes read and the input's size (0 if unknown). May be NULL. */
-    void (*progress)(void *context, uint64_t done, uint64_t total);
-    void *progress_context;
-};
+struct site_names;
+struct walk_trace;
 
 enum read_status {
     READ_WHOLE,
@@ -33,6 +21,7 @@ enum read_status {
     READ_FAILED,  /* nothing was added */
 };
 
+/* `options` must outlive the session. */
 struct session *session_create(const struct session_options *options);
 void session_destroy(struct session *session);
 
@@ -42,3 +31,14 @@ void session_destroy(struct session *session);
  */
 enum read_status session_read(struct session *session, const char *path, struct profile *profile,
                               struct summary *summary, struct error *error);
+
+/* The same, but each selected sample goes to `sink` with its sites already named. */
+enum read_status session_stream(struct session *session, const char *path, struct sample_sink *sink,
+                                struct summary *summary, struct error *error);
+
+/* Hands `sink` the one sample with that number, named, after tracing its walk. */
+enum read_status session_trace(struct session *session, const char *path, uint64_t number,
+                               struct walk_trace *trace, struct sample_sink *sink,
+                               struct error *error);
+
+const struct site_names *session_names(const struct session *session);

@@ -1,14 +1,18 @@
-/* What is known of one recording besides its stacks: outcomes, losses, and what to do about them. */
+/* What is known of one recording besides its stacks: outcomes, losses, and what to do about them.
+ */
 #pragma once
 
 #include "base/arena.h"
 #include "base/array.h"
+#include "base/text.h"
+#include "image/image.h"
 #include "unwind/outcome.h"
-
-#include <stdint.h>
 
 enum {
     FORECAST_SIZES = 5, /* 4, 8, 16, 32 and 64 KiB */
+    LARGEST_DUMP = 65528,
+    /* Bucket n counts values above 2^(n-1) and up to 2^n; bucket 0 counts 0 and 1. */
+    HISTOGRAM_BUCKETS = 17,
 };
 
 /* What recording again with --call-graph dwarf,`stack_size` should give. */
@@ -20,27 +24,83 @@ struct forecast_point {
 
 struct forecast {
     struct forecast_point points[FORECAST_SIZES];
-    uint32_t recorded_size;    /* 0 if the recording has no stack dumps, and so no forecast */
-    uint32_t recommended_size;
-    bool is_lower_bound; /* some stacks may be deeper than the evidence shows */
+    struct forecast_point recommended;
+    uint32_t recorded_size; /* 0 if the recording has no stack dumps, and so no forecast */
+    uint64_t samples_won;   /* cut stacks that the recommended size would hold */
+    uint64_t too_deep;      /* stacks that no dump can hold */
+    bool is_lower_bound;    /* some stacks may be deeper than the evidence shows */
 };
 
 struct advice {
     const char *text;    /* a sentence */
     const char *command; /* what to paste; may be NULL */
     uint64_t samples;    /* how many it would win */
+    bool wins_names; /* in those samples, and not their stacks */
+};
+
+struct other_event {
+    const char *name;
+    uint64_t samples;
+};
+
+/* A function whose frames fill the dumps of cut stacks. */
+struct large_frame {
+    const char *function, *file;
+    uint64_t frame_size;  /* the largest seen */
+    uint64_t total_bytes; /* of the dumps, over all its frames in all cut stacks */
+    uint64_t frames;
+};
+
+/* Code that cost stacks or names. */
+struct troubled_file {
+    const char *path;
+    const char *build_id;   /* in hex; empty if it has none */
+    const char *search_log; /* where we looked, a line each; may be empty */
+    enum image_state state;
+    bool is_jit;
+    uint64_t cut[OUTCOME_COUNT]; /* stacks that ended in it for want of the file or its rules */
+    uint64_t unnamed_samples;    /* with at least one unnamed frame in it */
 };
 
 /* Strings are printable UTF-8 and owned by the summary. */
 struct summary {
     const char *path;
-    uint64_t sample_records; /* of all events */
-    uint64_t samples;        /* of the selected event that passed the filters */
-    uint64_t outcomes[OUTCOME_COUNT]; /* of those samples */
-    uint64_t lost_samples, throttled_samples;
+    const char *damage; /* the message for a damaged recording, or NULL */
+    const char *event;
+    const char *unsupported_cpu; /* set if stack dumps were left unused because of it */
+    const char *kernel_problem;  /* may be NULL */
+    uint64_t sample_records;     /* of all events */
+    ARRAY(struct other_event) other_events;
+    uint64_t lost_samples, throttles, throttled_samples;
+    bool was_filtered, was_stitched;
+
+    /* Of the selected event's samples that passed the filters. */
+    uint64_t samples, weight;
+    uint64_t outcomes[OUTCOME_COUNT];
+    uint64_t outcome_weights[OUTCOME_COUNT];
+    uint64_t examples[OUTCOME_COUNT]; /* the number of the first sample with each outcome */
     struct forecast forecast;
-    ARRAY(struct advice) advice; /* best first */
+    ARRAY(struct large_frame) large_frames; /* largest total first */
+    ARRAY(struct troubled_file) files;      /* costliest first */
+    ARRAY(struct advice) advice;            /* whatever wins stacks, then names; most samples first */
+
+    /* Only in a detailed session. */
+    uint64_t outcomes_of_all_events[OUTCOME_COUNT];
+    uint64_t methods[METHOD_COUNT];        /* steps taken */
+    uint64_t depths[HISTOGRAM_BUCKETS];    /* user frames */
+    uint64_t stack_use[HISTOGRAM_BUCKETS]; /* bytes, of complete stacks */
+
     struct arena strings;
 };
 
 void summary_free(struct summary *summary);
+
+/* A printable copy that the summary owns. */
+const char *summary_keep(struct summary *summary, const char *string);
+
+/* "missing", "mismatch", "broken", "no unwind data" or "no symbols". */
+const char *troubled_file_problem(const struct troubled_file *file);
+
+/* What the share complete is a share of: every outcome but kernel-only. */
+uint64_t unwindable_count(const uint64_t outcomes[OUTCOME_COUNT]);
+uint64_t truncated_count(const uint64_t outcomes[OUTCOME_COUNT]);

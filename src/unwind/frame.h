@@ -28,19 +28,23 @@ struct walk_result {
     uint64_t needed_end;
 };
 
+struct traced_read {
+    uint32_t depth; /* of the user frame that was being left */
+    uint64_t address, value;
+    bool refused;
+};
+
+struct traced_rejection {
+    uint32_t depth;
+    const struct step_rule *rule;
+    uint64_t return_address;
+    const char *reason;
+};
+
 /* The details of one walk, for explaining it. */
 struct walk_trace {
-    ARRAY(struct traced_read {
-        uint32_t depth; /* of the user frame that was being left */
-        uint64_t address, value;
-        bool refused;
-    }) reads;
-    ARRAY(struct traced_rejection {
-        uint32_t depth;
-        const struct step_rule *rule;
-        uint64_t return_address;
-        const char *reason;
-    }) rejections;
+    ARRAY(struct traced_read) reads;
+    ARRAY(struct traced_rejection) rejections;
     uint8_t unknown_register; /* for OUTCOME_UNKNOWN_REGISTER */
 };
 

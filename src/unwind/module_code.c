@@ -57,7 +57,6 @@ struct module_code *module_code_create(const struct module *module, const struct
         .section = section,
         .function_at = function_at,
     };
-    pthread_mutex_init(&code->lock, NULL);
     return code;
 }
 
@@ -65,7 +64,6 @@ void module_code_destroy(struct module_code *code)
 {
     cfi_index_free(&code->eh_frame.index);
     cfi_index_free(&code->debug_frame.index);
-    pthread_mutex_destroy(&code->lock);
     free(code);
 }
 
@@ -85,12 +83,9 @@ static void build_index(struct module_code *code, struct cfi_index *index, bool 
 
 static const struct cfi_index *built(struct module_code *code, struct lazy_cfi_index *lazy)
 {
-    if (!lazy->built) {
-        pthread_mutex_lock(&code->lock);
-        if (!lazy->built)
-            build_index(code, &lazy->index, lazy == &code->debug_frame);
-        lazy->built = true;
-        pthread_mutex_unlock(&code->lock);
+    if (once_begin(&lazy->once)) {
+        build_index(code, &lazy->index, lazy == &code->debug_frame);
+        once_end(&lazy->once);
     }
     return &lazy->index;
 }

@@ -2,18 +2,16 @@
 #pragma once
 
 #include "arch/arch.h"
+#include "base/once.h"
 #include "cfi/index.h"
 #include "process/module.h"
-
-#include <pthread.h>
 
 /* Thread-safe. Each index is built when it is first searched. */
 struct module_code {
     struct code_view view; /* first, so that its callbacks can find the rest */
     const struct module *module;
-    pthread_mutex_t lock;
     struct lazy_cfi_index {
-        _Atomic bool built;
+        struct once once;
         struct cfi_index index;
     } eh_frame, debug_frame;
 };

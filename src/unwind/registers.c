@@ -139,7 +139,5 @@ bool rule_value(struct walk *walk, size_t depth, const struct rule *rule, uint64
     walk->nesting++;
     bool known = rule_operand(walk, depth, rule, value);
     walk->nesting--;
-    bool is_saved = rule->kind == RULE_AT_CFA || rule->kind == RULE_AT_REGISTER ||
-                    rule->kind == RULE_AT_EXPRESSION;
-    return known && (!is_saved || memory_read_word(walk, walk_frame(walk, depth), *value, value));
+    return known && (!rule_names_slot(rule) || memory_read_word(walk, walk_frame(walk, depth), *value, value));
 }

@@ -70,7 +70,7 @@ static bool is_leftover(const struct walk_input *input, uint64_t pc, uint64_t sp
 }
 
 struct walk_result unwind_sample(struct site_cache *sites, const struct walk_input *input,
-                                 const struct event *event, struct frames *frames)
+                                 bool event_has_chain, struct frames *frames)
 {
     const struct sample_record *sample = input->sample;
     const struct arch *arch = input->arch;
@@ -88,7 +88,7 @@ struct walk_result unwind_sample(struct site_cache *sites, const struct walk_inp
     if (has_dump && !is_leftover(input, pc, sp)) {
         walk_user_stack(sites, input, pc, sp, frames, &result);
     } else {
-        bool lacks_user_state = has_dump || (sample->abi == SAMPLE_ABI_NONE && event->has_chain &&
+        bool lacks_user_state = has_dump || (sample->abi == SAMPLE_ABI_NONE && event_has_chain &&
                                              builder.kernel_frames && !builder.user_frames);
         result.outcome = lacks_user_state ? OUTCOME_KERNEL_ONLY : OUTCOME_RECORDED_CHAIN;
     }

@@ -5,4 +5,4 @@
 
 /* Appends the frames, leaf first. */
 struct walk_result unwind_sample(struct site_cache *sites, const struct walk_input *input,
-                                 const struct event *event, struct frames *frames);
+                                 bool event_has_chain, struct frames *frames);

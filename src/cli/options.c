@@ -1,0 +1,238 @@
+#include "cli/options.h"
+
+#include "cli/command.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <sched.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    MAX_THREADS = 1024,
+};
+
+enum option_key {
+    KEY_NO_INLINE = 0x1000,
+    KEY_LINES,
+    KEY_WEIGHT,
+    KEY_STACK_LIMIT,
+    KEY_STITCH,
+    KEY_PID,
+    KEY_TID,
+    KEY_TIME,
+    KEY_SYMFS,
+    KEY_BUILDID_DIR,
+    KEY_DEBUG_DIR,
+    KEY_KALLSYMS,
+    KEY_VMLINUX,
+    KEY_DEBUGINFOD,
+};
+
+#define WEIGHTS "period|samples"
+
+static const struct argp_option common_option_list[] = {
+    {NULL, 0, NULL, 0, "Input and output:", 10},
+    {"input", 'i', "FILE", 0, "Read this recording, as if it were an argument", 0},
+    {"output", 'o', "FILE", 0, "Write to FILE, which is left as it was on exit status 2", 0},
+    {"quiet", 'q', NULL, 0, "Print no summary and no progress", 0},
+    {"jobs", 'j', "N", 0, "Use N threads (default: all usable cores)", 0},
+    {NULL, 0, NULL, 0, "Stacks:", 11},
+    {"no-inline", KEY_NO_INLINE, NULL, 0, "Leave out inlined calls", 0},
+    {"lines", KEY_LINES, NULL, 0, "Add file:line to frames", 0},
+    {"weight", KEY_WEIGHT, WEIGHTS, 0, "What a folded count means (default: period)", 0},
+    {"stack-limit", KEY_STACK_LIMIT, "BYTES", 0,
+     "Unwind as if only so many stack bytes had been recorded", 0},
+    {"stitch", KEY_STITCH, NULL, 0,
+     "Complete cut stacks from other samples; borrowed frames end in _[s]", 0},
+    {NULL, 0, NULL, 0, "Filters:", 12},
+    {"event", 'e', "NAME", 0, "Use this event (default: the first that is not a dummy)", 0},
+    {"pid", KEY_PID, "PID,...", 0, "Keep only these processes", 0},
+    {"tid", KEY_TID, "TID,...", 0, "Keep only these threads", 0},
+    {"comm", 'c', "NAME,...", 0, "Keep only threads with these names", 0},
+    {"comms", 0, NULL, OPTION_ALIAS | OPTION_HIDDEN, NULL, 0},
+    {"time", KEY_TIME, "RANGE", 0, "Keep only START,STOP in seconds, or 0%-25%, or 10%/2", 0},
+    {NULL, 0, NULL, 0, "Finding files:", 13},
+    {"symfs", KEY_SYMFS, "DIR", 0, "Look for the recorded paths under DIR", 0},
+    {"buildid-dir", KEY_BUILDID_DIR, "DIR", 0, "perf's build-id cache (default: ~/.debug)", 0},
+    {"debug-dir", KEY_DEBUG_DIR, "DIR", 0, "Also look for debug files in DIR; repeatable", 0},
+    {"kallsyms", KEY_KALLSYMS, "FILE", 0, "The recorded kernel's symbols", 0},
+    {"vmlinux", KEY_VMLINUX, "FILE", 0, "The recorded kernel's ELF file", 0},
+    {"debuginfod", KEY_DEBUGINFOD, NULL, 0,
+     "Also ask the servers in DEBUGINFOD_URLS; nothing else uses the network", 0},
+    {0},
+};
+
+unsigned parse_choice(struct argp_state *state, const char *option, const char *choices,
+                      const char *argument)
+{
+    const char *choice = choices;
+    for (unsigned index = 0; *choice; index++) {
+        size_t length = strcspn(choice, "|");
+        if (strlen(argument) == length && strncmp(choice, argument, length) == 0)
+            return index;
+        choice += length + (choice[length] == '|');
+    }
+    argp_error(state, "%s takes %s, not '%s'", option, choices, argument);
+    return 0;
+}
+
+uint64_t parse_number(struct argp_state *state, const char *option, uint64_t least, uint64_t most,
+                      const char *argument)
+{
+    char *end;
+    errno = 0;
+    uint64_t number = strtoull(argument, &end, 10);
+    if (!isdigit((unsigned char)argument[0]) || *end || errno || number < least || number > most)
+        argp_error(state, "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
+                   option, least, most, argument);
+    return number;
+}
+
+/* A mistyped path would otherwise only show as missing names. */
+static const char *existing(struct argp_state *state, const char *option, const char *path,
+                            bool is_folder)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        argp_error(state, "%s %s: %s", option, path, strerror(errno));
+    else if (S_ISDIR(status.st_mode) != is_folder)
+        argp_error(state, "%s %s: it must be a %s", option, path, is_folder ? "folder" : "file");
+    return path;
+}
+
+static error_t parse_search_option(int key, const char *argument, struct argp_state *state)
+{
+    struct common_options *options = state->input;
+    struct search_options *search = &options->session.search;
+    switch (key) {
+    case KEY_SYMFS:
+        search->symfs = existing(state, "--symfs", argument, true);
+        return 0;
+    case KEY_BUILDID_DIR:
+        search->buildid_dir = argument; /* perf creates it only when it has something to keep */
+        return 0;
+    case KEY_DEBUG_DIR:
+        array_push(&options->debug_dirs, existing(state, "--debug-dir", argument, true));
+        search->debug_dirs = options->debug_dirs.items;
+        search->debug_dir_count = options->debug_dirs.count;
+        return 0;
+    case KEY_KALLSYMS:
+        search->kallsyms = existing(state, "--kallsyms", argument, false);
+        return 0;
+    case KEY_VMLINUX:
+        search->vmlinux = existing(state, "--vmlinux", argument, false);
+        return 0;
+    case KEY_DEBUGINFOD:
+        search->debuginfod = true;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static error_t parse_filter_option(int key, const char *argument, struct argp_state *state)
+{
+    struct filter *filter = &((struct common_options *)state->input)->session.filter;
+    struct error error;
+    switch (key) {
+    case 'e':
+        filter->event = argument;
+        return 0;
+    case 'c':
+        filter_add_comms(filter, argument);
+        return 0;
+    case KEY_PID:
+    case KEY_TID:
+        if (!filter_add_ids(key == KEY_PID ? &filter->pids : &filter->tids, argument, &error))
+            argp_error(state, "%s: %s", key == KEY_PID ? "--pid" : "--tid", error.message);
+        return 0;
+    case KEY_TIME:
+        if (!filter_add_times(filter, argument, &error))
+            argp_error(state, "--time: %s", error.message);
+        return 0;
+    default:
+        return parse_search_option(key, argument, state);
+    }
+}
+
+static error_t parse_common_option(int key, char *argument, struct argp_state *state)
+{
+    struct common_options *options = state->input;
+    struct session_options *session = &options->session;
+    switch (key) {
+    case 'i':
+    case ARGP_KEY_ARG:
+        array_push(&options->inputs, argument);
+        return 0;
+    case 'o':
+        options->output = argument;
+        return 0;
+    case 'q':
+        options->quiet = true;
+        return 0;
+    case 'j':
+        session->threads = (unsigned)parse_number(state, "-j", 1, MAX_THREADS, argument);
+        return 0;
+    case KEY_NO_INLINE:
+        session->naming.inlines = false;
+        return 0;
+    case KEY_LINES:
+        session->naming.lines = true;
+        return 0;
+    case KEY_WEIGHT:
+        options->counts_samples = parse_choice(state, "--weight", WEIGHTS, argument);
+        return 0;
+    case KEY_STACK_LIMIT:
+        session->stack_limit = (uint32_t)parse_number(state, "--stack-limit", 8, 1 << 30, argument);
+        return 0;
+    case KEY_STITCH:
+        session->stitch = true;
+        return 0;
+    default:
+        return parse_filter_option(key, argument, state);
+    }
+}
+
+static unsigned usable_cores(void)
+{
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (unsigned)CPU_COUNT(&cores) : 1;
+}
+
+/* Gives each of the two parsers its input. */
+static error_t share_inputs(int key, char *argument, struct argp_state *state)
+{
+    (void)argument;
+    if (key != ARGP_KEY_INIT)
+        return ARGP_ERR_UNKNOWN;
+    memcpy(state->child_inputs, state->input, 2 * sizeof(void *));
+    return 0;
+}
+
+void parse_arguments(const struct argp *own, void *own_input, struct common_options *common,
+                     int argc, char **argv)
+{
+    *common = (struct common_options){
+        .session = {.naming.inlines = true, .threads = usable_cores(), .stack_limit = UINT32_MAX},
+    };
+    const struct argp shared = {.options = common_option_list, .parser = parse_common_option};
+    const struct argp_child children[] = {{.argp = own}, {.argp = &shared}, {0}};
+    const struct argp both = {.parser = share_inputs, .children = children};
+    argp_parse(&both, argc, argv, 0, NULL, (void *[]){own_input, common});
+
+    if (common->inputs.count == 0)
+        array_push(&common->inputs, "perf.data");
+    if (!common->quiet && isatty(STDERR_FILENO)) {
+        common->session.progress = progress_update;
+        common->session.progress_context = &common->progress;
+    }
+}
+
+void common_options_free(struct common_options *options)
+{
+    filter_free(&options->session.filter);
+    array_free(&options->inputs);
+    array_free(&options->debug_dirs);
+}

@@ -1,0 +1,32 @@
+/* Where results and messages go. A named file changes only once all of it has been written. */
+#pragma once
+
+#include "base/error.h"
+#include "cli/command.h"
+
+#include <stdio.h>
+
+struct output {
+    FILE *file;
+    const char *name; /* for messages */
+    char *target;     /* NULL when `file` is written in place */
+    char *temporary;
+};
+
+/* NULL and "-" are standard output. Reports a failure itself. */
+bool output_open(struct output *output, const char *path);
+
+/*
+ * Finishes the output, or, if `status` is EXIT_UNUSABLE, leaves a named file as it was. Returns
+ * the status to exit with, which a failed write makes EXIT_UNUSABLE.
+ */
+enum exit_status output_close(struct output *output, enum exit_status status);
+
+/* Prints the message on standard error. */
+void report(const struct error *error);
+
+/*
+ * A closed pipe ends the program quietly. An input that shrinks while mapped, and a file size
+ * limit, end it with a message. No unfinished file is left behind.
+ */
+void output_handle_signals(void);

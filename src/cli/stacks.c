@@ -1,0 +1,190 @@
+/* The default command: stacks on standard output, a short summary on standard error. */
+#include "cli/input.h"
+#include "cli/output.h"
+#include "formats/folded.h"
+#include "formats/pprof.h"
+#include "formats/script.h"
+#include "formats/summary_text.h"
+
+#include <unistd.h>
+
+/* In the order of their enums. */
+#define FORMATS "folded|script|pprof"
+#define ROOTS "comm|pid|tid"
+#define ANNOTATIONS "kernel|jit|inline|all"
+
+enum format {
+    FORMAT_FOLDED,
+    FORMAT_SCRIPT,
+    FORMAT_PPROF,
+};
+
+enum option_key {
+    KEY_FORMAT = 0x100,
+    KEY_NO_MARKS,
+    KEY_ROOT,
+    KEY_ANNOTATE,
+    KEY_ADDRESSES,
+    KEY_SHOW_OUTCOME,
+};
+
+struct stacks_command {
+    struct common_options common;
+    enum format format;
+    struct folded_options folded;
+    bool shows_outcome;
+    ARRAY(struct summary) summaries; /* of the recordings that could be read */
+    size_t inputs_read;
+};
+
+static const struct argp_option option_list[] = {
+    {NULL, 0, NULL, 0, "Format:", 1},
+    {"format", KEY_FORMAT, FORMATS, 0, "What to write (default: folded, for flamegraph.pl)", 0},
+    {"no-marks", KEY_NO_MARKS, NULL, 0, "folded: no [truncated: ...] frame under cut stacks", 0},
+    {"root", KEY_ROOT, ROOTS, 0, "folded: start stacks with app, app-PID or app-PID/TID", 0},
+    {"annotate", KEY_ANNOTATE, ANNOTATIONS, 0,
+     "folded: end such frames in _[k], _[j] or _[i]; repeatable", 0},
+    {"addresses", KEY_ADDRESSES, NULL, 0, "folded: add the address to unnamed frames", 0},
+    {"show-outcome", KEY_SHOW_OUTCOME, NULL, 0, "script: end each header with the outcome", 0},
+    {0},
+};
+
+static const char help[] =
+    "Unwind the stacks of `perf record --call-graph dwarf`, and say why any were cut.\n"
+    "RECORDING is perf.data by default, and - is standard input. Several are merged."
+    "\v"
+    "Commands:\n"
+    "  stats    why stacks were cut, where, and what to do about it\n"
+    "  explain  one sample's unwind, step by step\n"
+    "  diff     what changed between two profiles\n"
+    "  check    pass or fail, for CI\n"
+    "\n"
+    "Examples:\n"
+    "  perf record --call-graph dwarf -- ./app\n"
+    "  perf-unwind perf.data | flamegraph.pl > app.svg\n"
+    "\n"
+    "Exit status:\n"
+    "  0  done\n"
+    "  1  a check rule failed\n"
+    "  2  bad usage or unusable input\n"
+    "  3  the recording is damaged; the output covers its readable part";
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    static const unsigned annotations[] = {ANNOTATE_KERNEL, ANNOTATE_JIT, ANNOTATE_INLINE,
+                                           ANNOTATE_KERNEL | ANNOTATE_JIT | ANNOTATE_INLINE};
+    struct stacks_command *command = state->input;
+    switch (key) {
+    case KEY_FORMAT:
+        command->format = parse_choice(state, "--format", FORMATS, argument);
+        return 0;
+    case KEY_NO_MARKS:
+        command->folded.marks = false;
+        return 0;
+    case KEY_ROOT:
+        command->folded.root = parse_choice(state, "--root", ROOTS, argument);
+        return 0;
+    case KEY_ANNOTATE:
+        command->folded.annotations |=
+            annotations[parse_choice(state, "--annotate", ANNOTATIONS, argument)];
+        return 0;
+    case KEY_ADDRESSES:
+        command->folded.addresses = true;
+        return 0;
+    case KEY_SHOW_OUTCOME:
+        command->shows_outcome = true;
+        return 0;
+    case ARGP_KEY_END:
+        if (command->format == FORMAT_PPROF && !command->common.output && isatty(STDOUT_FILENO))
+            argp_error(state, "pprof is a binary format; name a file with -o");
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static void keep_summary(struct stacks_command *command, enum exit_status status,
+                         struct summary *summary)
+{
+    command->inputs_read += status != EXIT_UNUSABLE;
+    if (status != EXIT_UNUSABLE && summary->path)
+        array_push(&command->summaries, *summary);
+    else
+        summary_free(summary);
+}
+
+static enum exit_status stream_script(struct stacks_command *command, struct session *session,
+                                      FILE *out)
+{
+    struct script_writer writer =
+        script_writer_make(session_names(session), command->shows_outcome, out);
+    enum exit_status worst = EXIT_DONE;
+    ARRAY_FOREACH(path, &command->common.inputs) {
+        struct summary summary;
+        struct error error;
+        enum exit_status status =
+            finish_input(&command->common,
+                         session_stream(session, *path, &writer.sink, &summary, &error), &error);
+        keep_summary(command, status, &summary);
+        worst = worse_status(worst, status);
+    }
+    script_writer_free(&writer);
+    return worst;
+}
+
+static enum exit_status write_merged(struct stacks_command *command, struct session *session,
+                                     FILE *out)
+{
+    struct profile profile;
+    profile_init(&profile);
+    enum exit_status worst = EXIT_DONE;
+    ARRAY_FOREACH(path, &command->common.inputs) {
+        struct summary summary;
+        enum exit_status status = load_input(session, &command->common, *path, &profile, &summary);
+        keep_summary(command, status, &summary);
+        worst = worse_status(worst, status);
+    }
+    if (command->format == FORMAT_FOLDED)
+        folded_write(&profile, &command->folded, out);
+    else if (command->inputs_read)
+        pprof_write(&profile, out);
+    profile_free(&profile);
+    return worst;
+}
+
+static enum exit_status write_stacks(struct stacks_command *command)
+{
+    struct output output;
+    if (!output_open(&output, command->common.output))
+        return EXIT_UNUSABLE;
+    struct session *session = session_create(&command->common.session);
+    enum exit_status status = command->format == FORMAT_SCRIPT
+                                  ? stream_script(command, session, output.file)
+                                  : write_merged(command, session, output.file);
+    status = output_close(&output, status);
+    session_destroy(session);
+    return status;
+}
+
+enum exit_status run_stacks(int argc, char **argv)
+{
+    static const struct argp parser = {
+        .options = option_list, .parser = parse_option, .args_doc = "[RECORDING...]", .doc = help};
+    struct stacks_command command = {.folded.marks = true};
+    parse_arguments(&parser, &command, &command.common, argc, argv);
+    struct naming_options *naming = &command.common.session.naming;
+    command.folded.inlines = naming->inlines;
+    command.folded.lines = naming->lines;
+    command.folded.counts_samples = command.common.counts_samples;
+    naming->lines |= command.format == FORMAT_PPROF;
+
+    enum exit_status status = write_stacks(&command);
+    ARRAY_FOREACH(summary, &command.summaries) {
+        if (!command.common.quiet)
+            summary_write(summary, stderr);
+        summary_free(summary);
+    }
+    array_free(&command.summaries);
+    common_options_free(&command.common);
+    return status;
+}

@@ -1,0 +1,24 @@
+/* The layout of `perf script`, written as the samples arrive. */
+#pragma once
+
+#include "base/arena.h"
+#include "profile/sink.h"
+#include "profile/site_names.h"
+
+#include <stdio.h>
+
+struct script_writer {
+    struct sample_sink sink; /* give this to session_stream() */
+    const struct site_names *names;
+    FILE *out;
+    bool shows_outcome;
+
+    /* What follows the address on each line of a site's frames, ended by a line of size 0. */
+    ARRAY(const struct bytes *) lines; /* by twice the site id, plus one if borrowed */
+    struct arena arena;
+    struct text text;
+};
+
+struct script_writer script_writer_make(const struct site_names *names, bool shows_outcome,
+                                        FILE *out);
+void script_writer_free(struct script_writer *writer);

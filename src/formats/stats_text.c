@@ -1,0 +1,230 @@
+#include "base/numbers.h"
+#include "formats/stats.h"
+#include "formats/summary_text.h"
+#include "profile/breakdown.h"
+
+#include <inttypes.h>
+
+enum {
+    ROWS_SHOWN = 8,
+    BAR_WIDTH = 40,
+    NAME_WIDTH = 110,
+};
+
+static void write_more(size_t count, FILE *out)
+{
+    if (count > ROWS_SHOWN)
+        fprintf(out, "  and %zu more; --json lists all\n", count - ROWS_SHOWN);
+}
+
+/* Shortens a long name at a character's boundary. */
+static void write_function(const char *name, const char *file, FILE *out)
+{
+    size_t length = strlen(name);
+    size_t shown = MIN(length, NAME_WIDTH);
+    while (shown < length && ((unsigned char)name[shown] & 0xc0) == 0x80)
+        shown--;
+    fprintf(out, "%.*s%s", (int)shown, name, shown < length ? "..." : "");
+    if (file)
+        fprintf(out, " (%s)", basename(file));
+    fputc('\n', out);
+}
+
+static void write_outcomes(const struct summary *summary, FILE *out)
+{
+    fprintf(out, "\n%-18s %9s %7s %7s %9s\n", "Outcomes", "samples", "share", "weight", "example");
+    for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
+        if (summary->outcomes[outcome])
+            fprintf(out, "  %-16s %9" PRIu64 " %6.1f%% %6.1f%% %9" PRIu64 "  %s\n",
+                    outcome_name(outcome), summary->outcomes[outcome],
+                    percent(summary->outcomes[outcome], summary->samples),
+                    percent(summary->outcome_weights[outcome], summary->weight),
+                    summary->examples[outcome], outcome_meaning(outcome));
+    if (truncated_count(summary->outcomes))
+        fputs("  See an example with: perf-unwind explain --sample N\n", out);
+}
+
+static void write_advice(const struct summary *summary, FILE *out)
+{
+    if (summary->advice.count)
+        fputs("\nAdvice\n", out);
+    for (size_t i = 0; i < MIN(summary->advice.count, ROWS_SHOWN); i++) {
+        const struct advice *advice = &summary->advice.items[i];
+        fprintf(out, "  %zu. %s", i + 1, advice->text);
+        if (advice->samples)
+            fprintf(out, " (%s %" PRIu64 " samples)", advice->wins_names ? "names in" : "wins",
+                    advice->samples);
+        fputc('\n', out);
+        if (advice->command)
+            fprintf(out, "       %s\n", advice->command);
+    }
+    write_more(summary->advice.count, out);
+}
+
+static void write_forecast_point(struct forecast_point point, const char *note, FILE *out)
+{
+    fprintf(out, "  dwarf,%-10" PRIu32 " %8.1f%% %9.1f MB%s\n", point.stack_size,
+            point.complete_percent, (double)point.file_size / 1e6, note);
+}
+
+static void write_forecast(const struct forecast *forecast, FILE *out)
+{
+    if (!forecast->recorded_size)
+        return;
+    fprintf(out, "\n%-18s %9s %12s\n", "Dump size", "complete", "file");
+    for (size_t i = 0; i < FORECAST_SIZES; i++)
+        write_forecast_point(forecast->points[i],
+                             forecast->points[i].stack_size == forecast->recorded_size ? "  as recorded" : "", out);
+    write_forecast_point(forecast->recommended, "  recommended", out);
+    if (forecast->is_lower_bound)
+        fputs("  The base of some stacks was never seen, so the size needed is a lower bound.\n", out);
+}
+
+static void write_large_frames(const struct summary *summary, FILE *out)
+{
+    uint64_t total = 0;
+    ARRAY_FOREACH(frame, &summary->large_frames)
+        total += frame->total_bytes;
+    if (total)
+        fputs("\nFrames that fill the dumps of cut stacks\n    share     bytes    frames\n", out);
+    for (size_t i = 0; i < MIN(summary->large_frames.count, ROWS_SHOWN); i++) {
+        const struct large_frame *frame = &summary->large_frames.items[i];
+        fprintf(out, "  %6.1f%% %9" PRIu64 " %9" PRIu64 "  ", percent(frame->total_bytes, total),
+                frame->frame_size, frame->frames);
+        write_function(frame->function, frame->file, out);
+    }
+}
+
+static enum outcome main_cause(const struct group *group)
+{
+    enum outcome cause = OUTCOME_STACK_LIMIT;
+    for (enum outcome outcome = cause; outcome < OUTCOME_COUNT; outcome++)
+        cause = group->samples[outcome] > group->samples[cause] ? outcome : cause;
+    return cause;
+}
+
+static void write_tasks(const struct profile *profile, enum grouping grouping, const char *title,
+                        FILE *out)
+{
+    struct groups groups = break_down(profile, grouping);
+    fprintf(out, "\n%-18s %9s %9s %9s\n", title, "samples", "complete", "cut");
+    for (size_t i = 0; i < MIN(groups.count, ROWS_SHOWN); i++) {
+        const struct group *group = &groups.items[i];
+        uint64_t unwindable = unwindable_count(group->samples);
+        uint64_t cut = truncated_count(group->samples);
+        fprintf(out, "  %-16" PRId32 " %9" PRIu64 " %8.1f%% %9" PRIu64 "  %s%s%s\n",
+                grouping == GROUP_BY_THREAD ? group->tid : group->pid,
+                unwindable + group->samples[OUTCOME_KERNEL_ONLY],
+                percent(group->samples[OUTCOME_COMPLETE], unwindable), cut, group->name,
+                cut ? ", mostly " : "", cut ? outcome_name(main_cause(group)) : "");
+    }
+    write_more(groups.count, out);
+    array_free(&groups);
+}
+
+static int compare_by_outcome(const void *left, const void *right, void *outcome)
+{
+    const struct group *a = *(const struct group *const *)left;
+    const struct group *b = *(const struct group *const *)right;
+    enum outcome cause = *(enum outcome *)outcome;
+    return a->samples[cause] != b->samples[cause] ? COMPARE(b->samples[cause], a->samples[cause])
+                                                  : COMPARE(a, b);
+}
+
+/* Cause by cause, so that a rare cause is not crowded out by a common one. */
+static void write_culprits(const struct profile *profile, enum grouping grouping, const char *title,
+                           FILE *out)
+{
+    struct groups groups = break_down(profile, grouping);
+    ARRAY(const struct group *) ranked = {0};
+    fprintf(out, "\n%-18s %9s\n", title, "samples");
+    for (enum outcome cause = OUTCOME_STACK_LIMIT; cause < OUTCOME_COUNT; cause++) {
+        ranked.count = 0;
+        ARRAY_FOREACH(group, &groups)
+            if (group->samples[cause])
+                array_push(&ranked, group);
+        if (ranked.count)
+            qsort_r(ranked.items, ranked.count, sizeof *ranked.items, compare_by_outcome, &cause);
+        for (size_t i = 0; i < MIN(ranked.count, ROWS_SHOWN / 2); i++) {
+            const struct group *group = ranked.items[i];
+            fprintf(out, "  %-16s %9" PRIu64 "  ", outcome_name(cause), group->samples[cause]);
+            write_function(group->name, group->file, out);
+        }
+    }
+    array_free(&ranked);
+    array_free(&groups);
+}
+
+static void write_file(const struct troubled_file *file, FILE *out)
+{
+    fprintf(out, "  %s: %s; %" PRIu64 " cut stacks, %" PRIu64 " samples with unnamed frames\n",
+            file->path, troubled_file_problem(file), truncated_count(file->cut),
+            file->unnamed_samples);
+    if (file->build_id[0])
+        fprintf(out, "    build id %s\n", file->build_id);
+    for (const char *line = file->search_log; *line; line = strchr(line, '\n') + 1)
+        fprintf(out, "    looked at %.*s\n", (int)strcspn(line, "\n"), line);
+}
+
+static void write_files(const struct summary *summary, FILE *out)
+{
+    if (summary->files.count)
+        fputs("\nFiles that cost stacks or names\n", out);
+    ARRAY_FOREACH(file, &summary->files)
+        write_file(file, out);
+}
+
+static void write_methods(const struct summary *summary, FILE *out)
+{
+    uint64_t total = 0;
+    for (enum method method = 0; method < METHOD_COUNT; method++)
+        total += summary->methods[method];
+    if (total)
+        fprintf(out, "\n%-18s %9s\n", "Methods", "steps");
+    for (enum method method = 0; method < METHOD_COUNT; method++)
+        if (summary->methods[method])
+            fprintf(out, "  %-16s %9" PRIu64 " %6.1f%%\n", method_name(method),
+                    summary->methods[method], percent(summary->methods[method], total));
+}
+
+static void write_histogram(const char *title, const uint64_t buckets[HISTOGRAM_BUCKETS], FILE *out)
+{
+    uint64_t tallest = 0;
+    size_t first = HISTOGRAM_BUCKETS;
+    size_t last = 0;
+    for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++) {
+        tallest = MAX(tallest, buckets[i]);
+        first = buckets[i] ? MIN(first, i) : first;
+        last = buckets[i] ? i : last;
+    }
+    if (tallest)
+        fprintf(out, "\n%s\n", title);
+    for (size_t i = first; i <= last; i++) {
+        fprintf(out, "  up to %-10u %9" PRIu64 "%s", 1U << i, buckets[i], buckets[i] ? "  " : "");
+        for (uint64_t drawn = 0; drawn * tallest < buckets[i] * BAR_WIDTH; drawn++)
+            fputc('#', out);
+        fputc('\n', out);
+    }
+}
+
+void stats_write_text(const struct summary *summary, const struct profile *profile, FILE *out)
+{
+    summary_write_heading(summary, out);
+    summary_write_notes(summary, out);
+    if (summary->samples == 0)
+        return;
+    write_outcomes(summary, out);
+    write_advice(summary, out);
+    write_forecast(&summary->forecast, out);
+    write_large_frames(summary, out);
+    if (truncated_count(summary->outcomes)) {
+        write_culprits(profile, GROUP_BY_FUNCTION, "Last function", out);
+        write_culprits(profile, GROUP_BY_FILE, "Last file", out);
+    }
+    write_tasks(profile, GROUP_BY_PROCESS, "Processes", out);
+    write_tasks(profile, GROUP_BY_THREAD, "Threads", out);
+    write_methods(summary, out);
+    write_histogram("Depth in user frames", summary->depths, out);
+    write_histogram("Bytes of stack that complete stacks needed", summary->stack_use, out);
+    write_files(summary, out);
+}

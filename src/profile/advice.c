@@ -1,0 +1,174 @@
+#include "profile/advice.h"
+
+#include "base/numbers.h"
+
+#include <inttypes.h>
+
+/* Takes both strings; `command` may be NULL. */
+static void add(struct summary *summary, uint64_t samples, char *text, char *command)
+{
+    array_push(&summary->advice,
+               (struct advice){summary_keep(summary, text),
+                               command ? summary_keep(summary, command) : NULL, samples, false});
+    free(text);
+    free(command);
+}
+
+static void add_for_names(struct summary *summary, uint64_t samples, char *text, char *command)
+{
+    add(summary, samples, text, command);
+    array_last(&summary->advice)->wins_names = true;
+}
+
+/* `before`, the word quoted for a shell, and `after`. */
+static char *command_with(const char *before, const char *word, const char *after)
+{
+    struct text command = {0};
+    text_append_string(&command, before);
+    text_append_shell_word(&command, word);
+    text_append_string(&command, after);
+    text_string(&command);
+    return command.items;
+}
+
+static void advise_on_too_deep(struct summary *summary)
+{
+    const struct large_frame *largest = NULL;
+    ARRAY_FOREACH(frame, &summary->large_frames)
+        if (frame->frame_size > (largest ? largest->frame_size : LARGEST_DUMP))
+            largest = frame;
+    uint64_t count = summary->forecast.too_deep;
+    char *reason = largest ? format_string("one frame of %s takes %" PRIu64 " bytes; move its data "
+                                           "off the stack",
+                                           largest->function, largest->frame_size)
+                           : copy_string("they are deeper than 64 KiB; use frame pointers");
+    add(summary, count,
+        format_string("No dump size can hold %" PRIu64 " of the cut stacks: %s.", count, reason),
+        copy_string("perf record --call-graph fp   # on a build with -fno-omit-frame-pointer"));
+    free(reason);
+}
+
+static void advise_on_stack_size(struct summary *summary)
+{
+    const struct forecast *forecast = &summary->forecast;
+    struct forecast_point next = forecast->recommended;
+    bool larger = forecast->samples_won > 0;
+    if (larger || 4 * next.stack_size <= 3 * forecast->recorded_size)
+        add(summary, forecast->samples_won,
+            format_string("%s: expect %s%.1f%% complete and a file of %.0f MB.",
+                          !larger                    ? "A smaller stack dump would do"
+                          : forecast->is_lower_bound ? "Record a larger stack dump (this size is "
+                                                       "only a lower bound)"
+                                                     : "Record a larger stack dump",
+                          forecast->is_lower_bound ? "at most " : "", next.complete_percent,
+                          (double)next.file_size / 1e6 + 0.5),
+            format_string("perf record --call-graph dwarf,%" PRIu32, next.stack_size));
+    if (forecast->too_deep)
+        advise_on_too_deep(summary);
+    /* It wins nothing for certain, so it ranks below what does. */
+    if (summary->outcomes[OUTCOME_STACK_LIMIT] && !summary->was_stitched)
+        add(summary, 0, copy_string("Cut stacks can often be completed from other samples."),
+            command_with("perf-unwind --stitch ", summary->path, ""));
+}
+
+static void advise_on_absent_file(struct summary *summary, const struct troubled_file *file)
+{
+    static const char *const problems[] = {
+        [IMAGE_MISSING] = "was not found",
+        [IMAGE_MISMATCH] = "is not the build that was recorded",
+        [IMAGE_BROKEN] = "is not a readable ELF file",
+    };
+    uint64_t samples = MAX(truncated_count(file->cut), file->unnamed_samples);
+    if (strcmp(file->path, "[vdso]") == 0)
+        add(summary, samples,
+            copy_string("The vdso was not found. Copy the recording machine's ~/.debug to DIR."),
+            command_with("perf-unwind --buildid-dir DIR ", summary->path, ""));
+    else
+        add(summary, samples,
+            format_string("%s %s. Put the recorded build at DIR%s.", file->path,
+                          problems[file->state], file->path),
+            command_with("perf-unwind --symfs DIR ", summary->path, ""));
+}
+
+static void advise_on_jit(struct summary *summary, const struct troubled_file *file)
+{
+    if (truncated_count(file->cut))
+        add(summary, truncated_count(file->cut),
+            format_string("The JIT code of %s keeps no frame pointers; turn them on.", file->path),
+            copy_string("java -XX:+PreserveFramePointer"));
+    if (file->unnamed_samples)
+        add_for_names(summary, file->unnamed_samples,
+            format_string("JIT code has no names in %s; have the runtime write them (node "
+                          "--perf-basic-prof, java -XX:+UnlockDiagnosticVMOptions "
+                          "-XX:+DumpPerfMapAtExit).",
+                          file->path),
+            NULL);
+}
+
+static void advise_on_present_file(struct summary *summary, const struct troubled_file *file)
+{
+    if (truncated_count(file->cut))
+        add(summary, truncated_count(file->cut),
+            format_string("%s has code without usable unwind data. Rebuild it with this flag, and "
+                          "give its assembly .cfi directives.",
+                          file->path),
+            copy_string("CFLAGS=-fasynchronous-unwind-tables"));
+    if (!file->unnamed_samples || file->path[0] == '[')
+        return;
+    bool is_packaged = (starts_with(file->path, "/usr/") || starts_with(file->path, "/lib")) &&
+                       !starts_with(file->path, "/usr/local/");
+    if (is_packaged)
+        add_for_names(summary, file->unnamed_samples,
+            format_string("%s lacks symbols. Install its debug package, or use --debuginfod.",
+                          file->path),
+            command_with("apt install $(find-dbgsym-packages ", file->path, ")"));
+    else
+        add_for_names(summary, file->unnamed_samples,
+            format_string("%s lacks symbols. Put its unstripped copy or debug file in DIR.",
+                          file->path),
+            command_with("perf-unwind --debug-dir DIR ", summary->path, ""));
+}
+
+static void advise_on_recording(struct summary *summary)
+{
+    uint64_t recorded_chains = summary->outcomes[OUTCOME_RECORDED_CHAIN];
+    if (recorded_chains && !summary->forecast.recorded_size && !summary->unsupported_cpu)
+        add(summary, recorded_chains,
+            copy_string("The recording has no stack dumps, so these are the chains that perf "
+                        "stored. To unwind, record with dumps."),
+            copy_string("perf record --call-graph dwarf"));
+    if (summary->lost_samples)
+        add(summary, summary->lost_samples,
+            copy_string("perf could not keep up. Give it a larger buffer, or sample less often."),
+            copy_string("perf record -m 64M"));
+    if (summary->throttles)
+        add(summary, summary->throttled_samples,
+            copy_string("The kernel throttled sampling. Sample less often, or raise "
+                        "kernel.perf_event_max_sample_rate."),
+            copy_string("perf record -F 999"));
+}
+
+static int compare_advice(const void *left, const void *right)
+{
+    const struct advice *a = left;
+    const struct advice *b = right;
+    if (a->samples && b->samples && a->wins_names != b->wins_names)
+        return COMPARE(a->wins_names, b->wins_names);
+    return a->samples != b->samples ? COMPARE(b->samples, a->samples) : strcmp(a->text, b->text);
+}
+
+void advise(struct summary *summary)
+{
+    advise_on_recording(summary);
+    if (summary->forecast.recorded_size)
+        advise_on_stack_size(summary);
+    ARRAY_FOREACH(file, &summary->files) {
+        if (file->is_jit)
+            advise_on_jit(summary, file);
+        else if (file->state == IMAGE_USABLE)
+            advise_on_present_file(summary, file);
+        else
+            advise_on_absent_file(summary, file);
+    }
+    array_sort(&summary->advice, compare_advice);
+}

@@ -1,0 +1,7 @@
+/* Turns a summary's findings into things to do, ranked by the samples that each would win. */
+#pragma once
+
+#include "profile/summary.h"
+
+/* Fills the summary's `advice` from the rest of it. */
+void advise(struct summary *summary);

@@ -1,0 +1,27 @@
+/* A run of consecutive samples: read by one thread in one go, unwound, then handed on in order. */
+#pragma once
+
+#include "profile/sink.h"
+#include "unwind/walk_state.h"
+
+/* What unwinding needs of a sample, besides what its unwound_sample already holds. */
+struct pending_sample {
+    struct sample_record record;
+    struct task task;
+    bool event_has_chain;
+};
+
+/* All zeroes is an empty batch. Its arrays are reused. */
+struct batch {
+    ARRAY(struct pending_sample) pending;
+    ARRAY(struct unwound_sample) samples; /* one for each pending sample */
+    struct frames frames;
+    uint64_t mark; /* of the recording, after the last sample */
+};
+
+void batch_unwind(struct batch *batch, struct site_cache *sites, uint32_t stack_limit,
+                  struct walk_trace *trace);
+
+/* Releases the samples' tasks, so it is a call on their machine. */
+void batch_clear(struct batch *batch);
+void batch_free(struct batch *batch);

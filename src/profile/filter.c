@@ -1,0 +1,169 @@
+#include "profile/filter.h"
+
+#include <ctype.h>
+
+enum {
+    NANOSECONDS_PER_SECOND = 1000000000,
+};
+
+bool filter_add_ids(struct id_list *ids, const char *list, struct error *error)
+{
+    for (const char *next = list;; next++) {
+        char *end;
+        long long id = strtoll(next, &end, 10);
+        if (end == next || id < 0 || id > INT32_MAX || (*end && *end != ','))
+            return fail(error, "'%s' is not a list of ids; write them as in 1234,1240", list);
+        array_push(ids, (int32_t)id);
+        next = end;
+        if (!*next)
+            return true;
+    }
+}
+
+void filter_add_comms(struct filter *filter, const char *list)
+{
+    char *copy = copy_string(list);
+    for (char *rest = copy, *name; (name = strsep(&rest, ","));)
+        array_push(&filter->comms, copy_string(name));
+    /* A name may itself hold a comma. */
+    array_push(&filter->comms, copy_string(list));
+    free(copy);
+}
+
+/* SECONDS[.FRACTION], exactly. Leaves `time` alone if there is no number. */
+static bool read_seconds(const char **text, uint64_t *time)
+{
+    if (!isdigit((unsigned char)**text))
+        return true;
+    char *end;
+    if (__builtin_mul_overflow(strtoull(*text, &end, 10), NANOSECONDS_PER_SECOND, time))
+        return false;
+    if (*end == '.')
+        for (unsigned unit = NANOSECONDS_PER_SECOND / 10; isdigit((unsigned char)*++end);
+             unit /= 10)
+            *time += (uint64_t)(*end - '0') * unit;
+    *text = end;
+    return true;
+}
+
+static bool read_absolute_range(const char **text, struct time_range *range)
+{
+    const char *start = *text;
+    *range = (struct time_range){.last = UINT64_MAX};
+    if (!read_seconds(text, &range->first))
+        return false;
+    if (**text == ',') {
+        ++*text;
+        if (!read_seconds(text, &range->last))
+            return false;
+    }
+    return *text > start && range->first <= range->last;
+}
+
+static bool read_percentage(const char **text, double *fraction)
+{
+    char *end;
+    *fraction = strtod(*text, &end) / 100;
+    if (end == *text || *end != '%')
+        return false;
+    *text = end + 1;
+    return true;
+}
+
+/* A%-B%, or the Nth slice of a size: A%/N. A% alone is the first slice. */
+static bool read_relative_range(const char **text, struct time_range *range)
+{
+    *range = (struct time_range){0};
+    if (!read_percentage(text, &range->to))
+        return false;
+    if (**text == '-') {
+        ++*text;
+        range->from = range->to;
+        if (!read_percentage(text, &range->to))
+            return false;
+    } else if (**text == '/') {
+        char *end;
+        double slice = (double)strtol(*text + 1, &end, 10);
+        *text = end;
+        range->from = range->to * (slice - 1);
+        range->to *= slice;
+    }
+    return range->from >= 0 && range->from < range->to && range->to < 1.000001;
+}
+
+bool filter_add_times(struct filter *filter, const char *ranges, struct error *error)
+{
+    bool relative = strchr(ranges, '%') != NULL;
+    const char *next = ranges;
+    do {
+        struct time_range range;
+        if (!(relative ? read_relative_range(&next, &range) : read_absolute_range(&next, &range)))
+            return fail(error,
+                        "'%s' is not a time range; write START,STOP in seconds (either may be left "
+                        "out), 0%%-25%%, or 10%%/2 for the second tenth",
+                        ranges);
+        array_push(&filter->times, range);
+        next += strspn(next, relative ? " ," : " ");
+    } while (*next);
+    return true;
+}
+
+void filter_free(struct filter *filter)
+{
+    ARRAY_FOREACH(comm, &filter->comms)
+        free(*comm);
+    array_free(&filter->comms);
+    array_free(&filter->pids);
+    array_free(&filter->tids);
+    array_free(&filter->times);
+}
+
+static bool keeps_id(const struct id_list *ids, int32_t id)
+{
+    ARRAY_FOREACH(listed, ids)
+        if (*listed == id)
+            return true;
+    return ids->count == 0;
+}
+
+bool filter_keeps_thread(const struct filter *filter, int32_t pid, int32_t tid, const char *comm)
+{
+    if (!keeps_id(&filter->pids, pid) || !keeps_id(&filter->tids, tid))
+        return false;
+    ARRAY_FOREACH(listed, &filter->comms)
+        if (strcmp(*listed, comm) == 0)
+            return true;
+    return filter->comms.count == 0;
+}
+
+static bool in_range(const struct time_range *range, const struct recording_info *info,
+                     uint64_t time)
+{
+    if (range->to <= 0)
+        return time >= range->first && time <= range->last;
+    double span = (double)(info->last_sample_time - info->first_sample_time);
+    double elapsed = (double)(int64_t)(time - info->first_sample_time);
+    return elapsed >= range->from * span && (elapsed < range->to * span || range->to > 0.999999);
+}
+
+bool filter_keeps_time(const struct filter *filter, const struct recording_info *info,
+                       uint64_t time)
+{
+    ARRAY_FOREACH(range, &filter->times)
+        if (in_range(range, info, time))
+            return true;
+    return filter->times.count == 0;
+}
+
+bool filter_has_relative_times(const struct filter *filter)
+{
+    ARRAY_FOREACH(range, &filter->times)
+        if (range->to > 0)
+            return true;
+    return false;
+}
+
+bool filter_drops_samples(const struct filter *filter)
+{
+    return filter->pids.count || filter->tids.count || filter->comms.count || filter->times.count;
+}

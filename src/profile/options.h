@@ -1,0 +1,18 @@
+/* How recordings are turned into profiles. */
+#pragma once
+
+#include "profile/filter.h"
+#include "symbols/symbolizer.h"
+
+struct session_options {
+    struct search_options search;
+    struct naming_options naming;
+    struct filter filter;
+    unsigned threads;
+    uint32_t stack_limit; /* use only so many bytes of each dump */
+    bool stitch;
+    bool detailed; /* gather all that `stats` shows, which takes unwinding the other events too */
+    /* Called now and then with bytes read and the input's size (0 if unknown). May be NULL. */
+    void (*progress)(void *context, uint64_t done, uint64_t total);
+    void *progress_context;
+};

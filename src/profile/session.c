@@ -1,0 +1,227 @@
+#include "profile/session.h"
+
+#include "profile/advice.h"
+#include "profile/culprits.h"
+#include "profile/pipeline.h"
+
+#include <inttypes.h>
+
+struct session {
+    const struct session_options *options;
+    struct module_store *modules;
+    struct site_store *sites;
+    struct site_cache *caches; /* one for each thread */
+    struct site_names names;
+};
+
+/* One recording on its way through the session. */
+struct reading {
+    struct sample_sink sink; /* first, so that take_samples() can find the rest */
+    struct session *session;
+    const char *path;
+    struct feed feed;
+    struct tally tally;
+    struct collector *collector;  /* either samples are summed here, */
+    struct sample_sink *consumer; /* or they go here */
+};
+
+struct session *session_create(const struct session_options *options)
+{
+    struct session *session = allocate(1, sizeof *session);
+    session->options = options;
+    session->modules = module_store_create(&options->search);
+    session->sites = site_store_create();
+    session->caches = allocate(options->threads, sizeof *session->caches);
+    for (unsigned i = 0; i < options->threads; i++)
+        session->caches[i] = site_cache_make(session->sites, session->modules);
+    session->names.symbolizer = symbolizer_create(&options->search, options->naming);
+    session->names.threads = options->threads;
+    return session;
+}
+
+void session_destroy(struct session *session)
+{
+    symbolizer_destroy(session->names.symbolizer);
+    site_names_free(&session->names);
+    for (unsigned i = 0; i < session->options->threads; i++)
+        site_cache_free(&session->caches[i]);
+    free(session->caches);
+    site_store_destroy(session->sites);
+    module_store_destroy(session->modules);
+    free(session);
+}
+
+const struct site_names *session_names(const struct session *session)
+{
+    return &session->names;
+}
+
+static bool take_samples(struct sample_sink *sink, const struct unwound_sample *samples,
+                         size_t count)
+{
+    struct reading *reading = (struct reading *)sink;
+    struct site_names *names = &reading->session->names;
+    for (const struct unwound_sample *sample = samples; sample < samples + count; sample++) {
+        tally_add(&reading->tally, sample);
+        if (reading->collector && sample->selected)
+            collector_add(reading->collector, sample);
+        for (size_t i = 0; reading->consumer && i < sample->walk.frame_count; i++)
+            site_names_ask(names, sample->frames[i].site);
+    }
+    if (!reading->consumer)
+        return true;
+    site_names_resolve(names);
+    return reading->consumer->take(reading->consumer, samples, count);
+}
+
+static bool begin_reading(struct reading *reading, struct summary *summary, struct error *error)
+{
+    struct session *session = reading->session;
+    const struct filter *filter = &session->options->filter;
+    *summary = (struct summary){0};
+    summary->path = summary_keep(summary, reading->path);
+    struct recording *recording = recording_open(reading->path, error);
+    if (!recording)
+        return false;
+    if (filter_has_relative_times(filter) && !recording_info(recording)->last_sample_time) {
+        recording_close(recording);
+        return fail(error,
+                    "%s: does not say in advance when its samples begin and end; give --time in "
+                    "seconds, not in percent",
+                    reading->path);
+    }
+    reading->sink.take = take_samples;
+    reading->tally = (struct tally){.summary = summary, .detailed = session->options->detailed};
+    reading->feed.options = session->options;
+    reading->feed.recording = recording;
+    reading->feed.machine = machine_create(recording, session->modules);
+    reading->feed.selection.wanted = filter->event;
+    return true;
+}
+
+static bool check_event_exists(const struct reading *reading, struct error *error)
+{
+    const struct event_selection *selection = &reading->feed.selection;
+    if (selection->name || !selection->wanted)
+        return true;
+    struct text names = {0};
+    ARRAY_FOREACH(event, &recording_info(reading->feed.recording)->events)
+        text_printf(&names, "%s%s", names.count ? ", " : "", event->name);
+    fail(error, "%s: has no event '%s'; give --event one of: %s", reading->path, selection->wanted,
+         text_string(&names));
+    array_free(&names);
+    return false;
+}
+
+static bool run_pipeline(struct reading *reading, struct walk_trace *trace, struct error *error)
+{
+    struct session *session = reading->session;
+    pipeline_run(&reading->feed, session->caches, session->options->threads, trace, &reading->sink);
+    selection_update(&reading->feed.selection, recording_info(reading->feed.recording));
+    site_names_resolve(&session->names);
+    return check_event_exists(reading, error);
+}
+
+static void summarise(struct reading *reading)
+{
+    const struct session_options *options = reading->session->options;
+    const struct recording_info *info = recording_info(reading->feed.recording);
+    struct summary *summary = reading->tally.summary;
+    struct site_names *names = &reading->session->names;
+    selection_describe(&reading->feed.selection, info, summary);
+    const struct error *damage = recording_damage(reading->feed.recording);
+    summary->damage = damage ? summary_keep(summary, damage->message) : NULL;
+    summary->sample_records = info->sample_records;
+    summary->lost_samples = info->lost_samples;
+    summary->throttles = info->throttles;
+    summary->throttled_samples = info->throttled_samples;
+    summary->was_filtered = filter_drops_samples(&options->filter);
+    summary->was_stitched = options->stitch;
+    if (reading->tally.has_unused_dumps && !arch_of_machine(info->elf_machine))
+        summary->unsupported_cpu =
+            summary_keep(summary, info->architecture ? info->architecture : "unknown");
+    const char *kernel_problem = symbolizer_kernel_problem(names->symbolizer);
+    summary->kernel_problem = kernel_problem ? summary_keep(summary, kernel_problem) : NULL;
+    summary->forecast = depth_forecast(&reading->tally.depth, unwindable_count(summary->outcomes),
+                                       info->bytes_read, options->stack_limit);
+    if (reading->collector)
+        count_unnamed_samples(&reading->tally, reading->collector);
+    list_culprits(&reading->tally, names);
+    advise(summary);
+}
+
+static enum read_status end_reading(struct reading *reading, bool succeeded, struct error *error)
+{
+    const struct error *damage = recording_damage(reading->feed.recording);
+    enum read_status status = damage ? READ_DAMAGED : READ_WHOLE;
+    if (succeeded && damage)
+        *error = *damage;
+    tally_free(&reading->tally);
+    array_free(&reading->feed.selection.events);
+    machine_destroy(reading->feed.machine);
+    recording_close(reading->feed.recording);
+    return succeeded ? status : READ_FAILED;
+}
+
+static bool add_to_profile(struct reading *reading, struct profile *profile, struct error *error)
+{
+    const struct event_selection *selection = &reading->feed.selection;
+    if (selection->name && !profile_set_event(profile, selection->name,
+                                              selection->counts_nanoseconds, reading->path, error))
+        return false;
+    collector_add_to_profile(reading->collector, profile);
+    profile->lost_samples += reading->tally.summary->lost_samples;
+    profile->duration += reading->tally.last_time - reading->tally.first_time;
+    return true;
+}
+
+enum read_status session_read(struct session *session, const char *path, struct profile *profile,
+                              struct summary *summary, struct error *error)
+{
+    struct collector collector;
+    struct reading reading = {.session = session, .path = path, .collector = &collector};
+    if (!begin_reading(&reading, summary, error))
+        return READ_FAILED;
+    if (profile->event)
+        reading.feed.selection.preferred = profile_string(profile, profile->event);
+    collector_init(&collector, &session->names);
+    bool succeeded = run_pipeline(&reading, NULL, error);
+    if (succeeded)
+        summarise(&reading);
+    succeeded = succeeded && add_to_profile(&reading, profile, error);
+    collector_free(&collector);
+    return end_reading(&reading, succeeded, error);
+}
+
+enum read_status session_stream(struct session *session, const char *path, struct sample_sink *sink,
+                                struct summary *summary, struct error *error)
+{
+    struct reading reading = {.session = session, .path = path, .consumer = sink};
+    if (!begin_reading(&reading, summary, error))
+        return READ_FAILED;
+    bool succeeded = run_pipeline(&reading, NULL, error);
+    if (succeeded)
+        summarise(&reading);
+    return end_reading(&reading, succeeded, error);
+}
+
+enum read_status session_trace(struct session *session, const char *path, uint64_t number,
+                               struct walk_trace *trace, struct sample_sink *sink,
+                               struct error *error)
+{
+    struct summary summary;
+    struct reading reading = {
+        .session = session, .path = path, .consumer = sink, .feed.only_sample = &number};
+    enum read_status status = READ_FAILED;
+    if (begin_reading(&reading, &summary, error)) {
+        bool succeeded = run_pipeline(&reading, trace, error);
+        if (succeeded && summary.samples == 0)
+            succeeded = fail(error,
+                             "%s: has no sample %" PRIu64 "; it holds %" PRIu64
+                             " samples, and --sample counts from 0",
+                             path, number, recording_info(reading.feed.recording)->sample_records);
+        status = end_reading(&reading, succeeded, error);
+    }
+    summary_free(&summary);
+    return status;
+}

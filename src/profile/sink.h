@@ -1,0 +1,27 @@
+/* Unwound samples, and whoever takes them from the pipeline. */
+#pragma once
+
+#include "process/machine.h"
+#include "unwind/frame.h"
+
+/* It and all that it points to are valid only during the call that hands it over. */
+struct unwound_sample {
+    uint64_t number; /* counts the recording's samples in time order, from 0 */
+    uint64_t time, period;
+    int32_t pid, tid, cpu;
+    struct event event;
+    bool selected; /* it is of the chosen event */
+    uint32_t stack_capacity;
+    const char *comm; /* this alone stays valid until the recording is closed */
+    uint32_t life;
+    struct address_range stack;
+    const struct arch *arch;
+    struct walk_result walk;
+    const struct frame *frames; /* leaf first */
+};
+
+/* Calls come one at a time and in time order, from any thread. */
+struct sample_sink {
+    /* Returning false ends the reading. */
+    bool (*take)(struct sample_sink *sink, const struct unwound_sample *samples, size_t count);
+};

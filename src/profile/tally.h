@@ -1,0 +1,30 @@
+/* Counts a recording's samples into its summary, and keeps what is needed to name the culprits. */
+#pragma once
+
+#include "profile/depth.h"
+
+struct frame_use {
+    const struct site *site; /* NULL if it was in no cut stack */
+    uint64_t largest, total_bytes, frames;
+};
+
+struct module_cost {
+    const struct module *module; /* NULL if it cost nothing */
+    uint64_t cut[OUTCOME_COUNT];
+    uint64_t unnamed_samples;
+};
+
+/* All zeroes, with the first two members set, has seen nothing. */
+struct tally {
+    struct summary *summary;
+    bool detailed;
+    uint64_t first_time, last_time;
+    bool has_unused_dumps; /* of a CPU that is not supported */
+    struct depth_evidence depth;
+    ARRAY(struct frame_use) frame_use;      /* by site id */
+    ARRAY(struct module_cost) module_costs; /* by module id */
+};
+
+void tally_add(struct tally *tally, const struct unwound_sample *sample);
+struct module_cost *tally_module_cost(struct tally *tally, const struct module *module);
+void tally_free(struct tally *tally);
