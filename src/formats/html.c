@@ -127,7 +127,7 @@ static json_t *forecast_to_json(const struct forecast *forecast)
                                         count_to_json(point->file_size)));
     return json_pack("{s:o, s:o, s:o, s:b}", "points", points, "recorded",
                      count_to_json(forecast->recorded_size), "recommended",
-                     count_to_json(forecast->recommended_size), "isLowerBound",
+                     count_to_json(forecast->recommended.stack_size), "isLowerBound",
                      forecast->is_lower_bound);
 }
 
