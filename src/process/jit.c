@@ -9,6 +9,13 @@
 #define DUMP_PREFIX "jit-"
 #define DUMP_SUFFIX ".dump"
 
+#define LONGEST_RUN (3600 * NANOSECONDS_PER_SECOND)
+
+enum {
+    LEEWAY_SECONDS = 2,
+    DRIFT_DIVISOR = 2000, /* NTP corrects a clock by at most 500 parts in a million */
+};
+
 struct jit_process {
     const struct search_options *search;
     int32_t pid;
@@ -25,13 +32,31 @@ struct jit_process {
     struct jit_map *map;
 };
 
-struct jit_process *jit_process_create(const struct search_options *search,
-                                       const struct origin *origin, int32_t pid)
+/*
+ * The date before which the process cannot have written its files, or 0 if that cannot be told.
+ * perf's clock counts from boot, and drifts a little from the one that dates files.
+ */
+static int64_t earliest_write(const struct search_options *search, const struct origin *origin,
+                              uint64_t time)
 {
-    (void)origin;
+    if (!time || time > INT64_MAX / 2 || search->symfs || !recorded_on_this_host(origin) ||
+        !runs_recorded_release(origin))
+        return 0;
+    int64_t date = host_booted_at() + (int64_t)time;
+    int64_t leeway = LEEWAY_SECONDS * NANOSECONDS_PER_SECOND + (int64_t)time / DRIFT_DIVISOR;
+    /* Unless the recording ended soon after, it may be a copy of one from another boot. */
+    int64_t end = origin->recorded_at;
+    bool is_this_boot = !end || (date - leeway <= end && end - date < LONGEST_RUN);
+    return is_this_boot ? date - leeway : 0;
+}
+
+struct jit_process *jit_process_create(const struct search_options *search,
+                                       const struct origin *origin, int32_t pid, uint64_t time)
+{
     struct jit_process *jit = allocate(1, sizeof *jit);
     jit->search = search;
     jit->pid = pid;
+    jit->earliest_write = earliest_write(search, origin, time);
     return jit;
 }
 
@@ -63,13 +88,14 @@ bool jit_is_dump_path(const char *path)
     return pid_in_dump_path(path) != 0;
 }
 
-void jit_process_add_dump(struct jit_process *jit, const char *path,
-                          const struct time_conversion *conversion)
+void jit_process_add_dump(struct jit_process *jit, const char *path, uint64_t time,
+                          const struct recording_info *recording)
 {
     if (jit->has_dump)
         return;
     jit->dump_path = copy_string(path);
-    jit->clock = (struct jit_dump_clock){.conversion = *conversion};
+    jit->clock =
+        (struct jit_dump_clock){recording->time_conversion, recording->clock_is_monotonic, time};
     jit->has_dump = true;
 }
 

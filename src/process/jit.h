@@ -19,16 +19,19 @@ struct jit_code {
     struct region eh_frame;     /* at its address relative to the code; may be absent */
 };
 
-/* Reads nothing yet. `search` must outlive the result. */
+/*
+ * Reads nothing yet. `time` is when the process first mapped such code or a jitdump, on the
+ * recording's clock; 0 if that was before the recording. `search` must outlive the result.
+ */
 struct jit_process *jit_process_create(const struct search_options *search,
-                                       const struct origin *origin, int32_t pid);
+                                       const struct origin *origin, int32_t pid, uint64_t time);
 void jit_process_destroy(struct jit_process *jit);
 
 /* Whether mapping this path announces a jitdump. */
 bool jit_is_dump_path(const char *path);
-/* Takes note of the process's jitdump; comes before any lookup of the code in it. */
-void jit_process_add_dump(struct jit_process *jit, const char *path,
-                          const struct time_conversion *conversion);
+/* Takes note of the jitdump that the process mapped at `time`; comes before any lookup in it. */
+void jit_process_add_dump(struct jit_process *jit, const char *path, uint64_t time,
+                          const struct recording_info *recording);
 
 /* The code that was at `address` at `time`, or NULL. Cheap when there is no jitdump. */
 const struct jit_code *jit_code_at(struct jit_process *jit, uint64_t address, uint64_t time);

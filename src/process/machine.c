@@ -141,6 +141,7 @@ void machine_apply(struct machine *machine, const struct record *record)
 {
     switch (record->kind) {
     case RECORD_MAPPING:
+        machine->context.time = record->time;
         if (record->mapping.kernel)
             kernel_memory_map(&machine->kernel, context_of(machine), &record->mapping);
         else if (record->mapping.length)

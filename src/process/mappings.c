@@ -58,7 +58,8 @@ static const struct module *anonymous_module(struct process_memory *memory,
                                              const struct mapping_context *context, int32_t pid)
 {
     if (!memory->anonymous)
-        memory->anonymous = module_for_anonymous_code(context->modules, context->origin, pid);
+        memory->anonymous =
+            module_for_anonymous_code(context->modules, context->origin, pid, context->time);
     return memory->anonymous;
 }
 
@@ -113,7 +114,7 @@ void process_memory_map(struct process_memory *memory, const struct mapping_cont
         map_data(memory, record);
     } else if (jit_is_dump_path(record->path)) {
         jit_process_add_dump(anonymous_module(memory, context, record->pid)->jit, record->path,
-                             &recording_info(context->recording)->time_conversion);
+                             context->time, recording_info(context->recording));
     } else if (is_anonymous(record)) {
         struct mapping mapping = extent(record->start, record->length);
         mapping.module = anonymous_module(memory, context, record->pid);
@@ -164,6 +165,7 @@ void kernel_memory_map(struct kernel_memory *memory, const struct mapping_contex
 {
     struct kernel_code code = describe_kernel(context);
     code.start = record->start;
+    code.length = record->length;
     if (starts_with(record->path, kernel_name)) {
         /* Its extent is wrong in old recordings, so it stays out of the address space. */
         if (record->build_id.size)

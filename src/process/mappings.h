@@ -8,6 +8,7 @@ struct mapping_context {
     const struct recording *recording;
     struct module_store *modules;
     const struct origin *origin;
+    uint64_t time; /* of the record */
 };
 
 struct process_memory {

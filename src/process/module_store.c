@@ -103,11 +103,12 @@ const struct module *module_for_file(struct module_store *store,
 }
 
 const struct module *module_for_anonymous_code(struct module_store *store,
-                                               const struct origin *origin, int32_t pid)
+                                               const struct origin *origin, int32_t pid,
+                                               uint64_t time)
 {
     char path[32];
     snprintf(path, sizeof path, "/tmp/perf-%" PRId32 ".map", pid);
-    struct jit_process *jit = jit_process_create(store->search, origin, pid);
+    struct jit_process *jit = jit_process_create(store->search, origin, pid, time);
     return find_or_add(store, jit,
                        (struct module){.kind = MODULE_ANONYMOUS, .path = path, .jit = jit});
 }

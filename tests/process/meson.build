@@ -1,2 +1,3 @@
 test_sources += files(
+  'jit_test.c',
 )

@@ -1,0 +1,252 @@
+#include "image/host.h"
+#include "process/jit.h"
+#include "process/jit_ranges.h"
+#include "support/encoder.h"
+#include "support/support.h"
+
+#include <criterion/criterion.h>
+#include <sys/utsname.h>
+#include <time.h>
+#include <unistd.h>
+
+static struct search_options options;
+static struct jit_process *jit;
+static struct text dump;
+static struct encoder out = {&dump, false};
+
+static void tear_down(void)
+{
+    jit_process_destroy(jit);
+    array_free(&dump);
+}
+
+TestSuite(jit, .fini = tear_down);
+
+static void start_process(void)
+{
+    options.symfs = scratch_folder();
+    jit_process_destroy(jit);
+    jit = jit_process_create(&options, &(struct origin){0}, 42, 0);
+}
+
+static void use_map(const char *text)
+{
+    run_command("mkdir -p tmp");
+    write_scratch_file("tmp/perf-42.map", text, strlen(text));
+    start_process();
+}
+
+static const char *mapped_name(uint64_t address)
+{
+    uint64_t start;
+    const char *name = jit_map_name(jit, address, &start);
+    return name ? name : "";
+}
+
+Test(jit, later_lines_of_a_map_win)
+{
+    use_map("1000 100 old\n1040 10 JS:*new a.js:1\n1000 8 newest");
+    cr_expect_str_eq(mapped_name(0x1007), "newest");
+    cr_expect_str_eq(mapped_name(0x1008), "old");
+    cr_expect_str_eq(mapped_name(0x104f), "JS:*new a.js:1");
+    cr_expect_str_eq(mapped_name(0x10ff), "old");
+    cr_expect_str_eq(mapped_name(0x1100), "");
+}
+
+Test(jit, a_map_may_have_passed_through_hands)
+{
+    use_map("\xef\xbb\xbf"
+            "0x00000000000010A0 0x10 void A.b(int, long)\r\n\r\n"
+            "# a note\nSTART SIZE name\n2000 10\n  3000\t10\tlast  \r\n");
+    cr_expect_str_eq(mapped_name(0x10a0), "void A.b(int, long)");
+    cr_expect_str_eq(mapped_name(0x2000), "");
+    cr_expect_str_eq(mapped_name(0x3000), "last");
+}
+
+Test(jit, a_map_older_than_the_process_is_anothers)
+{
+    struct utsname host;
+    cr_assert_eq(uname(&host), 0);
+    struct timespec now;
+    cr_assert_eq(clock_gettime(CLOCK_MONOTONIC, &now), 0);
+    uint64_t started = (uint64_t)now.tv_sec * 1000000000;
+    struct origin origin = {host.nodename, host.release, host_booted_at() + (int64_t)started + 1};
+    const char *dates[] = {"now", "1 hour", "1 year ago"};
+    const char *names[] = {"f", "f", ""};
+    for (size_t i = 0; i < COUNT_OF(dates); i++) {
+        run_command("map=/tmp/perf-%d.map; echo 10 10 f >$map; touch -d '%s' $map", getpid(),
+                    dates[i]);
+        jit_process_destroy(jit);
+        jit = jit_process_create(&options, &origin, getpid(), started);
+        cr_expect_str_eq(mapped_name(0x10), names[i], "%s", dates[i]);
+    }
+    run_command("rm /tmp/perf-%d.map", getpid());
+}
+
+Test(jit, ranges_agree_with_a_linear_search)
+{
+    enum {
+        COUNT = 500,
+    };
+    struct jit_range ranges[COUNT];
+    uint64_t seed = 3;
+    for (size_t i = 0; i < COUNT; i++)
+        ranges[i] = (struct jit_range){next_random(&seed) % 100000,
+                                       next_random(&seed) >> (i % 50 ? 54 + i % 10 : i % 64)};
+    struct jit_ranges index = jit_ranges_index(ranges, COUNT);
+    size_t wrong = 0;
+    for (size_t round = 0; round < 20000; round++) {
+        uint64_t address = next_random(&seed) % 110000;
+        uint32_t limit = (uint32_t)(next_random(&seed) % (COUNT + 1));
+        uint32_t expected = limit;
+        while (expected-- && (address < ranges[expected].start ||
+                              address - ranges[expected].start >= ranges[expected].size))
+            continue;
+        uint32_t found;
+        wrong += (jit_ranges_find(&index, address, limit, &found) ? found : UINT32_MAX) != expected;
+    }
+    cr_expect_eq(wrong, 0);
+    jit_ranges_free(&index);
+}
+
+static void write_header(uint64_t time, uint64_t flags)
+{
+    dump.count = 0;
+    const uint32_t fields[] = {0x4A695444, 1, 40, 62, 0, 42};
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        encode(out, fields[i], 4);
+    encode(out, time, 8);
+    encode(out, flags, 8);
+}
+
+static size_t start_record(uint32_t type, uint64_t time, const uint64_t *fields, size_t count)
+{
+    size_t start = dump.count;
+    encode(out, type, 4);
+    encode(out, 0, 4);
+    encode(out, time, 8);
+    for (size_t i = 0; i < count; i++)
+        encode(out, fields[i], 8);
+    return start;
+}
+
+static void end_record(size_t start)
+{
+    encode_at(out, start + 4, dump.count - start, 4);
+}
+
+static void write_load(uint64_t time, uint64_t address, const char *name, const char *code)
+{
+    size_t start = start_record(0, time, (uint64_t[]){0, address, address, strlen(code), 0}, 5);
+    encode_string(out, name);
+    text_append_string(&dump, code);
+    end_record(start);
+}
+
+static void write_move(uint64_t time, uint64_t from, uint64_t to)
+{
+    end_record(start_record(1, time, (uint64_t[]){0, to, from, to, 5, 0}, 6));
+}
+
+static void write_line(uint64_t address, uint32_t line, const char *file)
+{
+    encode(out, address, 8);
+    encode(out, line, 4);
+    encode(out, 0, 4);
+    text_append(&dump, file, strlen(file) + 1);
+}
+
+static void use_dump(uint64_t mapped_at, struct recording_info recording)
+{
+    write_scratch_file("jit-42.dump", dump.items, dump.count);
+    start_process();
+    jit_process_add_dump(jit, "/jit-42.dump", mapped_at, &recording);
+}
+
+static const char *code_name(uint64_t address, uint64_t time)
+{
+    const struct jit_code *code = jit_code_at(jit, address, time);
+    return code ? code->name : "";
+}
+
+Test(jit, only_a_dumps_own_name_announces_it)
+{
+    cr_expect(jit_is_dump_path("/a b/jit-12.dump"));
+    cr_expect_not(jit_is_dump_path("/jit-12.dump/lib.so"));
+    cr_expect_not(jit_is_dump_path("/jit-core.dump"));
+}
+
+Test(jit, code_is_replaced_and_moved_by_time)
+{
+    for (int swapped = 0; swapped < 2; swapped++) {
+        out.swapped = swapped;
+        write_header(1, 0);
+        write_load(20, 0x1002, "second", "22222");
+        write_load(10, 0x1000, "first", "11111");
+        write_move(30, 0x1002, 0x2000);
+        use_dump(5, (struct recording_info){.clock_is_monotonic = true});
+        cr_expect_str_eq(code_name(0x1003, 9), "");
+        cr_expect_str_eq(code_name(0x1003, 19), "first");
+        cr_expect_str_eq(code_name(0x1003, 20), "second");
+        cr_expect_str_eq(code_name(0x1003, 30), "");
+        cr_expect_str_eq(code_name(0x2004, 29), "");
+        cr_expect_str_eq(code_name(0x2004, 30), "second");
+        cr_expect_str_eq(code_name(0x2005, 30), "");
+        cr_expect_arr_eq(jit_code_at(jit, 0x2000, 30)->instructions.data, "22222", 5);
+    }
+}
+
+Test(jit, lines_and_unwind_data_belong_to_the_next_load)
+{
+    write_header(1, 0);
+    size_t start = start_record(2, 10, (uint64_t[]){0x1000, 2}, 2);
+    write_line(0x1001, 7, "a.js");
+    write_line(0x1003, 9, "\xff");
+    end_record(start);
+    start = start_record(4, 10, (uint64_t[]){11, 6, 0}, 3);
+    encode_string(out, "frameheader");
+    end_record(start);
+    write_load(10, 0x1000, "described", "11111");
+    write_load(10, 0x3000, "bare", "22222");
+    write_move(20, 0x1000, 0x2000);
+    use_dump(0, (struct recording_info){0});
+
+    const struct jit_code *code = jit_code_at(jit, 0x2000, 20);
+    cr_assert(code && code->eh_frame.size == 5 && code->eh_frame.address == 8);
+    cr_expect_arr_eq(code->eh_frame.data, "frame", 5);
+    const char *file;
+    uint32_t line;
+    cr_expect_not(jit_code_line(code, 0, &file, &line));
+    cr_expect(jit_code_line(code, 2, &file, &line) && line == 7);
+    cr_expect(jit_code_line(code, 4, &file, &line) && line == 9 && strcmp(file, "a.js") == 0);
+    code = jit_code_at(jit, 0x3000, 20);
+    cr_expect(!code->eh_frame.size && !jit_code_line(code, 4, &file, &line));
+}
+
+Test(jit, other_clocks_are_converted)
+{
+    write_header(5000, 0);
+    write_load(5010, 0x1000, "first", "1");
+    write_load(5020, 0x1000, "second", "2");
+    use_dump(100, (struct recording_info){0});
+    cr_expect_str_eq(code_name(0x1000, 119), "first");
+    cr_expect_str_eq(code_name(0x1000, 120), "second");
+
+    encode_at(out, 32, 1, 8);
+    use_dump(100, (struct recording_info){.time_conversion = {.shift = 1, 3, 7}});
+    cr_expect_str_eq(code_name(0x1000, 7536), "first");
+    cr_expect_str_eq(code_name(0x1000, 7537), "second");
+}
+
+Test(jit, a_dump_that_is_cut_keeps_its_whole_records)
+{
+    write_header(1, 0);
+    write_load(10, 0x1000, "first", "1");
+    size_t first_end = dump.count;
+    write_load(10, 0x2000, "second", "2");
+    while (dump.count--) {
+        use_dump(0, (struct recording_info){0});
+        cr_assert_str_eq(code_name(0x1000, 10), dump.count >= first_end ? "first" : "");
+        cr_assert_str_eq(code_name(0x2000, 10), "");
+    }
+}
