@@ -82,7 +82,7 @@ const struct elf_section *elf_file_code_section_at(const struct elf_file *file, 
 uint64_t elf_file_dynamic_value(const struct elf_file *file, uint64_t tag);
 
 /* The GNU build id in a run of notes; empty if there is none. */
-struct bytes elf_build_id_in_notes(struct bytes notes, uint64_t alignment, bool swapped);
+struct bytes elf_build_id_in_notes(struct bytes bytes, uint64_t alignment, bool swapped);
 
 static inline struct region elf_segment_region(const struct elf_segment *segment)
 {

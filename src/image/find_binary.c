@@ -1,5 +1,6 @@
 #include "image/find_binary.h"
 
+#include "image/debug_files.h"
 #include "image/debuginfod.h"
 #include "image/evidence.h"
 #include "image/host.h"
@@ -17,11 +18,6 @@ struct findings {
     bool needs_recorded_inode; /* the place says nothing about what the file is */
     char reason[128];
 };
-
-static bool is_vdso(const struct image *image)
-{
-    return strcmp(image->identity.path, VDSO_PATH) == 0;
-}
 
 static const char *sign_of_other_build(const struct image *image, const struct elf_file *file,
                                        struct findings *findings)
@@ -53,10 +49,11 @@ static const char *judge_binary(struct search *search, struct elf_file *file)
         return "cut short";
     }
     const char *objection = sign_of_other_build(search->image, file, findings);
-    findings->met_other_build |= objection != NULL;
-    if (!objection && (file->cut_short || !elf_file_has_code(file)))
-        return "holds no code";
-    return objection;
+    if (objection) {
+        findings->met_other_build = true;
+        return objection;
+    }
+    return file->cut_short || !elf_file_has_code(file) ? "holds no code" : NULL;
 }
 
 static int is_visible(const struct dirent *entry)
@@ -138,6 +135,19 @@ void try_copies_of_binary(struct search *search, const struct build_id *id)
     try_in_debug_folders(search, image->file_path);
 }
 
+/*
+ * A recording that was cut off names no release. It is from this boot all the same if it was
+ * written since, and the file mapped just before the vdso is still here as that very inode.
+ */
+static bool ran_on_this_kernel(const struct image *vdso)
+{
+    if (vdso->origin.kernel_release)
+        return runs_recorded_release(&vdso->origin);
+    const struct elf_file *file = vdso->predecessor ? image_binary(vdso->predecessor) : NULL;
+    return file && has_recorded_inode(&vdso->predecessor->identity, file) &&
+           written_since_boot(&vdso->origin);
+}
+
 static void try_vdso(struct search *search)
 {
     const struct image *image = search->image;
@@ -146,14 +156,14 @@ static void try_vdso(struct search *search)
     try_perf_cache(search, id, "vdso");
     if (search->found)
         return;
-    if (id->size || runs_recorded_release(&image->origin)) {
+    if (id->size || ran_on_this_kernel(image)) {
         struct file_contents contents = host_vdso(image->identity.low_addresses);
         if (contents.bytes.size)
             search_try_contents(search, contents, label);
         else
             search_note(search, label, "not available");
     } else {
-        search_note(search, label, "the recording is from another kernel release");
+        search_note(search, label, "the recording is not known to be from this kernel");
     }
     try_installed_vdso(search);
 }

@@ -32,6 +32,11 @@ int64_t host_booted_at(void)
     return read_clock(CLOCK_REALTIME) - read_clock(CLOCK_MONOTONIC);
 }
 
+bool written_since_boot(const struct origin *origin)
+{
+    return !origin->recorded_at || origin->recorded_at > host_booted_at();
+}
+
 /* False too if the process is gone, or is not ours to look at. */
 static bool differs_from_ours(int32_t pid, const char *entry)
 {

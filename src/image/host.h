@@ -11,6 +11,9 @@ bool runs_recorded_release(const struct origin *origin);
 /* When the monotonic clock stood at zero, in ns since 1970. */
 int64_t host_booted_at(void);
 
+/* True for a live pipe too. */
+bool written_since_boot(const struct origin *origin);
+
 /* What recorded paths are relative to: "" or the --symfs folder. */
 static inline const char *search_root(const struct search_options *options)
 {

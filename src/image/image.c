@@ -15,6 +15,7 @@ struct image_store {
     struct interner strings;
     struct interner keys;
     ARRAY(struct image *) images; /* by the id of their key */
+    struct image *last_file;
 };
 
 /* What decides whether two identities mean one file. Strings are interned; there is no padding. */
@@ -96,6 +97,7 @@ static struct image *create_image(struct image_store *store, const struct image_
     pthread_mutex_init(&image->lock, NULL);
     image->options = &store->options;
     image->servers_silent = &store->servers_silent;
+    image->predecessor = store->last_file;
     image->origin = *origin;
     image->origin.hostname = keep_string(store, origin->hostname);
     image->origin.kernel_release = keep_string(store, origin->kernel_release);
@@ -118,6 +120,8 @@ struct image *image_store_get(struct image_store *store, const struct image_iden
     if (id == store->images.count)
         array_push(&store->images, create_image(store, identity, &origin));
     struct image *image = store->images.items[id];
+    if (identity->inode)
+        store->last_file = image;
     pthread_mutex_unlock(&store->lock);
     return image;
 }

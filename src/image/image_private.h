@@ -42,6 +42,8 @@ struct image {
     struct origin origin;
     const char *file_path; /* the recorded path without " (deleted)" */
 
+    struct image *predecessor; /* the file that was asked for last before this one, or NULL */
+
     struct lazy_file binary;
     /* These three are set along with the binary. */
     enum image_state state;
@@ -56,6 +58,11 @@ struct image {
     char *logs[ROLE_COUNT];
     struct interner tidied_names;
 };
+
+static inline bool is_vdso(const struct image *image)
+{
+    return strcmp(image->identity.path, VDSO_PATH) == 0;
+}
 
 /* The following need a usable image, and return NULL if the build has no such file. */
 

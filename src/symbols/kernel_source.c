@@ -99,21 +99,28 @@ static bool refuse_hidden_addresses(const struct choice *choice)
                           "after `sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1`");
 }
 
+enum extent {
+    EXTENT_UNKNOWN,
+    EXTENT_SAME,
+    EXTENT_DIFFERS,
+};
+
 /* perf maps the kernel up to one of these symbols, which tells builds of one release apart. */
-static bool has_other_extent(const struct kernel_code *kernel, const struct kallsyms *list,
-                             uint64_t slide)
+static enum extent compare_extent(const struct kernel_code *kernel, const struct kallsyms *list,
+                                  uint64_t slide)
 {
     static const char *const ends[] = {"_etext", "_edata", "_end"};
-    bool is_near = false;
+    enum extent extent = EXTENT_UNKNOWN;
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
         uint64_t end = kallsyms_address_of(list, ends[i]);
         uint64_t length = end + slide - kernel->start;
         if (end && length == kernel->length)
-            return false;
+            return EXTENT_SAME;
         /* A length that is far off was not meant as this symbol's. */
-        is_near |= end && MAX(length, kernel->length) / 4 * 3 < MIN(length, kernel->length);
+        if (end && MAX(length, kernel->length) / 4 * 3 < MIN(length, kernel->length))
+            extent = EXTENT_DIFFERS;
     }
-    return is_near;
+    return extent;
 }
 
 static bool find_slide(const struct choice *choice, const struct kallsyms *list, const char *path,
@@ -130,8 +137,10 @@ static bool find_slide(const struct choice *choice, const struct kallsyms *list,
                                       kernel->reference_symbol);
     *slide = kernel->reference_address - reference;
     if (provenance == SAME_BOOT)
-        return *slide == 0;
-    if (provenance == GIVEN && (*slide % KERNEL_PAGE || has_other_extent(kernel, list, *slide)))
+        return *slide == 0 &&
+               (kernel->origin.kernel_release || compare_extent(kernel, list, 0) == EXTENT_SAME);
+    if (provenance == GIVEN &&
+        (*slide % KERNEL_PAGE || compare_extent(kernel, list, *slide) == EXTENT_DIFFERS))
         return refuse(choice,
                       "%s describes another kernel than the recorded one; " GIVE_THE_SYMBOLS, path);
     return true;
@@ -232,8 +241,8 @@ static struct image *image_of(const struct choice *choice)
 /* Without a build id, only a recording made here since this boot can be of the running kernel. */
 static bool may_be_from_this_boot(const struct origin *origin)
 {
-    return recorded_on_this_host(origin) && runs_recorded_release(origin) &&
-           (!origin->recorded_at || origin->recorded_at > host_booted_at());
+    return recorded_on_this_host(origin) && written_since_boot(origin) &&
+           (!origin->kernel_release || runs_recorded_release(origin));
 }
 
 static bool try_running_kernel(const struct choice *choice, bool may_use_cache)

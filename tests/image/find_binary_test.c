@@ -249,3 +249,34 @@ Test(find_binary, the_hosts_vdso_stands_in_only_for_the_same_kernel)
     shell("install -D vdso cache/%s/vdso", id_path(1));
     cr_expect_eq(state_of(defaults, identity), IMAGE_USABLE);
 }
+
+Test(find_binary, a_recording_without_a_release_is_placed_by_its_other_files)
+{
+    build_library("lib", 1, "");
+    struct image_identity file = identity_of("lib");
+    struct image_identity vdso = {
+        .path = VDSO_PATH, .origin = file.origin, .low_addresses = sizeof(void *) == 4};
+    for (int is_foreign = 0; is_foreign < 2; is_foreign++, file.inode++) {
+        struct image_store *store = image_store_create(&defaults);
+        image_store_get(store, &file);
+        cr_expect_eq(image_open(image_store_get(store, &vdso)),
+                     is_foreign ? IMAGE_MISSING : IMAGE_USABLE);
+        image_store_destroy(store);
+    }
+}
+
+#ifdef __x86_64__
+Test(find_binary, the_hosts_32_bit_vdso_is_found)
+{
+    struct utsname host;
+    cr_assert_eq(uname(&host), 0);
+    struct image *image = image_with(
+        defaults,
+        (struct image_identity){.path = VDSO_PATH,
+                                .origin = &(struct origin){.kernel_release = host.release},
+                                .low_addresses = true});
+    if (image_open(image) != IMAGE_USABLE)
+        cr_skip_test("this kernel does not hand out its 32-bit vdso");
+    cr_expect_str_eq(name_at(image, image_header(image)->entry), "__kernel_vsyscall");
+}
+#endif

@@ -114,7 +114,11 @@ Test(kernel_symbols, without_an_id_the_running_kernel_counts_only_for_this_boot)
     cr_expect_str_eq(look_up(&kernel, TEXT + 0x200), "");
     boot.origin = (struct origin){"elsewhere", host.release, 0};
     cr_expect_str_eq(look_up(&kernel, TEXT + 0x200), "");
-    boot.origin.hostname = host.nodename;
+    boot.origin = (struct origin){0};
+    cr_expect_str_eq(look_up(&kernel, TEXT + 0x200), "");
+    boot.length = 0x10000;
+    cr_expect_str_eq(look_up(&kernel, TEXT + 0x200), "helper", "its size stands for a release");
+    boot.origin = (struct origin){host.nodename, host.release, 0};
     place_kernel(TEXT + 0x1000);
     cr_expect_str_eq(look_up(&kernel, TEXT + 0x1200), "");
 }
