@@ -77,36 +77,36 @@ void debug_info_close(struct debug_info *info)
     free(info);
 }
 
-/* A pass that reads a few bytes of each unit would otherwise make the whole section resident. */
-static void evict_behind(const struct debug_file *file, uint64_t *evicted, uint64_t offset)
-{
-    if (!file->can_evict || offset - *evicted < EVICTION_STEP)
-        return;
-    struct bytes passed = {file->sections.bytes[DEBUG_INFO].data + *evicted,
-                           (size_t)(offset - *evicted)};
-    file_contents_evict(&file->file->contents, passed);
-    *evicted = offset;
-}
+/* A pass over the starts of a file's units. All zeroes is before the first. */
+struct unit_scan {
+    uint64_t offset, next;
+    uint64_t evicted;
+};
 
-static void list_units(struct debug_file *file)
+static bool scan_next_unit(struct unit_scan *scan, const struct debug_file *file)
 {
-    if (!once_begin(&file->units_listed))
-        return;
-    struct cursor units = debug_section_cursor(&file->sections, DEBUG_INFO, 0);
-    for (uint64_t evicted = 0; units.left;) {
-        uint64_t offset = file->sections.bytes[DEBUG_INFO].size - units.left;
-        evict_behind(file, &evicted, offset);
-        uint8_t offset_size;
-        if (!cursor_split_contribution(&units, &offset_size).left)
-            break;
-        array_push(&file->unit_offsets, offset);
+    struct bytes info = file->sections.bytes[DEBUG_INFO];
+    scan->offset = scan->next;
+    /* Reading a few bytes of each unit would otherwise make the whole section resident. */
+    if (file->can_evict && scan->offset - scan->evicted >= EVICTION_STEP) {
+        struct bytes passed = {info.data + scan->evicted, (size_t)(scan->offset - scan->evicted)};
+        file_contents_evict(&file->file->contents, passed);
+        scan->evicted = scan->offset;
     }
-    once_end(&file->units_listed);
+    struct cursor rest = debug_section_cursor(&file->sections, DEBUG_INFO, scan->offset);
+    uint8_t offset_size;
+    bool found = cursor_split_contribution(&rest, &offset_size).left;
+    scan->next = info.size - rest.left;
+    return found;
 }
 
 bool debug_file_unit_holding(struct debug_file *file, uint64_t offset, uint64_t *unit_offset)
 {
-    list_units(file);
+    if (once_begin(&file->units_listed)) {
+        for (struct unit_scan scan = {0}; scan_next_unit(&scan, file);)
+            array_push(&file->unit_offsets, scan.offset);
+        once_end(&file->units_listed);
+    }
     size_t count = array_count_up_to(&file->unit_offsets, offset);
     if (count)
         *unit_offset = file->unit_offsets.items[count - 1];
@@ -118,25 +118,30 @@ static void read_other_units(struct debug_info *info)
 {
     if (!once_begin(&info->others_read))
         return;
-    list_units(&info->main);
-    uint64_t evicted = 0;
-    ARRAY_FOREACH(offset, &info->main.unit_offsets) {
-        if (table_find(&info->listed_units, *offset))
+    for (struct unit_scan scan = {0}; scan_next_unit(&scan, &info->main);) {
+        if (table_find(&info->listed_units, scan.offset))
             continue;
-        evict_behind(&info->main, &evicted, *offset);
-        struct unit *unit = unit_open(&info->main.sections, *offset);
+        struct unit *unit = unit_open(&info->main.sections, scan.offset);
         if (unit)
-            unit_add_ranges(unit, &unit->root, &info->other_ranges, reverse_rank(*offset));
+            unit_add_ranges(unit, &unit->root, &info->other_ranges, reverse_rank(scan.offset));
         unit_close(unit);
     }
     range_map_seal(&info->other_ranges);
     once_end(&info->others_read);
 }
 
+/* `_start` is in nearly every stack and has no DWARF, which is no reason to visit every unit. */
+static bool is_startup_code(struct debug_info *info, uint64_t address)
+{
+    struct image_symbol symbol;
+    return info->listed_units.count && image_symbol_at(info->image, address, &symbol) &&
+           strcmp(symbol.name, "_start") == 0;
+}
+
 bool debug_info_unit_at(struct debug_info *info, uint64_t address, uint64_t *unit_offset)
 {
     const struct mapped_range *range = range_map_find(&info->listed_ranges, address);
-    if (!range) {
+    if (!range && !is_startup_code(info, address)) {
         read_other_units(info);
         range = range_map_find(&info->other_ranges, address);
     }
