@@ -3,7 +3,6 @@
 #include "base/text.h"
 
 #include <ctype.h>
-#include <math.h>
 
 static const struct {
     const char *name, *example;
@@ -23,8 +22,7 @@ const char *limit_name(enum limit_kind kind)
     return limits[kind].name;
 }
 
-/* A plain decimal number, which a percent sign may follow. */
-static bool parse_number(const char *text, double largest, double *value)
+bool rules_parse_number(const char *text, double largest, double *value)
 {
     text += strspn(text, " \t");
     char *end;
@@ -39,7 +37,7 @@ static bool set_limit(struct rules *rules, enum limit_kind kind, const char *tex
                       struct error *error)
 {
     double value;
-    if (!parse_number(text, limits[kind].largest, &value) ||
+    if (!rules_parse_number(text, limits[kind].largest, &value) ||
         (kind == LIMIT_MIN_SAMPLES && text[strspn(text, "0123456789")]))
         return fail(error, "%s takes %s, not '%s'", limits[kind].name, limits[kind].example, text);
     rules->limits[kind] = (struct limit){true, value};
@@ -54,7 +52,7 @@ static bool add_budget(struct rules *rules, const char *name, const char *text, 
     int length = equals ? (int)(equals - text) : 0;
     while (length && isblank((unsigned char)text[length - 1]))
         length--;
-    if (!length || !parse_number(equals + 1, 100, &budget.percent))
+    if (!length || !rules_parse_number(equals + 1, 100, &budget.percent))
         return fail(error, "%s takes REGEX=PCT, such as '^malloc$=5', not '%s'", name, text);
 
     budget.pattern = format_string("%.*s", length, text);

@@ -47,6 +47,9 @@ static inline double limit_or(const struct rules *rules, enum limit_kind kind, d
     return rules->limits[kind].is_set ? rules->limits[kind].value : fallback;
 }
 
+/* A plain decimal number from 0 to `largest`, which a percent sign may follow. */
+bool rules_parse_number(const char *text, double largest, double *value);
+
 /* A limit replaces an earlier one; budgets and baselines add up. */
 bool rules_set(struct rules *rules, const char *name, const char *value, struct error *error);
 /* Sets what an INI file says. Its baselines are shell patterns, relative to its own folder. */

@@ -21,7 +21,10 @@ struct reader {
 
 bool pprof_recognise(struct bytes contents)
 {
-    /* Whichever field comes first, small tags and lengths soon give control characters. */
+    /* The tags of fields 1 to 14. Some are letters, but small numbers soon follow, as in no text. */
+    static const char first_tags[] = "\x0a\x12\x1a\x22\x2a\x32\x38\x40\x48\x50\x5a\x60\x68\x6a\x70";
+    if (!contents.size || !memchr(first_tags, contents.data[0], sizeof first_tags - 1))
+        return false;
     for (size_t i = 0; i < MIN(contents.size, (size_t)64); i++)
         if (contents.data[i] && contents.data[i] < '\t')
             return true;

@@ -5,15 +5,98 @@
 #include "formats/folded_reader.h"
 #include "formats/pprof.h"
 
+#include <ctype.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
 #include <zlib.h>
 
 enum {
     BLOCK_SIZE = 1 << 20,
     LIMIT_GIB = 2,
+    PEEK_SIZE = 1024,
+    GZIP_WINDOW_BITS = 16 + MAX_WBITS,
 };
 
 static const size_t LIMIT = (size_t)LIMIT_GIB << 30;
+
+static bool may_be_recording(struct bytes start)
+{
+    static const char magics[][8] = {"PERFILE2", "2ELIFREP", "PERFFILE"};
+    for (size_t i = 0; i < COUNT_OF(magics); i++)
+        if (memcmp(start.data, magics[i], MIN(start.size, sizeof magics[i])) == 0)
+            return true;
+    return false;
+}
+
+static bool is_text(struct bytes start)
+{
+    for (size_t i = 0; i < start.size; i++)
+        if (start.data[i] < ' ' && !isspace(start.data[i]))
+            return start.data[0] >= 0xfe; /* UTF-16, which the reader explains */
+    return true;
+}
+
+static bool is_saved_profile(struct bytes start)
+{
+    uint8_t inflated[PEEK_SIZE];
+    if (start.size >= 2 && start.data[0] == 0x1f && start.data[1] == 0x8b) {
+        z_stream stream = {.next_in = (uint8_t *)start.data, .avail_in = (unsigned)start.size};
+        stream.next_out = inflated;
+        stream.avail_out = sizeof inflated;
+        if (inflateInit2(&stream, GZIP_WINDOW_BITS) != Z_OK)
+            out_of_memory();
+        inflate(&stream, Z_SYNC_FLUSH);
+        inflateEnd(&stream);
+        return !stream.total_out || !may_be_recording((struct bytes){inflated, stream.total_out});
+    }
+    return !may_be_recording(start) && (pprof_recognise(start) || is_text(start));
+}
+
+static ssize_t peek(int descriptor, uint8_t *buffer, size_t size)
+{
+    off_t position = lseek(descriptor, 0, SEEK_CUR);
+    if (position >= 0)
+        return pread(descriptor, buffer, size, position);
+    int copy[2];
+    if (pipe2(copy, O_CLOEXEC) != 0)
+        return -1;
+    ssize_t count = tee(descriptor, copy[1], size, 0);
+    if (count > 0)
+        count = read(copy[0], buffer, (size_t)count);
+    close(copy[0]);
+    close(copy[1]);
+    return count;
+}
+
+/* A named pipe is left alone: opening and closing it would end its writer. */
+static bool can_be_opened_twice(const char *path)
+{
+    struct stat file;
+    struct statfs system;
+    return (stat(path, &file) == 0 && S_ISREG(file.st_mode)) ||
+           (statfs(path, &system) == 0 && system.f_type == PIPEFS_MAGIC);
+}
+
+int saved_profile_open(const char *path)
+{
+    int descriptor = -1;
+    if (strcmp(path, "-") == 0)
+        descriptor = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+    else if (can_be_opened_twice(path))
+        descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return -1;
+    uint8_t start[PEEK_SIZE];
+    ssize_t size = peek(descriptor, start, sizeof start);
+    if (size > 0 && is_saved_profile((struct bytes){start, (size_t)size}))
+        return descriptor;
+    close(descriptor);
+    return -1;
+}
 
 /* zlib passes data that is not gzipped through. */
 static enum read_status read_contents(int descriptor, const char *path, struct text *contents,

@@ -4,8 +4,14 @@
 #include "profile/session.h"
 
 /*
- * Adds what the descriptor holds, from its position on, to `profile`, and closes it. `path` is for
- * messages. For `counts_are_samples` see folded_read().
+ * Looks at the start of a file or pipe ("-" is standard input) without consuming it. Returns a
+ * descriptor if a saved profile is there, and -1 for anything else, failures included.
+ */
+int saved_profile_open(const char *path);
+
+/*
+ * Adds what the descriptor holds to `profile`, and closes it. `path` is for messages. For
+ * `counts_are_samples` see folded_read().
  */
 enum read_status saved_profile_read(int descriptor, const char *path, bool counts_are_samples,
                                     struct profile *profile, struct error *error);

@@ -1,0 +1,185 @@
+/* perf-unwind check: pass or fail, for CI. */
+#include "cli/output.h"
+#include "cli/run_list.h"
+#include "formats/check_report.h"
+
+enum option_key {
+    KEY_RULES = 0x100,
+    KEY_JSON,
+    KEY_JUNIT,
+    KEY_MARKDOWN,
+    KEY_BASELINE,
+    KEY_MAX_SHARE,
+    KEY_MAX_SELF_SHARE,
+    KEY_LIMITS, /* plus an enum limit_kind */
+};
+
+struct check_command {
+    struct common_options common;
+    struct rules rules;
+    bool json;
+    const char *junit_path, *markdown_path;
+    struct check_report report;
+};
+
+static const struct argp_option option_list[] = {
+    {NULL, 0, NULL, 0, "Quality rules:", 1},
+    {"min-samples", KEY_LIMITS + LIMIT_MIN_SAMPLES, "N", 0, "At least N samples", 0},
+    {"min-complete", KEY_LIMITS + LIMIT_MIN_COMPLETE, "PCT", 0, "At least PCT% complete stacks", 0},
+    {"max-lost", KEY_LIMITS + LIMIT_MAX_LOST, "PCT", 0, "At most PCT% of samples lost", 0},
+    {"max-unnamed", KEY_LIMITS + LIMIT_MAX_UNNAMED, "PCT", 0,
+     "At most PCT% of the cost in code without a name", 0},
+    {NULL, 0, NULL, 0, "Budgets (repeatable):", 2},
+    {RULE_MAX_SHARE, KEY_MAX_SHARE, "REGEX=PCT", 0,
+     "Matching functions and their callees take at most PCT%", 0},
+    {RULE_MAX_SELF_SHARE, KEY_MAX_SELF_SHARE, "REGEX=PCT", 0, "The same without their callees", 0},
+    {NULL, 0, NULL, 0, "Regression rules:", 3},
+    {RULE_BASELINE, KEY_BASELINE, "FILE", 0, "Compare with this run; give five if you can", 0},
+    {"max-increase", KEY_LIMITS + LIMIT_MAX_INCREASE, "POINTS", 0,
+     "No function's share really grows by POINTS (default: 1)", 0},
+    {"max-total-increase", KEY_LIMITS + LIMIT_MAX_TOTAL_INCREASE, "PCT", 0,
+     "The total cost of fixed work really grows by at most PCT%", 0},
+    {"noise", KEY_LIMITS + LIMIT_NOISE, "PCT", 0,
+     "With few baselines, assume that costs vary by PCT% from run to run (default: 15)", 0},
+    {NULL, 0, NULL, 0, "Rule files and reports:", 4},
+    {"rules", KEY_RULES, "FILE", 0, "Read rules from an INI file; later options override it", 0},
+    {"json", KEY_JSON, NULL, 0, "Print JSON instead of text", 0},
+    {"junit", KEY_JUNIT, "FILE", 0, "Also write a JUnit report", 0},
+    {"markdown", KEY_MARKDOWN, "FILE", 0, "Also write a Markdown report", 0},
+    {0},
+};
+
+static const char help[] =
+    "Judge each input by the rules, and give the evidence. An input is a recording, a pprof file "
+    "or folded stacks."
+    "\v"
+    "Examples:\n"
+    "  perf-unwind check --min-complete 95 --max-share '^malloc$=5' perf.data\n"
+    "  perf-unwind check --baseline=base{1..5}.pb.gz --junit report.xml perf.data\n"
+    "\n"
+    "Exit status:\n"
+    "  0  every rule passed\n"
+    "  1  a rule failed, or the input cannot show that it holds\n"
+    "  2  bad usage or unusable input\n"
+    "  3  an input is damaged; the verdicts cover its readable part";
+
+static error_t parse_rule(int key, const char *argument, struct argp_state *state)
+{
+    struct check_command *command = state->input;
+    for (const struct argp_option *option = option_list; option->name || option->doc; option++) {
+        if (option->name && option->key == key) {
+            struct error error;
+            if (!rules_set(&command->rules, option->name, argument, &error))
+                argp_error(state, "--%s", error.message);
+            return 0;
+        }
+    }
+    return ARGP_ERR_UNKNOWN;
+}
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    struct check_command *command = state->input;
+    struct error error;
+    switch (key) {
+    case KEY_RULES:
+        if (!rules_read(&command->rules, argument, &error)) {
+            report(&error);
+            exit(EXIT_UNUSABLE);
+        }
+        return 0;
+    case KEY_JSON:
+        command->json = true;
+        return 0;
+    case KEY_JUNIT:
+        command->junit_path = argument;
+        return 0;
+    case KEY_MARKDOWN:
+        command->markdown_path = argument;
+        return 0;
+    case ARGP_KEY_END:
+        if (!rules_validate(&command->rules, &error))
+            argp_error(state, "%s", error.message);
+        return 0;
+    default:
+        return parse_rule(key, argument, state);
+    }
+}
+
+/* `list` holds the baselines. */
+static enum exit_status check_input(struct check_command *command, struct session *session,
+                                    struct run_list *list, const char *path)
+{
+    struct check_result result;
+    check_result_init(&result, path);
+    enum exit_status status = run_list_load(list, session, &command->common, path)->status;
+    ARRAY_FOREACH(loaded, &list->loaded)
+        if ((*loaded)->status != EXIT_DONE)
+            check_result_add_error(&result, (*loaded)->error.message);
+    if (status != EXIT_UNUSABLE && !check_run(&result, &command->rules, list->runs.items))
+        status = EXIT_UNUSABLE;
+    run_list_drop_last(list);
+    array_push(&command->report, result);
+    bool passed = verdict_passes(check_result_status(&result));
+    return worse_status(status, passed ? EXIT_DONE : EXIT_RULE_FAILED);
+}
+
+static enum exit_status check_inputs(struct check_command *command)
+{
+    struct session *session = session_create(&command->common.session);
+    struct run_list list = {0};
+    enum exit_status status = EXIT_DONE;
+    ARRAY_FOREACH(path, &command->rules.baselines)
+        status = worse_status(status, run_list_require(&list, session, &command->common, *path));
+    if (status != EXIT_UNUSABLE) {
+        ARRAY_FOREACH(path, &command->common.inputs)
+            status = worse_status(status, check_input(command, session, &list, *path));
+    }
+    run_list_free(&list);
+    session_destroy(session);
+    return status;
+}
+
+/* Written whatever the status: a CI system would show an old report as if it were this run's. */
+static enum exit_status write_side_report(const struct check_command *command, const char *path,
+                                          void (*write)(const struct check_report *, FILE *))
+{
+    struct output output;
+    if (!path)
+        return EXIT_DONE;
+    if (!output_open(&output, path))
+        return EXIT_UNUSABLE;
+    write(&command->report, output.file);
+    return output_close(&output, EXIT_DONE);
+}
+
+static enum exit_status write_reports(const struct check_command *command, enum exit_status status)
+{
+    status = worse_status(status, write_side_report(command, command->junit_path, check_write_junit));
+    status = worse_status(status,
+                          write_side_report(command, command->markdown_path, check_write_markdown));
+    struct output output;
+    if (!output_open(&output, command->common.output))
+        return EXIT_UNUSABLE;
+    (command->json ? check_write_json : check_write_text)(&command->report, output.file);
+    return output_close(&output, status);
+}
+
+enum exit_status run_check(int argc, char **argv)
+{
+    static const struct argp parser = {.options = option_list,
+                                       .parser = parse_option,
+                                       .args_doc = "RULE... [RECORDING...]",
+                                       .doc = help};
+    struct check_command command = {0};
+    parse_arguments(&parser, &command, &command.common, argc, argv);
+    enum exit_status status = check_inputs(&command);
+    if (command.report.count)
+        status = write_reports(&command, status);
+    ARRAY_FOREACH(result, &command.report)
+        check_result_free(result);
+    array_free(&command.report);
+    rules_free(&command.rules);
+    common_options_free(&command.common);
+    return status;
+}

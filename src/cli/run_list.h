@@ -1,0 +1,29 @@
+/* Inputs that each get a profile of their own, as those of diff and check do. */
+#pragma once
+
+#include "cli/input.h"
+#include "compare/run.h"
+
+struct loaded_run {
+    struct profile profile;
+    struct summary summary;
+    enum exit_status status;
+    struct error error; /* set, and already reported, unless the status is EXIT_DONE */
+};
+
+/* Each `runs[i]` describes `loaded[i]`. All zeroes is empty. */
+struct run_list {
+    ARRAY(struct loaded_run *) loaded;
+    ARRAY(struct run) runs;
+};
+
+/* Appends the input whatever its status, and returns it. */
+const struct loaded_run *run_list_load(struct run_list *list, struct session *session,
+                                       struct common_options *options, const char *path);
+
+/* The same for an input that is of no use without samples. */
+enum exit_status run_list_require(struct run_list *list, struct session *session,
+                                  struct common_options *options, const char *path);
+
+void run_list_drop_last(struct run_list *list);
+void run_list_free(struct run_list *list);
