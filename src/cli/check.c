@@ -155,7 +155,8 @@ static enum exit_status write_side_report(const struct check_command *command, c
 
 static enum exit_status write_reports(const struct check_command *command, enum exit_status status)
 {
-    status = worse_status(status, write_side_report(command, command->junit_path, check_write_junit));
+    status =
+        worse_status(status, write_side_report(command, command->junit_path, check_write_junit));
     status = worse_status(status,
                           write_side_report(command, command->markdown_path, check_write_markdown));
     struct output output;

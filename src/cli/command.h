@@ -20,3 +20,5 @@ static inline enum exit_status worse_status(enum exit_status a, enum exit_status
 enum exit_status run_stacks(int argc, char **argv);
 enum exit_status run_stats(int argc, char **argv);
 enum exit_status run_explain(int argc, char **argv);
+enum exit_status run_diff(int argc, char **argv);
+enum exit_status run_check(int argc, char **argv);

@@ -68,7 +68,8 @@ static double parse_percent(struct argp_state *state, const char *option, const 
 {
     double value;
     if (!rules_parse_number(argument, 100, &value))
-        argp_error(state, "%s takes a number from 0 to 100, such as 2.5, not '%s'", option, argument);
+        argp_error(state, "%s takes a number from 0 to 100, such as 2.5, not '%s'", option,
+                   argument);
     return value;
 }
 
@@ -141,8 +142,10 @@ static enum exit_status check_units(const struct diff_command *command, const st
         if (command->comparison.absolute &&
             run_weighs_samples(run) != run_weighs_samples(list->runs.items)) {
             struct error error;
-            fail(&error, "one of %s and %s counts samples and the other periods; pass --weight "
-                 "samples, or leave out --absolute", list->runs.items->path, run->path);
+            fail(&error,
+                 "one of %s and %s counts samples and the other periods; pass --weight "
+                 "samples, or leave out --absolute",
+                 list->runs.items->path, run->path);
             report(&error);
             return EXIT_UNUSABLE;
         }

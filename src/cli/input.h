@@ -12,6 +12,11 @@
 enum exit_status load_input(struct session *session, struct common_options *options,
                             const char *path, struct profile *profile, struct summary *summary);
 
+/* The same, but the problem is left in `error` for finish_input(). */
+enum read_status read_input(struct session *session, const struct common_options *options,
+                            const char *path, struct profile *profile, struct summary *summary,
+                            struct error *error);
+
 /* For commands that call the session themselves: reports the problem, if the status has one. */
 enum exit_status finish_input(struct common_options *options, enum read_status status,
                               const struct error *error);

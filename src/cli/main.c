@@ -13,8 +13,10 @@ int main(int argc, char **argv)
         const char *name;
         enum exit_status (*run)(int argc, char **argv);
     } commands[] = {
-{"stats", run_stats},
-{"explain", run_explain},
+        {"stats", run_stats},
+        {"explain", run_explain},
+        {"diff", run_diff},
+        {"check", run_check},
     };
     argp_err_exit_status = EXIT_UNUSABLE;
     output_handle_signals();

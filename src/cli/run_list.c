@@ -1,5 +1,6 @@
 #include "cli/run_list.h"
 
+#include "base/numbers.h"
 #include "cli/output.h"
 
 const struct loaded_run *run_list_load(struct run_list *list, struct session *session,
@@ -13,6 +14,8 @@ const struct loaded_run *run_list_load(struct run_list *list, struct session *se
     const char *name = summary_keep(&loaded->summary, path);
     array_push(&list->loaded, loaded);
     array_push(&list->runs, run_describe(name, &loaded->profile, options->counts_samples));
+    struct run *run = array_last(&list->runs);
+    run->filtered_samples = MAX(loaded->summary.sample_records, run->samples) - run->samples;
     return loaded;
 }
 

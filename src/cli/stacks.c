@@ -2,6 +2,7 @@
 #include "cli/input.h"
 #include "cli/output.h"
 #include "formats/folded.h"
+#include "formats/html.h"
 #include "formats/pprof.h"
 #include "formats/script.h"
 #include "formats/summary_text.h"
@@ -9,7 +10,7 @@
 #include <unistd.h>
 
 /* In the order of their enums. */
-#define FORMATS "folded|script|pprof"
+#define FORMATS "folded|script|pprof|html"
 #define ROOTS "comm|pid|tid"
 #define ANNOTATIONS "kernel|jit|inline|all"
 
@@ -17,6 +18,7 @@ enum format {
     FORMAT_FOLDED,
     FORMAT_SCRIPT,
     FORMAT_PPROF,
+    FORMAT_HTML,
 };
 
 enum option_key {
@@ -132,6 +134,19 @@ static enum exit_status stream_script(struct stacks_command *command, struct ses
     return worst;
 }
 
+static void write_page(const struct stacks_command *command, const struct profile *profile,
+                       FILE *out)
+{
+    const char *first = command->common.inputs.items[0];
+    struct text title = {0};
+    text_append_printable(&title, first, strlen(first));
+    if (command->common.inputs.count > 1)
+        text_printf(&title, " and %zu more", command->common.inputs.count - 1);
+    struct run run = run_describe(text_string(&title), profile, command->common.counts_samples);
+    html_write(&run, command->summaries.items, command->summaries.count, out);
+    array_free(&title);
+}
+
 static enum exit_status write_merged(struct stacks_command *command, struct session *session,
                                      FILE *out)
 {
@@ -146,8 +161,10 @@ static enum exit_status write_merged(struct stacks_command *command, struct sess
     }
     if (command->format == FORMAT_FOLDED)
         folded_write(&profile, &command->folded, out);
-    else if (command->inputs_read)
+    else if (command->inputs_read && command->format == FORMAT_PPROF)
         pprof_write(&profile, out);
+    else if (command->inputs_read)
+        write_page(command, &profile, out);
     profile_free(&profile);
     return worst;
 }

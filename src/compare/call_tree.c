@@ -1,7 +1,7 @@
 #include "compare/call_tree.h"
 
 #include "base/numbers.h"
-#include "base/text.h"
+#include "profile/spelling.h"
 
 enum {
     ROLE_BITS = 2,
@@ -33,26 +33,20 @@ struct builder {
     struct translation *translations;
     uint32_t marker_names[OUTCOME_COUNT];
     uint32_t *name_ranks; /* by spelling */
+    struct text spelling;
 };
 
-/* Spells names as folded output does, so that they match those read from a folded file. */
-static uint32_t add_spelling(struct call_tree *tree, const char *name, bool is_command)
+static uint32_t add_spelling(struct builder *builder, const char *name,
+                             void (*spell)(struct text *, size_t))
 {
-    if (!strpbrk(name, is_command ? "; " : ";"))
-        return intern_string(&tree->spellings, name);
-    char *spelling = copy_string(name);
-    for (char *next = spelling; *next; next++) {
-        if (*next == ';')
-            *next = ':';
-        else if (*next == ' ' && is_command)
-            *next = '_';
-    }
-    uint32_t id = intern_string(&tree->spellings, spelling);
-    free(spelling);
-    return id;
+    struct text *spelling = &builder->spelling;
+    spelling->count = 0;
+    text_append_string(spelling, name);
+    spell(spelling, 0);
+    return intern(&builder->tree->spellings, spelling->items, spelling->count);
 }
 
-static void collect_names(struct call_tree *tree, const struct profile *profile,
+static void collect_names(struct builder *builder, const struct profile *profile,
                           struct translation *translation)
 {
     translation->function_names = allocate(interner_count(&profile->strings), sizeof(uint32_t));
@@ -63,12 +57,13 @@ static void collect_names(struct call_tree *tree, const struct profile *profile,
             string_id function = location->frames[i].function;
             if (!translation->function_names[function])
                 translation->function_names[function] =
-                    add_spelling(tree, profile_string(profile, function), false);
+                    add_spelling(builder, profile_string(profile, function), spell_frame);
         }
     }
     for (uint32_t id = 0; id < interner_count(&profile->threads); id++) {
         string_id comm = profile_thread(profile, id)->comm;
-        translation->command_names[comm] = add_spelling(tree, profile_string(profile, comm), true);
+        translation->command_names[comm] = add_spelling(
+            builder, comm ? profile_string(profile, comm) : "[unknown]", spell_command);
     }
 }
 
@@ -234,7 +229,7 @@ void call_tree_build(struct call_tree *tree, const struct profile *const *profil
     for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
         builder.marker_names[outcome] = intern_string(&tree->spellings, outcome_name(outcome));
     for (size_t i = 0; i < count; i++)
-        collect_names(tree, profiles[i], &builder.translations[i]);
+        collect_names(&builder, profiles[i], &builder.translations[i]);
     sort_names(&builder);
 
     array_resize(&builder.shoots, 1);
@@ -252,6 +247,7 @@ void call_tree_build(struct call_tree *tree, const struct profile *const *profil
     lay_out(&builder);
     annotate(tree);
     array_free(&builder.shoots);
+    array_free(&builder.spelling);
     table_free(&builder.later_children);
     free(builder.translations);
     free(builder.name_ranks);

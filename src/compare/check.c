@@ -202,7 +202,7 @@ static void check_max_lost(const struct judge *judge)
         return;
     }
     uint64_t lost = run->profile->lost_samples;
-    verdict->value = percent(lost, add_saturating(lost, run->samples));
+    verdict->value = percent(lost, add_saturating(lost, run->samples + run->filtered_samples));
     conclude(judge->result, at_most(verdict->value, verdict->limit),
              "%.2f%% of samples were lost (%" PRIu64 ")", verdict->value, lost);
 }

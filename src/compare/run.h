@@ -13,6 +13,7 @@ struct run {
     /* Counted if the profile has sample counts; otherwise inferred from the sizes of its weights.
      */
     uint64_t samples;
+    uint64_t filtered_samples; /* left out by filters; 0 unless the caller knows better */
     /* How many samples of equal weight would tell as much; fewer when periods vary. */
     double effective_samples;
     uint64_t outcomes[OUTCOME_COUNT]; /* samples, or weights if the profile has no sample counts */

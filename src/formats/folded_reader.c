@@ -23,6 +23,7 @@ struct frame {
 };
 
 struct reader {
+    const struct read_options *options;
     struct profile *profile;
     struct interner spellings; /* of a real function and the calls inlined into it */
     ARRAY(uint32_t) locations; /* by spelling */
@@ -103,6 +104,8 @@ static string_id add_name(struct reader *reader, struct bytes name)
 
 static uint32_t add_location(struct reader *reader, struct bytes spelling, uint16_t frame_count)
 {
+    if (!reader->options->inlines)
+        frame_count = 1;
     struct profile_location location = {.frame_count = frame_count};
     struct profile_module module = {0};
     struct profile_frame *frames = allocate(frame_count, sizeof *frames);
@@ -236,33 +239,34 @@ static enum read_status judge(const struct reader *reader, const char *path, str
     return READ_FAILED;
 }
 
-static void add_stacks(struct reader *reader, bool counts_are_samples)
+static void add_stacks(struct reader *reader)
 {
+    bool counts_are_samples = reader->options->counts_are_samples;
     ARRAY_FOREACH(stack, &reader->stacks) {
         /* Without one marker there is no sign that the writer would have marked a cut stack. */
         if (!reader->has_markers)
             stack->outcome = OUTCOME_RECORDED_CHAIN;
         stack->samples = counts_are_samples ? stack->weight : 0;
-        if (stack->weight)
-            profile_add_stack(reader->profile, *stack);
+        add_read_stack(reader->profile, *stack, reader->options);
     }
     reader->profile->has_sample_counts &= counts_are_samples;
     reader->profile->has_lost_count = false;
 }
 
-enum read_status folded_read(struct bytes contents, const char *path, bool counts_are_samples,
-                             struct profile *profile, struct error *error)
+enum read_status folded_read(struct bytes contents, const char *path,
+                             const struct read_options *options, struct profile *profile,
+                             struct error *error)
 {
     if (has_prefix(contents, "\xff\xfe") || has_prefix(contents, "\xfe\xff")) {
         fail(error, "%s: this is UTF-16 text; save it as UTF-8", path);
         return READ_FAILED;
     }
-    struct reader reader = {.profile = profile};
+    struct reader reader = {.options = options, .profile = profile};
     if (contents.size)
         read_lines(&reader, contents);
     enum read_status status = judge(&reader, path, error);
     if (status != READ_FAILED)
-        add_stacks(&reader, counts_are_samples);
+        add_stacks(&reader);
     interner_free(&reader.spellings);
     array_free(&reader.locations);
     array_free(&reader.chain);

@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "base/error.h"
-#include "profile/profile.h"
+#include "formats/read_options.h"
 
 #include <stdio.h>
 
@@ -27,5 +26,5 @@ void pprof_write(const struct profile *profile, FILE *out);
 bool pprof_recognise(struct bytes contents);
 
 /* Adds the stacks of an uncompressed file, from any writer. On failure it adds none. */
-bool pprof_read(struct bytes contents, const char *path, struct profile *profile,
-                struct error *error);
+bool pprof_read(struct bytes contents, const char *path, const struct read_options *options,
+                struct profile *profile, struct error *error);

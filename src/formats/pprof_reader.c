@@ -9,6 +9,7 @@ enum {
 };
 
 struct reader {
+    const struct read_options *options;
     const Pprof__Profile *message;
     struct profile *profile;
     string_id *strings;               /* by the file's index */
@@ -21,7 +22,8 @@ struct reader {
 
 bool pprof_recognise(struct bytes contents)
 {
-    /* The tags of fields 1 to 14. Some are letters, but small numbers soon follow, as in no text. */
+    /* The tags of fields 1 to 14. Some are letters, but small numbers soon follow, as in no text.
+     */
     static const char first_tags[] = "\x0a\x12\x1a\x22\x2a\x32\x38\x40\x48\x50\x5a\x60\x68\x6a\x70";
     if (!contents.size || !memchr(first_tags, contents.data[0], sizeof first_tags - 1))
         return false;
@@ -77,6 +79,8 @@ static void choose_columns(struct reader *reader)
         if (name && string_at(reader, name) == string_at(reader, message->default_value_name))
             reader->weight_column = i;
     }
+    if (reader->count_column == NO_COLUMN && reader->options->counts_are_samples)
+        reader->count_column = reader->weight_column;
     if (reader->weight_column == NO_COLUMN)
         note_fault(reader, "it has no sample types");
 }
@@ -130,7 +134,8 @@ static uint32_t read_location(struct reader *reader, const Pprof__Location *sour
     location.module = profile_add_module(reader->profile, module);
 
     struct profile_frame *frames = allocate(source->n_lines, sizeof *frames);
-    for (size_t i = 0; i < MIN(source->n_lines, (size_t)UINT16_MAX); i++) {
+    size_t kept = MIN(source->n_lines, (size_t)(reader->options->inlines ? UINT16_MAX : 1));
+    for (size_t i = source->n_lines - kept; i < source->n_lines; i++) {
         struct profile_frame frame = read_frame(reader, source->lines[i], &location);
         if (frame.function)
             frames[location.frame_count++] = frame;
@@ -245,15 +250,14 @@ static bool read_message(struct reader *reader, const char *path, struct error *
     if (usable) {
         read_totals(reader);
         for (size_t i = 0; i < message->n_samples; i++)
-            if (stacks[i].samples || stacks[i].weight)
-                profile_add_stack(reader->profile, stacks[i]);
+            add_read_stack(reader->profile, stacks[i], reader->options);
     }
     free(stacks);
     return usable;
 }
 
-bool pprof_read(struct bytes contents, const char *path, struct profile *profile,
-                struct error *error)
+bool pprof_read(struct bytes contents, const char *path, const struct read_options *options,
+                struct profile *profile, struct error *error)
 {
     Pprof__Profile *message = pprof__profile__unpack(NULL, contents.size, contents.data);
     if (!message)
@@ -261,7 +265,7 @@ bool pprof_read(struct bytes contents, const char *path, struct profile *profile
                     "%s: not a recording, a pprof file or folded stacks; if it should be one, it "
                     "is damaged: copy or save it again",
                     path);
-    struct reader reader = {.message = message, .profile = profile};
+    struct reader reader = {.options = options, .message = message, .profile = profile};
     bool usable = read_message(&reader, path, error);
     free(reader.strings);
     table_free(&reader.mappings);

@@ -128,16 +128,17 @@ static enum read_status read_contents(int descriptor, const char *path, struct t
     return status;
 }
 
-enum read_status saved_profile_read(int descriptor, const char *path, bool counts_are_samples,
-                                    struct profile *profile, struct error *error)
+enum read_status saved_profile_read(int descriptor, const char *path,
+                                    const struct read_options *options, struct profile *profile,
+                                    struct error *error)
 {
     struct text contents = {0};
     enum read_status status = read_contents(descriptor, path, &contents, error);
     struct bytes bytes = {(const uint8_t *)contents.items, contents.count};
     if (status == READ_WHOLE && pprof_recognise(bytes))
-        status = pprof_read(bytes, path, profile, error) ? READ_WHOLE : READ_FAILED;
+        status = pprof_read(bytes, path, options, profile, error) ? READ_WHOLE : READ_FAILED;
     else if (status == READ_WHOLE)
-        status = folded_read(bytes, path, counts_are_samples, profile, error);
+        status = folded_read(bytes, path, options, profile, error);
     array_free(&contents);
     return status;
 }

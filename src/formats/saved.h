@@ -1,6 +1,7 @@
 /* Reads a saved profile, whichever kind it is: pprof or folded stacks, gzipped or not. */
 #pragma once
 
+#include "formats/read_options.h"
 #include "profile/session.h"
 
 /*
@@ -9,9 +10,7 @@
  */
 int saved_profile_open(const char *path);
 
-/*
- * Adds what the descriptor holds to `profile`, and closes it. `path` is for messages. For
- * `counts_are_samples` see folded_read().
- */
-enum read_status saved_profile_read(int descriptor, const char *path, bool counts_are_samples,
-                                    struct profile *profile, struct error *error);
+/* Adds what the descriptor holds to `profile`, and closes it. `path` is for messages. */
+enum read_status saved_profile_read(int descriptor, const char *path,
+                                    const struct read_options *options, struct profile *profile,
+                                    struct error *error);

@@ -1,0 +1,23 @@
+/* The options that apply to a saved profile as they do to a recording. */
+#pragma once
+
+#include "profile/filter.h"
+#include "profile/profile.h"
+
+struct read_options {
+    const struct filter *filter; /* only its processes, threads and commands count */
+    bool inlines;                /* keep the frames that are marked as inlined */
+    /* For a file that does not say what its weights are: they are sample counts too. */
+    bool counts_are_samples;
+};
+
+/* Adds a stack that was read, unless it is empty or filtered out. */
+static inline void add_read_stack(struct profile *profile, struct profile_stack stack,
+                                  const struct read_options *options)
+{
+    const struct profile_thread *thread = profile_thread(profile, stack.thread);
+    if ((stack.samples || stack.weight) &&
+        filter_keeps_thread(options->filter, thread->pid, thread->tid,
+                            profile_string(profile, thread->comm)))
+        profile_add_stack(profile, stack);
+}

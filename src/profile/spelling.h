@@ -1,0 +1,28 @@
+/*
+ * How names are spelled in folded stacks. Comparisons use the same spelling, so that a recording
+ * and its folded file have the same names. Each changes the end of `text`, from `start` on.
+ */
+#pragma once
+
+#include "base/text.h"
+
+/* A `;` only ever separates frames. */
+static inline void spell_frame(struct text *text, size_t start)
+{
+    char *end = text->items + text->count;
+    for (char *at = text->items + start; (at = memchr(at, ';', (size_t)(end - at)));)
+        *at = ':';
+    /* flamegraph.pl would read a last word as a second count if it is a number. */
+    while (end > text->items + start && strchr("0123456789.", end[-1]))
+        end--;
+    if (end > text->items + start && end[-1] == ' ')
+        end[-1] = '_';
+}
+
+static inline void spell_command(struct text *text, size_t start)
+{
+    spell_frame(text, start);
+    for (size_t i = start; i < text->count; i++)
+        if (text->items[i] == ' ')
+            text->items[i] = '_';
+}
