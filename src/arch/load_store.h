@@ -24,7 +24,7 @@ static inline bool bit_is_set(uint32_t word, unsigned bit)
 static inline uint32_t code_at(struct region code, uint64_t address, size_t size)
 {
     struct bytes bytes = region_from(code, address);
-    return bytes.size < size ? 0 : (uint32_t)load_little_endian(bytes.data, size);
+    return !bytes.data || bytes.size < size ? 0 : (uint32_t)load_little_endian(bytes.data, size);
 }
 
 /* These two ignore a `subject` of NO_REGISTER. */

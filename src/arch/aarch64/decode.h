@@ -7,7 +7,7 @@
 #include "arch/aarch64/aarch64.h"
 #include "arch/load_store.h"
 
-static const uint32_t A64_NOP = 0xd503201f;
+#define A64_NOP 0xd503201fU
 
 static inline uint32_t a64_word_at(struct region code, uint64_t address)
 {

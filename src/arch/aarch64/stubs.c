@@ -7,9 +7,9 @@
  */
 #include "arch/aarch64/decode.h"
 
-static const uint32_t BTI_C = 0xd503245f;
-static const uint32_t BR_X17 = 0xd61f0220;
-static const uint32_t PUSH_X16_X30 = 0xa9bf7bf0;
+#define BTI_C 0xd503245fU
+#define BR_X17 0xd61f0220U
+#define PUSH_X16_X30 0xa9bf7bf0U
 
 enum {
     LONGEST_STUB = 6 * A64_LENGTH,

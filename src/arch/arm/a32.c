@@ -5,7 +5,7 @@ enum {
     CONDITION_NONE = 0xf, /* marks another space of encodings */
 };
 
-static const uint32_t NOP = 0xe320f000;
+#define NOP 0xe320f000U
 
 static void clobber_field(struct instruction *instruction, uint32_t word, unsigned low)
 {

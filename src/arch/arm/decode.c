@@ -25,7 +25,9 @@ static void settle_flow(const struct effect *write, struct instruction *instruct
     } else if (write->kind == EFFECT_LOAD) {
         instruction->flow = FLOW_JUMP_AWAY;
     } else if (write->kind == EFFECT_ADD) {
-        instruction->flow = write->other == ARM_IP ? FLOW_JUMP_AWAY : FLOW_SWITCH;
+        bool is_veneer = (write->base == ARM_PC && write->other == ARM_IP) ||
+                         (write->base == ARM_IP && write->other == ARM_PC);
+        instruction->flow = is_veneer ? FLOW_JUMP_AWAY : FLOW_SWITCH;
     } else {
         instruction->flow = FLOW_JUMP_INDIRECT;
     }
@@ -46,13 +48,13 @@ static bool settle_effect(struct effect *effect, struct region code, uint64_t li
     if (!reads_pc(effect))
         return true;
 
-    struct bytes literal = region_from(code, literal_base + (uint64_t)effect->offset);
-    if (effect->kind != EFFECT_LOAD || literal.size < ARM_WORD_SIZE) {
+    uint64_t literal = literal_base + (uint64_t)effect->offset;
+    if (effect->kind != EFFECT_LOAD || region_from(code, literal).size < ARM_WORD_SIZE) {
         note_clobber(instruction, effect->subject);
         return false;
     }
     effect->kind = EFFECT_CONSTANT;
-    effect->offset = (int32_t)load_little_endian(literal.data, ARM_WORD_SIZE);
+    effect->offset = (int32_t)code_at(code, literal, ARM_WORD_SIZE);
     return true;
 }
 
@@ -95,7 +97,8 @@ bool arm_decode(struct bytes bytes, uint64_t address, struct instruction *instru
                       : !a32_decode(word, pc, instruction))
         return false;
     settle_pc(code, pc, instruction);
-    if (!is_thumb && instruction->flow == FLOW_JUMP_INDIRECT && a32_is_switch(word))
+    if (instruction->flow == FLOW_JUMP_INDIRECT &&
+        (is_thumb ? thumb_moves_to_pc(word) : a32_adds_to_pc(word) || a32_indexes_pc(word)))
         instruction->flow = FLOW_SWITCH;
     return true;
 }

@@ -8,7 +8,7 @@
 #include "arch/arm/arm.h"
 #include "arch/load_store.h"
 
-static const uint32_t A32_MOV_R0_R0 = 0xe1a00000; /* the no-op of older CPUs */
+#define A32_MOV_R0_R0 0xe1a00000U /* the no-op of older CPUs */
 
 /* Decodes at an address with its Thumb bit. */
 static inline bool arm_decode_at(struct region code, uint64_t address,
@@ -28,10 +28,22 @@ static inline bool thumb_is_wide(uint32_t first_half)
     return first_half >= 0xe800;
 }
 
-/* add pc, pc, rN, lsl #2; ldr pc, [pc, rN, lsl #2] */
-static inline bool a32_is_switch(uint32_t word)
+/* add pc, pc, rN, lsl #K: into a table of branches, or into an unrolled loop. */
+static inline bool a32_adds_to_pc(uint32_t word)
 {
-    return (word & 0x0ffffff0) == 0x008ff100 || (word & 0x0ffffff0) == 0x079ff100;
+    return (word & 0x0ffff070) == 0x008ff000;
+}
+
+/* ldr pc, [pc, rN, lsl #2] */
+static inline bool a32_indexes_pc(uint32_t word)
+{
+    return (word & 0x0ffffff0) == 0x079ff100;
+}
+
+/* mov pc, rN. It cannot change the instruction set, so no tail call uses it. */
+static inline bool thumb_moves_to_pc(uint32_t half)
+{
+    return (half & ~0x78U) == 0x4687;
 }
 
 /* The register field at bit `low`. */

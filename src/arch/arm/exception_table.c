@@ -192,6 +192,19 @@ static bool row_during_call(const struct code_view *code, uint64_t return_addres
     return row->registers[row->return_column].kind != RULE_UNSPECIFIED;
 }
 
+/* Some prologues make room first, and then save registers one or two at a time. */
+static bool may_save_register(const struct instruction *instruction)
+{
+    register_set preserved = arch_arm.callee_saved | REGISTER_BIT(ARM_LR);
+    for (size_t i = 0; i < instruction->effect_count; i++) {
+        const struct effect *effect = &instruction->effects[i];
+        if (effect->kind == EFFECT_STORE && effect->base == ARM_SP &&
+            effect->subject != NO_REGISTER && preserved & REGISTER_BIT(effect->subject))
+            return true;
+    }
+    return false;
+}
+
 /* An instruction is in the body if it leads to a call with the frame left as it is. */
 static bool row_before_call(const struct code_view *code, uint64_t address, struct row *row)
 {
@@ -203,7 +216,7 @@ static bool row_before_call(const struct code_view *code, uint64_t address, stru
         if (is_call(&instruction))
             return row_during_call(code, address, row) && !(written & REGISTER_BIT(row->cfa.base));
         written |= registers_written(&instruction);
-        if (written & REGISTER_BIT(ARM_SP))
+        if (written & REGISTER_BIT(ARM_SP) || may_save_register(&instruction))
             return false;
         if (instruction.flow == FLOW_JUMP && !instruction.conditional)
             address = instruction.target;

@@ -1,10 +1,10 @@
 /* PLT entries, which are A32. The PLT's header works in lr where they use ip, and is no stub. */
 #include "arch/arm/operations.h"
 
-static const uint32_t ADD_IP_PC_IMMEDIATE = 0xe28fc000;
-static const uint32_t ADD_IP_IP_IMMEDIATE = 0xe28cc000;
-static const uint32_t JUMP_THROUGH_IP_OFFSET = 0xe5bcf000;
-static const uint32_t OPERAND = 0xfff;
+#define ADD_IP_PC_IMMEDIATE 0xe28fc000U
+#define ADD_IP_IP_IMMEDIATE 0xe28cc000U
+#define JUMP_THROUGH_IP_OFFSET 0xe5bcf000U
+#define OPERAND 0xfffU
 
 enum {
     LONGEST_STUB = 16,

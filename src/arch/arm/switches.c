@@ -1,4 +1,7 @@
-/* Jump tables, which lie in the code right after the instruction that uses them. */
+/*
+ * Jump tables and unrolled loops, which lie in the code right after the jump into them. Where
+ * nothing bounds the index, only the first target is known.
+ */
 #include "arch/arm/operations.h"
 
 enum {
@@ -29,9 +32,13 @@ static uint32_t a32_last_index(struct region code, uint64_t address, uint32_t in
     return 0;
 }
 
-/* tbb [pc, rN]; tbh [pc, rN, lsl #1] */
+/* mov pc, rN; tbb [pc, rN]; tbh [pc, rN, lsl #1] */
 static bool thumb_target(struct region code, uint64_t address, size_t index, uint64_t *target)
 {
+    if (thumb_moves_to_pc(code_at(code, address, 2))) {
+        *target = (address + 2) | THUMB_BIT;
+        return index == 0;
+    }
     uint32_t operands = code_at(code, address + 2, 2);
     if (code_at(code, address, 2) != 0xe8df ||
         index > thumb_last_index(code, address, arm_register(operands, 0)))
@@ -46,11 +53,12 @@ static bool thumb_target(struct region code, uint64_t address, size_t index, uin
 static bool a32_target(struct region code, uint64_t address, size_t index, uint64_t *target)
 {
     uint32_t word = code_at(code, address, 4);
-    if (!a32_is_switch(word) || index > a32_last_index(code, address, arm_register(word, 0)))
+    bool indexes_words = bit_field(word, 11, 7) == 2;
+    if ((!a32_adds_to_pc(word) && !a32_indexes_pc(word)) ||
+        index > (indexes_words ? a32_last_index(code, address, arm_register(word, 0)) : 0))
         return false;
     uint64_t entry = address + 8 + 4 * index;
-    bool holds_addresses = bit_is_set(word, 26); /* else branches */
-    *target = holds_addresses ? code_at(code, entry, 4) : entry;
+    *target = a32_indexes_pc(word) ? code_at(code, entry, 4) : entry;
     return region_from(code, *target).size;
 }
 

@@ -1,6 +1,6 @@
 #include "arch/arm/operations.h"
 
-static const uint32_t NOP = 0xf3af8000;
+#define NOP 0xf3af8000U
 
 static uint8_t destination(uint32_t word)
 {
