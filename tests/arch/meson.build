@@ -1,2 +1,6 @@
 test_sources += files(
+  'aarch64_test.c',
+  'arm_decode_test.c',
+  'arm_support.c',
+  'arm_test.c',
 )

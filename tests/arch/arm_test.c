@@ -1,0 +1,157 @@
+#include "arch/arm/arm.h"
+#include "arch/arm_support.h"
+#include "support/support.h"
+
+#include <criterion/criterion.h>
+
+static const struct arch *const arch = &arch_arm;
+
+enum {
+    CODE = TEST_CODE_ADDRESS,
+    /* The words of a function with a table: its code, its index entry, and its extended entry. */
+    INDEX_WORD = 3,
+    TABLE_WORD = 5,
+    TABLE_SIZE = 3,
+    IN_TABLE = 4, /* as an index entry's second word */
+    RETURN_ADDRESS = CODE + 8 + THUMB_BIT,
+};
+
+/* `address` is in: push {r4, lr}; movs r0, #1; bl; movs r0, #2; pop {r4, pc} */
+static const char *table_row_at(uint32_t entry, const uint32_t table[TABLE_SIZE], uint64_t address)
+{
+    uint32_t words[TABLE_WORD + TABLE_SIZE] = {0x2001b510, 0xf800f000, 0xbd102002, 0x7ffffff4,
+                                               entry};
+    memcpy(&words[TABLE_WORD], table, TABLE_SIZE * sizeof *table);
+    struct test_code code = test_code_of(arch, words, COUNT_OF(words));
+    code.exception_index = (struct region){(uint8_t *)&words[INDEX_WORD], 8, CODE + 4 * INDEX_WORD};
+    struct row row;
+    return arch->table_row(&code.view, address, address == RETURN_ADDRESS, &row)
+               ? describe_row(arch, &row)
+               : "none";
+}
+
+Test(arm, runs_exception_table_entries)
+{
+    static const struct {
+        uint32_t entry, table[TABLE_SIZE];
+        const char *row;
+    } cases[] = {
+        {0x8002a9b0, {0}, "cfa=sp+24 r4=[cfa-12] r5=[cfa-8] lr=[cfa-4]"},
+        {0x80978408, {0}, "cfa=r7+8 r7=[cfa-8] lr=[cfa-4]"},
+        {0x80c981a8, {0}, "cfa=sp+24 r4=[cfa-8] lr=[cfa-4]"},
+        {IN_TABLE, {0x8101b281, 0x01b108a8}, "cfa=sp+1044 r3=[cfa-12] r4=[cfa-8] lr=[cfa-4]"},
+        {IN_TABLE, {0x81019b42, 0x8680b0b0}, "cfa=[r11-8] r11=[r11-12] lr=[r11-4]"},
+        /* With a personality routine. */
+        {IN_TABLE, {0x1234, 0x01d00141, 0xa8b0b0b0}, "cfa=sp+16 r4=[cfa-8] lr=[cfa-4]"},
+        {1, {0}, "none"},                 /* cannot unwind */
+        {0x808000b0, {0}, "none"},        /* refuses to */
+        {0x80b0b0b0, {0}, "none"},        /* saves no return address */
+        {IN_TABLE, {0x81ffa8b0}, "none"}, /* longer than the segment */
+        {0x40000000, {0}, "none"},        /* outside it */
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        cr_expect_str_eq(table_row_at(cases[i].entry, cases[i].table, RETURN_ADDRESS),
+                         cases[i].row);
+}
+
+Test(arm, uses_no_exception_table_in_a_prologue_or_an_epilogue)
+{
+    static const uint32_t pops_r4_lr = 0x80a8b0b0;
+    static const uint32_t table[TABLE_SIZE];
+    cr_expect_str_eq(table_row_at(pops_r4_lr, table, CODE + THUMB_BIT), "none");
+    cr_expect_str_eq(table_row_at(pops_r4_lr, table, CODE + 2 + THUMB_BIT),
+                     "cfa=sp+8 r4=[cfa-8] lr=[cfa-4]");
+    cr_expect_str_eq(table_row_at(pops_r4_lr, table, CODE + 10 + THUMB_BIT), "none");
+}
+
+Test(arm, any_exception_table_gives_a_return_address_or_nothing)
+{
+    uint64_t seed = 1;
+    for (int i = 0; i < 20000; i++) {
+        uint32_t table[TABLE_SIZE];
+        for (size_t word = 0; word < TABLE_SIZE; word++)
+            table[word] = (uint32_t)next_random(&seed);
+        table[0] = 0x81020000 | (table[0] & 0xffff);
+        const char *row = table_row_at(IN_TABLE, table, RETURN_ADDRESS);
+        cr_assert(strcmp(row, "none") == 0 || strstr(row, "lr=") || strstr(row, "pc="), "%s", row);
+    }
+}
+
+Test(arm, tells_the_instruction_sets_apart_up_to_their_border)
+{
+    static const uint32_t words[] = {
+        0xb083b530, 0x680b4604, 0xd1fb2b00, 0xe8bdb003, 0x30014030, 0xbf004770, /* Thumb */
+        0xe1a0c000, 0xf5d1f040, 0x14d13001, 0xed910b0a, 0xe2522040, 0xe12fff1e, /* A32 */
+        0xf7ffb508, 0x3001fffd, 0xbf00bd08,                                     /* Thumb */
+    };
+    struct test_code code = test_code_of(arch, words, COUNT_OF(words));
+    for (uint64_t i = 0; i < COUNT_OF(words); i++)
+        cr_expect_eq(arch->add_mode(&code.view, CODE + 4 * i), CODE + 4 * i + (i < 6 || i >= 12));
+    code.function = (struct code_function){CODE + THUMB_BIT, sizeof words, "says_thumb"};
+    cr_expect_eq(arch->add_mode(&code.view, CODE + 24), CODE + 24 + THUMB_BIT);
+}
+
+Test(arm, reads_the_stubs_of_each_linker)
+{
+    static const uint32_t words[] = {
+        0xe52de004, 0xe28fe600, 0xe28eea20, 0xe5bef14c, /* the header */
+        0xe7fd4778, 0xe28fc600, 0xe28cca01, 0xe5bcfb74, /* with a way in from Thumb */
+        0xe28fc201, 0xe28cc600, 0xe28cca01, 0xe5bcf004, /* long */
+        0xe59fc004, 0xe08cc00f, 0xe59cf000, 0x000022ac, /* mold's, and lld's long one */
+    };
+    static const uint64_t slots[] = {0, 0x11b90, 0x1001102c, 0x122e8};
+    struct region plt = test_code_of(arch, words, COUNT_OF(words)).segment;
+    for (uint64_t offset = 0; offset < plt.size; offset += 2) {
+        struct stub stub;
+        cr_assert_eq(arch->read_stub(plt, 0, CODE + offset, &stub), offset >= 16);
+        cr_expect(offset < 16 || (stub.start == CODE + offset / 16 * 16 && stub.size == 16 &&
+                                  stub.slot == slots[offset / 16]));
+    }
+}
+
+Test(arm, finds_both_kinds_of_signal_frame)
+{
+    static const uint32_t words[] = {0x0777f04f, 0xbf00df00, 0xe1a00000, 0xe3a070ad, 0xef000000};
+    static const struct {
+        uint64_t offset;
+        const char *start;
+    } places[] = {
+        {0 + THUMB_BIT, "cfa=[sp+84] r0=[sp+32] "}, {4 + THUMB_BIT, "cfa=[sp+84] r0=[sp+32] "},
+        {6 + THUMB_BIT, "cfa=[sp+84] r0=[sp+32] "}, {12, "cfa=[sp+212] r0=[sp+160] "},
+        {16, "cfa=[sp+212] r0=[sp+160] "},          {20, "cfa=[sp+212] r0=[sp+160] "},
+    };
+    struct test_code code = test_code_of(arch, words, COUNT_OF(words));
+    struct row row;
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        cr_assert(arch->signal_row(&code.view, CODE + places[i].offset, &row));
+        cr_expect(starts_with(describe_row(arch, &row), places[i].start));
+    }
+    cr_expect_not(arch->signal_row(&code.view, CODE + 8, &row));
+}
+
+Test(arm, reads_a_jump_table_up_to_its_bound)
+{
+    /* cmp r3, #2; bhi; tbb [pc, r3]; three entries, and a fourth byte that is none */
+    static const uint32_t words[] = {0xd8102b02, 0xf003e8df, 0x07090502};
+    static const uint64_t targets[] = {12, 18, 26};
+    struct region code = test_code_of(arch, words, COUNT_OF(words)).segment;
+    uint64_t target;
+    for (size_t i = 0; i < COUNT_OF(targets); i++) {
+        cr_assert(arch->switch_target(code, CODE + 4 + THUMB_BIT, i, &target));
+        cr_expect_eq(target, CODE + targets[i] + THUMB_BIT);
+    }
+    cr_expect_not(arch->switch_target(code, CODE + 4 + THUMB_BIT, COUNT_OF(targets), &target));
+}
+
+Test(arm, finds_calls_of_both_lengths_in_the_mode_of_the_return_address)
+{
+    static const uint32_t words[] = {0xf800f000, 0x20004798};
+    struct region code = test_code_of(arch, words, COUNT_OF(words)).segment;
+    struct instruction calls[2];
+    cr_expect_eq(arch->calls_before(code, CODE + 4 + THUMB_BIT, calls, COUNT_OF(calls)), 1);
+    cr_expect_eq(calls[0].flow, FLOW_CALL);
+    cr_expect_eq(arch->calls_before(code, CODE + 6 + THUMB_BIT, calls, COUNT_OF(calls)), 1);
+    cr_expect_eq(calls[0].flow, FLOW_CALL_INDIRECT);
+    cr_expect_eq(arch->calls_before(code, CODE + 8 + THUMB_BIT, calls, COUNT_OF(calls)), 0);
+    cr_expect_eq(arch->calls_before(code, CODE + 4, calls, COUNT_OF(calls)), 0);
+}
