@@ -38,7 +38,7 @@ class Build(NamedTuple):
 
 BUILDS = {
     "aarch64-gcc": Build(AARCH64, "gcc", "-O2", with_loader=True),
-    "aarch64-gcc-signed-static": Build(AARCH64, "gcc", f"-Os {SIGNED} -static"),
+    "aarch64-gcc-signed": Build(AARCH64, "gcc", f"-Os {SIGNED} -no-pie"),
     "aarch64-clang": Build(AARCH64, "clang", f"-O2 {B_KEY}"),
     "aarch64-clang-O0-stripped": Build(AARCH64, "clang", "-O0", stripped=True),
     "aarch64-bare-gcc": Build(AARCH64, "gcc", f"-O2 {NO_TABLES} -fstack-clash-protection"),
@@ -78,7 +78,7 @@ def grade(unwinder: Path, folder: Path, verbose: bool) -> None:
         [unwinder, "-q", "--symfs", folder, "--format", "script", "--no-inline"],
         cwd=folder, stdout=subprocess.PIPE, check=True,
     )
-    score = [TRUTH / "score.py", folder, *(["-v"] if verbose else [])]
+    score = [str(TRUTH / "score.py"), str(folder), *(["-v"] if verbose else [])]
     subprocess.run([sys.executable, *score], input=script.stdout, cwd=folder, check=True)
 
 
