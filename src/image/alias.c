@@ -29,6 +29,8 @@ bool alias_is_better(const struct alias *alias, const struct alias *other)
         COMPARE(alias->is_exported, other->is_exported),
         COMPARE(is_obsolete(other), is_obsolete(alias)),
         COMPARE(is_internal(other->name), is_internal(alias->name)),
+        /* The vdso's plain names would be taken for libc's functions, which call it. */
+        COMPARE(starts_with(alias->name, "__vdso_"), starts_with(other->name, "__vdso_")),
         COMPARE(other_underscores, underscores), /* malloc, not __libc_malloc */
         COMPARE(other->is_weak, alias->is_weak), /* strchr, not index */
         /* open, not open64; but private names as perf shows them: __memmove_avx_unaligned_erms */

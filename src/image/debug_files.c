@@ -51,6 +51,14 @@ static const char *judge_debug_file(struct search *search, struct elf_file *file
     return sign_of_other_build(binary, file);
 }
 
+/* Every debug file is checked, so the host's may be tried even under --symfs. */
+static void try_path_or_host(struct search *search, const char *path)
+{
+    try_recorded_path(search, path);
+    if (search->image->options->symfs)
+        search_try(search, "%s", path);
+}
+
 /* `name` in the binary's folder, in that folder's .debug, and in the debug folders. */
 static void try_near_binary(struct search *search, const char *name)
 {
@@ -59,8 +67,8 @@ static void try_near_binary(struct search *search, const char *name)
         return;
     char *beside = format_string("%.*s%s", folder_length(binary), binary, name);
     char *hidden = format_string("%.*s.debug/%s", folder_length(binary), binary, name);
-    try_recorded_path(search, beside);
-    try_recorded_path(search, hidden);
+    try_path_or_host(search, beside);
+    try_path_or_host(search, hidden);
     try_in_debug_folders(search, beside);
     free(hidden);
     free(beside);
@@ -150,9 +158,7 @@ static struct elf_file *find_alt_file(struct image *image, const struct elf_file
     struct search search = {
         .image = image, .role = ROLE_ALT, .judge = judge_alt_file, .context = &id};
     if (path[0] == '/') {
-        try_recorded_path(&search, path);
-        if (image->options->symfs)
-            search_try(&search, "%s", path);
+        try_path_or_host(&search, path);
     } else {
         try_beside(&search, dwarf, path);
         try_near_binary(&search, path);
@@ -191,9 +197,7 @@ struct elf_file *image_find_dwo(struct image *image, const char *name, const cha
         .image = image, .role = ROLE_DWO, .judge = judge_split_file, .context = &check};
     char *path =
         name[0] == '/' || !directory ? copy_string(name) : format_string("%s/%s", directory, name);
-    try_recorded_path(&search, path);
-    if (image->options->symfs)
-        search_try(&search, "%s", path);
+    try_path_or_host(&search, path);
     /* The build folder may have moved along with the binary. */
     if (name[0] != '/')
         try_near_binary(&search, name);

@@ -41,6 +41,12 @@ static const char *sign_of_other_build(const struct image *image, const struct e
     return objection_without_build_id(image, file);
 }
 
+/* With --symfs the host's own file is not expected to be the recorded one. */
+static bool is_beyond_symfs(const struct image *image, const struct elf_file *file)
+{
+    return image->options->symfs && strcmp(file->path, image->file_path) == 0;
+}
+
 static const char *judge_binary(struct search *search, struct elf_file *file)
 {
     struct findings *findings = search->context;
@@ -50,7 +56,7 @@ static const char *judge_binary(struct search *search, struct elf_file *file)
     }
     const char *objection = sign_of_other_build(search->image, file, findings);
     if (objection) {
-        findings->met_other_build = true;
+        findings->met_other_build |= !is_beyond_symfs(search->image, file);
         return objection;
     }
     return file->cut_short || !elf_file_has_code(file) ? "holds no code" : NULL;
@@ -88,7 +94,7 @@ static void try_link_to_recorded_path(struct search *search, const char *link)
 static void try_live_process(struct search *search)
 {
     int32_t pid = search->image->identity.pid;
-    if (search->found || search->image->options->symfs || pid <= 0)
+    if (search->found || pid <= 0)
         return;
     char path[64];
     (void)snprintf(path, sizeof path, "/proc/%d/exe", pid);
@@ -129,8 +135,10 @@ void try_copies_of_binary(struct search *search, const struct build_id *id)
     if (!id->size)
         return;
     try_perf_cache(search, id, "elf");
-    if (image->options->symfs)
+    if (image->options->symfs) {
         search_try(search, "%s/%s", image->options->symfs, last_path_part(image->file_path));
+        search_try(search, "%s", image->file_path);
+    }
     try_by_build_id(search, (struct bytes){id->bytes, id->size}, "");
     try_in_debug_folders(search, image->file_path);
 }
@@ -182,6 +190,8 @@ struct elf_file *find_binary(struct image *image, enum image_state *state)
         image->container_root = container_root(image->options, image->identity.pid);
         try_copies_of_binary(&search, id);
         findings.needs_recorded_inode = true;
+        if (image->options->symfs && !id->size)
+            search_try(&search, "%s", image->file_path);
         try_live_process(&search);
         if (!id->size && !search.found)
             try_cached_hard_links(&search);

@@ -3,15 +3,13 @@
 
 #include "image/image.h"
 
-/*
- * The cache's folder: the one given, else .debug under --symfs or the home folder, as in perf.
- * Caller frees.
- */
+/* The folder given, else ~/.debug. Caller frees. */
 char *perf_cache_folder(const struct search_options *options);
 
 /*
  * Where the cache would keep a build's `member`: "elf", "debug", "vdso" or "kallsyms". In old
- * caches the entry is the file itself, and that is returned for any member. Caller frees.
+ * caches the entry is the file itself, and that is returned for any member. As in perf, .debug
+ * under --symfs is a cache too. Caller frees.
  */
 char *perf_cache_member(const struct search_options *options, const struct build_id *id,
                         const char *member);

@@ -6,6 +6,7 @@
 #include "process/jit_dump.h"
 #include "process/jit_map.h"
 
+#define MAP_PATH "/tmp/perf-%d.map"
 #define DUMP_PREFIX "jit-"
 #define DUMP_SUFFIX ".dump"
 
@@ -19,6 +20,7 @@ enum {
 struct jit_process {
     const struct search_options *search;
     int32_t pid;
+    bool may_be_on_host; /* its files may lie at their own paths */
     int64_t
         earliest_write; /* a file last written before this is another process's; ns since 1970 */
 
@@ -36,10 +38,9 @@ struct jit_process {
  * The date before which the process cannot have written its files, or 0 if that cannot be told.
  * perf's clock counts from boot, and drifts a little from the one that dates files.
  */
-static int64_t earliest_write(const struct search_options *search, const struct origin *origin,
-                              uint64_t time)
+static int64_t find_earliest_write(const struct origin *origin, uint64_t time)
 {
-    if (!time || time > INT64_MAX / 2 || search->symfs || !recorded_on_this_host(origin) ||
+    if (!time || time > INT64_MAX / 2 || !recorded_on_this_host(origin) ||
         !runs_recorded_release(origin))
         return 0;
     int64_t date = host_booted_at() + (int64_t)time;
@@ -56,7 +57,8 @@ struct jit_process *jit_process_create(const struct search_options *search,
     struct jit_process *jit = allocate(1, sizeof *jit);
     jit->search = search;
     jit->pid = pid;
-    jit->earliest_write = earliest_write(search, origin, time);
+    jit->may_be_on_host = !search->symfs || recorded_on_this_host(origin);
+    jit->earliest_write = find_earliest_write(origin, time);
     return jit;
 }
 
@@ -99,30 +101,42 @@ void jit_process_add_dump(struct jit_process *jit, const char *path, uint64_t ti
     jit->has_dump = true;
 }
 
-static bool load_fresh(const struct jit_process *jit, const char *root, const char *path,
+static bool load_under(const char *root, const char *path, int64_t earliest_write,
                        struct file_contents *contents)
 {
+    if (!root)
+        return false;
     char *whole_path = format_string("%s%s", root, path);
     bool is_loaded = file_contents_load(whole_path, contents) == 0;
     free(whole_path);
-    if (is_loaded && contents->status.modified_at >= jit->earliest_write)
+    if (is_loaded && (!earliest_write || contents->status.modified_at >= earliest_write))
         return true;
     file_contents_free(contents);
     return false;
 }
 
+/* `inner_path` is the same file as a process in a container would name it. */
+static bool load(const struct jit_process *jit, const char *path, const char *inner_path,
+                 struct file_contents *contents)
+{
+    const char *symfs = jit->search->symfs;
+    char *container = container_root(jit->search, jit->pid);
+    char *flat_path = format_string("/%s", last_path_part(path));
+    bool is_loaded =
+        load_under(symfs, path, 0, contents) || load_under(symfs, flat_path, 0, contents) ||
+        load_under(container, inner_path, jit->earliest_write, contents) ||
+        load_under(jit->may_be_on_host ? "" : NULL, path, jit->earliest_write, contents);
+    free(flat_path);
+    free(container);
+    return is_loaded;
+}
+
 static struct jit_dump *read_dump(const struct jit_process *jit)
 {
     struct file_contents contents;
-    char *container = container_root(jit->search, jit->pid);
-    const char *path = jit->dump_path;
-    /* The last place is for a dump that was copied here along with the recording. */
-    bool is_loaded = (container && load_fresh(jit, container, path, &contents)) ||
-                     load_fresh(jit, search_root(jit->search), path, &contents) ||
-                     (jit->search->symfs && path[0] == '/' &&
-                      load_fresh(jit, jit->search->symfs, strrchr(path, '/'), &contents));
-    free(container);
-    return is_loaded ? jit_dump_create(contents, &jit->clock) : NULL;
+    return load(jit, jit->dump_path, jit->dump_path, &contents)
+               ? jit_dump_create(contents, &jit->clock)
+               : NULL;
 }
 
 const struct jit_code *jit_code_at(struct jit_process *jit, uint64_t address, uint64_t time)
@@ -136,23 +150,14 @@ const struct jit_code *jit_code_at(struct jit_process *jit, uint64_t address, ui
     return jit->dump ? jit_dump_find(jit->dump, address, time) : NULL;
 }
 
-static bool load_map(const struct jit_process *jit, const char *root, int32_t pid,
-                     struct file_contents *contents)
-{
-    char *path = format_string("/tmp/perf-%d.map", pid);
-    bool is_loaded = load_fresh(jit, root, path, contents);
-    free(path);
-    return is_loaded;
-}
-
 static struct jit_map *read_map(const struct jit_process *jit)
 {
+    char *path = format_string(MAP_PATH, jit->pid);
+    char *inner_path = format_string(MAP_PATH, pid_in_container(jit->pid));
     struct file_contents contents;
-    char *container = container_root(jit->search, jit->pid);
-    bool is_loaded =
-        (container && load_map(jit, container, pid_in_container(jit->pid), &contents)) ||
-        load_map(jit, search_root(jit->search), jit->pid, &contents);
-    free(container);
+    bool is_loaded = load(jit, path, inner_path, &contents);
+    free(inner_path);
+    free(path);
     return is_loaded ? jit_map_create(contents) : NULL;
 }
 

@@ -68,11 +68,17 @@ Test(find_binary, reads_an_old_cache_whose_entries_are_files)
     cr_expect_eq(state_of(defaults, identity_with_id("lib", 1)), IMAGE_USABLE);
 }
 
-Test(find_binary, symfs_replaces_the_root)
+Test(find_binary, symfs_comes_first_and_the_host_lends_only_what_is_proven)
 {
     build_library("lib", 1, "");
     struct search_options options = {.symfs = scratch_path("root")};
-    cr_expect_eq(state_of(options, identity_with_id("lib", 1)), IMAGE_MISSING);
+    cr_expect_eq(state_of(options, identity_with_id("lib", 1)), IMAGE_USABLE);
+    cr_expect_eq(state_of(options, identity_with_id("lib", 2)), IMAGE_MISSING);
+    struct image_identity identity = identity_of("lib");
+    cr_expect_eq(state_of(options, identity), IMAGE_USABLE);
+    identity.inode++;
+    identity.origin = &(struct origin){.hostname = "elsewhere"};
+    cr_expect_eq(state_of(options, identity), IMAGE_MISSING);
     shell("install -D lib root$PWD/lib");
     cr_expect(
         starts_with(found_at(image_with(options, identity_with_id("lib", 1))), options.symfs));

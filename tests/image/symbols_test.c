@@ -15,6 +15,7 @@ Test(image_symbols, aliases_resolve_to_the_name_people_know)
         {{"malloc", .is_exported = true}, {"__libc_malloc", .is_exported = true}},
         {{"fwrite", .is_exported = true, .is_weak = true}, {"_IO_fwrite", .is_exported = true}},
         {{"__libc_start_main@@V2", .is_exported = true}, {.name = "__libc_start_main_impl"}},
+        {{"__vdso_time", .is_exported = true}, {"time", .is_exported = true, .is_weak = true}},
         {{"strchr", .is_exported = true}, {"index", .is_exported = true, .is_weak = true}},
         {{"open", .is_exported = true}, {"open64", .is_exported = true}},
         {{"lseek64@@V2", .is_exported = true}, {"llseek@V1", .is_exported = true}},
