@@ -100,6 +100,7 @@ class Grader:
         if as_offsets and address != sample.pc - self.truth.offset_bias(sample.mapping):
             return WRONG, 0
         callers = self.compare(caller_lines, sample.top, as_offsets)
+        true_frames = 1 + callers.matched
         if callers.has_false_frame and sample.top in self.truth.destinations:
             callers = self.compare(caller_lines, self.truth.destinations[sample.top], as_offsets)
         if callers.has_false_frame:
@@ -108,7 +109,7 @@ class Grader:
             grade = EXACT
         else:
             grade = UNHELD if callers.matched >= sample.held else SHORT
-        return grade, 1 + callers.matched
+        return grade, true_frames
 
     def compare(self, lines: bytes, top: int, as_offsets: bool) -> Comparison:
         key = (lines, top, as_offsets)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 import unittest
@@ -22,12 +23,14 @@ EXPECTED_CHAINS = {
     " run_jumps main ...",
     "after longjmp": "opaque jump_out_of_calls run_jumps main ...",
     "after longjmp from a handler": "opaque jump_out_of_handler run_jumps main ...",
-    "new fiber": "run_control_flow fiber_body ...",
-    "resumed fiber": "run_frames fiber_body ...",
     "thread": "run_control_flow thread_body ...",
     "clone": "run_frames clone_body ...",
     "child of fork": "opaque use_fork run_tasks main ...",
     "after main": "opaque after_main ...",
+}
+GLIBC_CHAINS = EXPECTED_CHAINS | {
+    "new fiber": "run_control_flow fiber_body ...",
+    "resumed fiber": "run_frames fiber_body ...",
 }
 
 
@@ -59,24 +62,29 @@ class RecorderTest(unittest.TestCase):
             raise
         return read_truth(folder)
 
-    def check_chains(self, compiler: str) -> None:
+    def check_chains(self, compiler: str, cases: dict[str, str]) -> None:
         chains = named_chains(self.record_cases(compiler))
-        for case, expected in EXPECTED_CHAINS.items():
+        for case, expected in cases.items():
             with self.subTest(case):
                 self.assertIn(expected, chains)
         # Each of these has one caller, and so shows any frame that was kept or dropped wrongly.
         for function in ("run_signals", "run_jumps", "run_tasks", "run_libraries"):
             callers = {chain.partition(function)[2] for chain in chains if function in chain}
             self.assertEqual(callers, {" main ..."})
+        self.assertNotIn("... run_jumps main ...", chains)
         for root in ("fiber_body", "thread_body", "clone_body", "main"):
             callers = {chain.partition(f" {root}")[2] for chain in chains if f" {root}" in chain}
-            self.assertEqual(callers, {" ..."})
+            self.assertLessEqual(callers, {" ..."})
 
     def test_x86_64(self) -> None:
-        self.check_chains("gcc -O0")
+        self.check_chains("gcc -O0", GLIBC_CHAINS)
+
+    @unittest.skipUnless(shutil.which("musl-gcc"), "there is no musl-gcc")
+    def test_musl_whose_sigsetjmp_pops_its_return_address(self) -> None:
+        self.check_chains("musl-gcc -O0", EXPECTED_CHAINS)
 
     def test_i386(self) -> None:
         library = subprocess.check_output(["gcc", "-m32", "-print-file-name=libc.a"], text=True)
         if "32" not in library:
             self.skipTest("there is no 32-bit C library")
-        self.check_chains(f"gcc -O0 -fno-pie {I386}")
+        self.check_chains(f"gcc -O0 -fno-pie {I386}", GLIBC_CHAINS)

@@ -54,6 +54,16 @@ static frame_id frame_returning_again(const struct shadow *shadow, const struct 
     return NO_FRAME;
 }
 
+static bool descends_from(const struct shadow *shadow, frame_id id, frame_id ancestor)
+{
+    while (id != NO_FRAME) {
+        id = shadow_frame(shadow, id)->caller;
+        if (id == ancestor)
+            return true;
+    }
+    return false;
+}
+
 /* Jumps within a function, tail calls and a `ret` used as a jump stay under the top frame. */
 static bool stays_under(const struct frame *top, const struct step *step)
 {
@@ -69,8 +79,11 @@ static struct step_result jump_away(struct shadow *shadow, frame_id top, const s
 {
     const struct tracee *after = step->after;
     frame_id left = frame_left_behind(shadow, top, after->sp);
-    if (left == NO_FRAME)
-        left = frame_returning_again(shadow, step);
+    frame_id again = frame_returning_again(shadow, step);
+    /* `again` knows more: musl's sigsetjmp lives on with its return address off the stack. But it
+     * may be from an earlier run of the function, which the live stack rules out. */
+    if (left == NO_FRAME || descends_from(shadow, again, shadow_frame(shadow, left)->caller))
+        left = again;
     struct frame planted = {.kind = FRAME_PLANTED, .pid = step->pid, .slot = after->sp};
     /* With no call to go back to, this is a new fiber's first instruction. */
     frame_id new_top =
@@ -89,12 +102,18 @@ static struct step_result transfer(struct shadow *shadow, frame_id top, const st
     return jump_away(shadow, top, step);
 }
 
+/* Without the pop, it is a noreturn call to the function that happens to come next. */
+static bool only_fetches_pc(const struct step *call)
+{
+    return call->after->pc == call->instruction.end &&
+           tracee_next_instruction(call->after).kind == INSTRUCTION_POP;
+}
+
 struct step_result shadow_step(struct shadow *shadow, frame_id top, const struct step *step)
 {
     switch (step->instruction.kind) {
     case INSTRUCTION_CALL:
-        /* A call to the next instruction only fetches the pc. */
-        if (step->after->pc != step->instruction.end)
+        if (!only_fetches_pc(step))
             top = add_frame(shadow, (struct frame){.kind = FRAME_CALL,
                                                    .caller = top,
                                                    .pid = step->pid,
@@ -109,6 +128,7 @@ struct step_result shadow_step(struct shadow *shadow, frame_id top, const struct
         if (top != NO_FRAME && shadow_frame(shadow, top)->kind == FRAME_INTERRUPTED)
             top = shadow_frame(shadow, top)->caller;
         break;
+    case INSTRUCTION_POP:
     case INSTRUCTION_OTHER:
         break;
     }

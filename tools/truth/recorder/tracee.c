@@ -68,6 +68,8 @@ static enum instruction_kind kind_of(ZydisMnemonic mnemonic)
         return INSTRUCTION_RETURN;
     case ZYDIS_MNEMONIC_JMP:
         return INSTRUCTION_JUMP;
+    case ZYDIS_MNEMONIC_POP:
+        return INSTRUCTION_POP;
     case ZYDIS_MNEMONIC_SYSCALL:
     case ZYDIS_MNEMONIC_SYSENTER:
     case ZYDIS_MNEMONIC_INT:

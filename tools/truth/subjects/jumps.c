@@ -7,16 +7,18 @@
 
 static sigjmp_buf recovery;
 
-SEPARATE static _Noreturn void give_up(long code)
-{
-    siglongjmp(recovery, (int)opaque(code));
-}
+static _Noreturn void give_up(long code);
 
-/* Its return address is the first byte of padding, or of the next function. */
+/* Its return address is the first byte of padding, or of the very function that it calls. */
 SEPARATE static _Noreturn void ends_in_a_call(long code)
 {
     long kept = opaque(code);
     give_up(kept + opaque(code));
+}
+
+SEPARATE static _Noreturn void give_up(long code)
+{
+    siglongjmp(recovery, (int)opaque(code));
 }
 
 SEPARATE static long descend(long depth)
