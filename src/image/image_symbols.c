@@ -63,11 +63,17 @@ static uint64_t next_unwind_entry(const struct elf_file *file, uint64_t address)
 static bool find_symbol(struct image *image, uint64_t address, struct image_symbol *symbol)
 {
     struct image_symbol label = {0};
+    unsigned table_count = 0;
     for (enum symbol_source source = 0; source < SYMBOL_SOURCE_COUNT; source++) {
-        if (!symbol_table_find(table_of(image, source), address, symbol))
+        const struct symbol_table *table = table_of(image, source);
+        bool is_first_table = table && !table_count++;
+        if (!symbol_table_find(table, address, symbol))
             continue;
-        if (symbol->has_size)
+        if (symbol->has_size) {
+            /* A table that was asked earlier might know the next address. */
+            symbol->valid_until = is_first_table ? symbol->valid_until : address + 1;
             return true;
+        }
         if (!label.name || symbol->address > label.address)
             label = *symbol;
     }
@@ -76,6 +82,7 @@ static bool find_symbol(struct image *image, uint64_t address, struct image_symb
     /* Stripping leaves functions without names, and a label must not run on into them. */
     uint64_t room = next_unwind_entry(image->binary.file, label.address) - label.address;
     label.size = MIN(label.size, room);
+    label.valid_until = address + 1;
     *symbol = label;
     return address - label.address < label.size;
 }

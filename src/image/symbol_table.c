@@ -128,6 +128,11 @@ void symbol_table_destroy(struct symbol_table *table)
     free(table);
 }
 
+static uint32_t bucket_of(const struct symbol_table *table, uint64_t address)
+{
+    return (uint32_t)((address - table->code_start) >> table->bucket_shift);
+}
+
 static struct candidate candidate_at(const struct symbol_table *table, uint32_t index)
 {
     struct elf_symbol symbol = elf_symbol_get(&table->symbols, index);
@@ -190,16 +195,20 @@ static void keep_better(const struct symbol_table *table, struct candidate *best
     }
 }
 
-static struct candidate find_sized(const struct symbol_table *table, uint32_t home,
-                                   uint64_t address)
+/* `next_start` is lowered to the next symbol in the address's own bucket. */
+static struct candidate find_sized(const struct symbol_table *table, uint64_t address,
+                                   uint64_t *next_start)
 {
     struct candidate best = {0};
+    uint32_t home = bucket_of(table, address);
     for (uint32_t bucket = home + 1;
          !best.index && bucket-- && table->buckets[bucket].reach >= home;) {
         for (uint32_t i = table->buckets[bucket].first; i; i = table->next[i]) {
             struct candidate candidate = candidate_at(table, i);
-            if (candidate.start <= address && address - candidate.start < candidate.symbol.size &&
-                candidate.symbol.type != STT_OBJECT && name_of(table, &candidate)[0])
+            if (candidate.start > address)
+                *next_start = MIN(*next_start, candidate.start);
+            else if (address - candidate.start < candidate.symbol.size &&
+                     candidate.symbol.type != STT_OBJECT && name_of(table, &candidate)[0])
                 keep_better(table, &best, &candidate);
         }
     }
@@ -236,11 +245,6 @@ static uint64_t find_next_start(const struct symbol_table *table, uint32_t home,
     return MIN(next, limit);
 }
 
-static uint32_t bucket_of(const struct symbol_table *table, uint64_t address)
-{
-    return (uint32_t)((address - table->code_start) >> table->bucket_shift);
-}
-
 /* Where the code around a label ends; 0 if the label lies outside code. */
 static uint64_t end_of_code_at(const struct symbol_table *table, const struct candidate *label)
 {
@@ -263,9 +267,10 @@ static struct candidate find_label(const struct symbol_table *table, uint64_t ad
         return (struct candidate){0};
     const char *name = name_of(table, &label);
     uint64_t end = end_of_code_at(table, &label);
+    uint64_t ignored = 0;
     /* A label within a sized function, or an alias of one, ends where that function does. */
     if (address >= end || !name[0] || is_boundary(name) ||
-        find_sized(table, bucket_of(table, label.start), label.start).index)
+        find_sized(table, label.start, &ignored).index)
         return (struct candidate){0};
     *size = find_next_start(table, home, address, end) - label.start;
     return label;
@@ -291,7 +296,9 @@ bool symbol_table_find(const struct symbol_table *table, uint64_t address,
 {
     if (!table || address < table->code_start || address - table->code_start >= table->code_size)
         return false;
-    struct candidate found = find_sized(table, bucket_of(table, address), address);
+    uint64_t rest_of_bucket = ~(address - table->code_start) % (UINT64_C(1) << table->bucket_shift);
+    uint64_t next_start = add_saturating(address + 1, rest_of_bucket);
+    struct candidate found = find_sized(table, address, &next_start);
     uint64_t size = found.symbol.size;
     if (!found.index)
         found = find_label(table, address, &size);
@@ -301,6 +308,7 @@ bool symbol_table_find(const struct symbol_table *table, uint64_t address,
         .address = found.start,
         .size = size,
         .name = name_of(table, &found),
+        .valid_until = MIN(next_start, add_saturating(found.start, size)),
         .is_thumb = found.start != found.symbol.value,
         .has_size = found.symbol.size != 0,
     };

@@ -1,6 +1,7 @@
 #include "process/jit_dump.h"
 
 #include "base/cursor.h"
+#include "base/sorted.h"
 #include "base/table.h"
 #include "process/jit_ranges.h"
 
@@ -29,7 +30,9 @@ struct load {
 struct jit_dump {
     struct file_contents contents;
     ARRAY(struct load) loads; /* by time */
-    struct jit_range *ranges; /* of the loads */
+    /* Of the loads, kept apart so that searches touch little memory. */
+    uint64_t *times;
+    struct jit_range *ranges;
     struct jit_ranges index;
     uint64_t clock_lead; /* how far the dump's clock is ahead of the recording's, modulo 2^64 */
 };
@@ -167,8 +170,11 @@ static void index_loads(struct jit_dump *dump)
     if (!is_sorted)
         array_sort(&dump->loads, compare_loads);
     dump->ranges = allocate(count, sizeof *dump->ranges);
-    for (uint32_t i = 0; i < count; i++)
+    dump->times = allocate(count, sizeof *dump->times);
+    for (uint32_t i = 0; i < count; i++) {
+        dump->times[i] = loads[i].from;
         dump->ranges[i] = (struct jit_range){loads[i].code.address, loads[i].code.size};
+    }
     dump->index = jit_ranges_index(dump->ranges, count);
 }
 
@@ -220,6 +226,7 @@ void jit_dump_destroy(struct jit_dump *dump)
         return;
     jit_ranges_free(&dump->index);
     free(dump->ranges);
+    free(dump->times);
     array_free(&dump->loads);
     file_contents_free(&dump->contents);
     free(dump);
@@ -228,14 +235,7 @@ void jit_dump_destroy(struct jit_dump *dump)
 const struct jit_code *jit_dump_find(const struct jit_dump *dump, uint64_t address, uint64_t time)
 {
     time += dump->clock_lead;
-    uint32_t loaded = 0;
-    for (uint32_t high = (uint32_t)dump->loads.count; loaded < high;) {
-        uint32_t middle = loaded + (high - loaded) / 2;
-        if (dump->loads.items[middle].from <= time)
-            loaded = middle + 1;
-        else
-            high = middle;
-    }
+    uint32_t loaded = (uint32_t)count_up_to(dump->times, dump->loads.count, sizeof time, time);
     uint32_t found;
     if (!jit_ranges_find(&dump->index, address, loaded, &found))
         return NULL;

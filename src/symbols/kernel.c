@@ -4,12 +4,20 @@
 #include "base/text.h"
 #include "symbols/kernel_source.h"
 
+struct answer {
+    const struct module *module;
+    const char *name;
+    uint64_t start;
+    uint64_t valid_from, valid_until;
+};
+
 struct kernel_symbols {
     pthread_mutex_t lock; /* guards everything */
     struct kernel_library *library;
     struct table sources; /* by module */
     struct arena source_memory;
     struct interner names;
+    struct answer last;           /* addresses tend to be asked about in order */
     const struct module *unnamed; /* the one whose problem is reported */
 };
 
@@ -55,26 +63,35 @@ static const struct kernel_source *source_of(struct kernel_symbols *symbols,
     return source;
 }
 
+static struct answer look_up(struct kernel_symbols *symbols, const struct module *module,
+                             uint64_t address)
+{
+    const struct kernel_source *source = source_of(symbols, module);
+    uint64_t slide = source->slide;
+    struct image_symbol symbol;
+    if (symbol_table_find(source->table, address - slide, &symbol))
+        return (struct answer){module, symbol.name, symbol.address + slide, address,
+                               symbol.valid_until + slide};
+    const char *module_name = source->module_name[0] ? source->module_name : NULL;
+    struct kallsyms_function function;
+    if (!source->list || !kallsyms_find(source->list, module_name, address - slide, &function))
+        return (struct answer){0};
+    uint32_t id = intern(&symbols->names, function.name.data, function.name.size);
+    return (struct answer){module, interned(&symbols->names, id), function.start + slide, address,
+                           function.end + slide};
+}
+
 const char *kernel_symbol_at(struct kernel_symbols *symbols, const struct module *module,
                              uint64_t address, uint64_t *start)
 {
     pthread_mutex_lock(&symbols->lock);
-    const struct kernel_source *source = source_of(symbols, module);
-    const char *module_name = source->module_name[0] ? source->module_name : NULL;
-    const char *name = NULL;
-    struct image_symbol symbol;
-    struct kallsyms_function function;
-    if (symbol_table_find(source->table, address - source->slide, &symbol)) {
-        name = symbol.name;
-        *start = symbol.address + source->slide;
-    } else if (source->list &&
-               kallsyms_find(source->list, module_name, address - source->slide, &function)) {
-        uint32_t id = intern(&symbols->names, function.name.data, function.name.size);
-        name = interned(&symbols->names, id);
-        *start = function.start + source->slide;
-    }
+    struct answer answer = symbols->last;
+    if (answer.module != module || address < answer.valid_from || address >= answer.valid_until)
+        answer = symbols->last = look_up(symbols, module, address);
     pthread_mutex_unlock(&symbols->lock);
-    return name;
+    if (answer.name)
+        *start = answer.start;
+    return answer.name;
 }
 
 const char *kernel_symbols_problem(struct kernel_symbols *symbols)

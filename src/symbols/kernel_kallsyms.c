@@ -243,9 +243,10 @@ bool kallsyms_find(struct kallsyms *list, const char *module, uint64_t address,
     struct bytes text = module ? sorted_modules(list) : list->kernel;
     size_t end = partition(text, address, false);
     struct entry entry = last_function(text, end);
-    if (!entry.type || (module && !bytes_equal_string(entry.module, module)) ||
-        (end == text.size && address - entry.address >= LAST_SYMBOL_SIZE))
+    uint64_t next = end < text.size ? entry_at(text, end).address
+                                    : add_saturating(entry.address, LAST_SYMBOL_SIZE);
+    if (!entry.type || address >= next || (module && !bytes_equal_string(entry.module, module)))
         return false;
-    *function = (struct kallsyms_function){entry.name, entry.address};
+    *function = (struct kallsyms_function){entry.name, entry.address, next};
     return true;
 }

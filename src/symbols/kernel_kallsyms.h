@@ -11,7 +11,7 @@ struct kallsyms;
 
 struct kallsyms_function {
     struct bytes name; /* in the list */
-    uint64_t start;
+    uint64_t start, end;
 };
 
 /*

@@ -144,3 +144,26 @@ Test(image_symbols, thumb_functions_and_labels)
     cr_assert(image_symbol_at(image, 0x1000c, &symbol));
     cr_expect(strcmp(symbol.name, "wide") == 0 && !symbol.is_thumb);
 }
+
+Test(image_symbols, an_answer_holds_as_far_as_it_says)
+{
+    assemble_library("lib",
+                     MACROS "sized outer, 900; .skip 16; sized inner, 16; .skip 500\n"
+                            "sized overlapping, 600; .skip 700; label: .skip 50\n",
+                     "");
+    struct image *image = image_of("lib");
+    uint64_t outer = address_of("lib", "outer");
+    size_t saved = 0;
+    for (uint64_t address = outer; address < outer + 1300; address++) {
+        struct image_symbol symbol;
+        if (!image_symbol_at(image, address, &symbol))
+            continue;
+        cr_assert_gt(symbol.valid_until, address);
+        cr_assert_str_eq(name_at(image, symbol.valid_until - 1), symbol.name);
+        if (symbol.valid_until > address + 1) {
+            cr_assert_str_eq(name_at(image, address + 1), symbol.name);
+            saved++;
+        }
+    }
+    cr_expect_gt(saved, 1000);
+}
