@@ -1,2 +1,3 @@
 test_sources += files(
+  'containers_test.c',
 )

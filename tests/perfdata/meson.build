@@ -1,6 +1,7 @@
 test_sources += files(
   'containers_test.c',
   'damage_test.c',
+  'memory_test.c',
   'public_test.c',
   'reading.c',
   'samples_test.c',

@@ -1,0 +1,89 @@
+/* What the reader holds does not grow with the recording. Samples are released as they come. */
+#include "reading.h"
+
+#include "base/numbers.h"
+#include "base/table.h"
+#include "perfdata/chunks.h"
+
+#include <stdio.h>
+
+enum {
+    SHORT_ROUNDS = 30, /* 6 MB */
+    LONG_ROUNDS = 300,
+    SLACK = 8 << 20,
+};
+
+/* The resident bytes of the files in the scratch folder. */
+static uint64_t resident_input(void)
+{
+    FILE *maps = fopen("/proc/self/smaps", "r");
+    cr_assert(maps);
+    uint64_t total = 0;
+    bool is_input = false;
+    for (char line[4096]; fgets(line, sizeof line, maps);) {
+        is_input |= strstr(line, scratch_folder()) != NULL;
+        if (is_input && starts_with(line, "Rss:")) {
+            total += 1024 * strtoull(line + strlen("Rss:"), NULL, 10);
+            is_input = false;
+        }
+    }
+    fclose(maps);
+    return total;
+}
+
+/* Mapped pages at their peak, plus all the memory that stacks were ever copied to. */
+static uint64_t footprint(unsigned rounds, enum container container, bool markers, bool piped)
+{
+    struct builder builder = build_workload(rounds, 8192, false, markers);
+    run_command("rm -rf input");
+    const char *path = builder_write(&builder, "input", container);
+    builder_free(&builder);
+    bool is_copied =
+        piped || container == CONTAINER_COMPRESSED || container == CONTAINER_COMPRESSED_DIRECTORY;
+    struct error error;
+    struct recording *recording = recording_open(piped ? through_pipe(path) : path, &error);
+    cr_assert(recording, "%s", error.message);
+    struct table buffers = {0};
+    uint64_t peak = 0;
+    for (struct record record; recording_next(recording, &record);) {
+        if (record.kind != RECORD_SAMPLE)
+            continue;
+        uintptr_t buffer = (uintptr_t)record.sample.stack.data / CHUNK_BUFFER_SIZE;
+        if (is_copied)
+            table_find_or_add(&buffers, buffer)->number = 1;
+        cr_assert(hash_bytes(record.sample.stack.data, record.sample.stack.size));
+        if (record.sample.number % 700 == 0) {
+            uint64_t resident = resident_input();
+            peak = MAX(peak, resident);
+        }
+        recording_release(recording, recording_mark(recording));
+    }
+    peak += buffers.count * CHUNK_BUFFER_SIZE;
+    table_free(&buffers);
+    recording_close(recording);
+    return peak;
+}
+
+static void assert_flat(enum container container, bool piped)
+{
+    uint64_t small = footprint(SHORT_ROUNDS, container, true, piped);
+    uint64_t large = footprint(LONG_ROUNDS, container, true, piped);
+    cr_assert_gt(small, 0);
+    cr_assert_leq(large, small + SLACK, "container %u: %zu KiB grew to %zu KiB", container,
+                  (size_t)(small >> 10), (size_t)(large >> 10));
+}
+
+Test(reader_memory, stays_flat_in_every_container)
+{
+    assert_flat(CONTAINER_FILE, false);
+    assert_flat(CONTAINER_PIPE, true);
+    assert_flat(CONTAINER_COMPRESSED, false);
+    assert_flat(CONTAINER_DIRECTORY, false);
+    assert_flat(CONTAINER_COMPRESSED_DIRECTORY, false);
+}
+
+Test(reader_memory, is_bounded_without_round_markers)
+{
+    cr_assert_leq(footprint(LONG_ROUNDS, CONTAINER_FILE, false, false), (16 << 20) + SLACK);
+    cr_assert_leq(footprint(LONG_ROUNDS, CONTAINER_PIPE, false, true), (32 << 20) + SLACK);
+}
