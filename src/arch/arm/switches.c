@@ -5,7 +5,7 @@
 #include "arch/arm/operations.h"
 
 enum {
-    BOUND_DISTANCE = 16, /* how far before the jump its index is compared */
+    BOUND_DISTANCE = 24, /* how far before the jump its index is compared */
 };
 
 /* The N of a `cmp index, #N` shortly before `address`; else 0, since a table is never empty. */
@@ -50,12 +50,28 @@ static bool thumb_target(struct region code, uint64_t address, size_t index, uin
     return distance > index * size;
 }
 
+/* clang's: add rT, pc, #4; ldr rD, [rT, rN, lsl #2]; add pc, rT, rD; distances from rT */
+static bool a32_relative_target(struct region code, uint64_t address, size_t index,
+                                uint64_t *target)
+{
+    uint32_t table_register = arm_register(code_at(code, address, 4), 16);
+    uint32_t load = code_at(code, address - 4, 4);
+    if (code_at(code, address - 8, 4) != (0xe28f0004 | table_register << 12) ||
+        (load & 0xffff0ff0) != (0xe7900100 | table_register << 16) ||
+        index > a32_last_index(code, address, arm_register(load, 0)))
+        return false;
+    uint64_t table = address + 4;
+    *target = (uint32_t)(table + code_at(code, table + 4 * index, 4));
+    return region_from(code, *target).size;
+}
+
 static bool a32_target(struct region code, uint64_t address, size_t index, uint64_t *target)
 {
     uint32_t word = code_at(code, address, 4);
+    if (!a32_adds_to_pc(word) && !a32_indexes_pc(word))
+        return a32_relative_target(code, address, index, target);
     bool indexes_words = bit_field(word, 11, 7) == 2;
-    if ((!a32_adds_to_pc(word) && !a32_indexes_pc(word)) ||
-        index > (indexes_words ? a32_last_index(code, address, arm_register(word, 0)) : 0))
+    if (index > (indexes_words ? a32_last_index(code, address, arm_register(word, 0)) : 0))
         return false;
     uint64_t entry = address + 8 + 4 * index;
     *target = a32_indexes_pc(word) ? code_at(code, entry, 4) : entry;
