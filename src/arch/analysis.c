@@ -111,6 +111,43 @@ enum analysis_result analyse_frame(const struct code_view *code, uint64_t addres
     return leaves ? adopt(arch, &after, row) : ANALYSIS_FAILED;
 }
 
+static bool is_certain(const struct finding *finding)
+{
+    for (unsigned number = 0; number < MACHINE_REGISTERS; number++) {
+        if (finding->row.registers[number].kind == RULE_UNDEFINED)
+            return false;
+    }
+    return !finding->doubt;
+}
+
+/* Whether a straight run from `address` ends in a jump to another function. */
+static bool runs_into_tail_call(const struct code_view *code, uint64_t address)
+{
+    struct code_function function = function_around(code, address);
+    struct code_reader reader = {.code = code};
+    struct instruction instruction;
+    for (int i = 0; i < EDGE_BUDGET && read_instruction(&reader, address, &instruction); i++) {
+        if (instruction.flow != FLOW_NEXT)
+            return instruction.flow == FLOW_JUMP && !instruction.conditional &&
+                   !function_holds(code->arch, function, instruction.target);
+        address += instruction.length;
+    }
+    return false;
+}
+
+bool analyse_frame_edge(const struct code_view *code, uint64_t entry, uint64_t address,
+                        struct row *row)
+{
+    struct goal goal = {.address = address, .is_near_exit = true};
+    struct finding finding;
+    if (!(frame_from_prologue(code, entry, goal, EDGE_BUDGET, &finding) && is_certain(&finding)) &&
+        !(frame_from_epilogue(code, &goal, &finding) && is_certain(&finding)))
+        return runs_into_tail_call(code, address) &&
+               analyse_frame(code, address, false, row) == ANALYSIS_ROW;
+    *row = finding.row;
+    return true;
+}
+
 register_set analyse_restored_registers(const struct code_view *code, uint64_t address)
 {
     struct finding finding;

@@ -26,6 +26,13 @@ enum analysis_result analyse_frame(const struct code_view *code, uint64_t addres
 bool analyse_outermost(const struct code_view *code, uint64_t address, bool is_return);
 
 /*
+ * The same for an interrupted pc, but only where no call lies between it and its function's entry
+ * or exit, so that nothing is assumed. That covers prologues and epilogues, and costs little.
+ */
+bool analyse_frame_edge(const struct code_view *code, uint64_t entry, uint64_t address,
+                        struct row *row);
+
+/*
  * The registers that already hold the caller's values at `address`, because the function leaves
  * from there without loading or changing them. Compilers do not note pops in the CFI, so this
  * tells a finished epilogue from a save into the red zone.

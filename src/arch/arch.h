@@ -80,6 +80,9 @@ struct arch {
     /* Optional: where the FLOW_SWITCH at `address` goes for each index, until it returns false. */
     bool (*switch_target)(struct region code, uint64_t address, size_t index, uint64_t *target);
 
+    /* Optional: corrects CFI that a widely used library is known to have wrong. */
+    void (*mend_cfi)(struct region code, uint64_t address, struct row *row);
+
     /* Optional: the row from the CPU's own tables (.ARM.exidx), where they are exact. */
     bool (*table_row)(const struct code_view *code, uint64_t address, bool is_return,
                       struct row *row);

@@ -84,7 +84,8 @@ bool frame_from_epilogue(const struct code_view *code, struct goal *goal, struct
 {
     const struct arch *arch = code->arch;
     struct explorer explorer;
-    explorer_begin(&explorer, code, goal->address, goal->is_return, BUDGET);
+    explorer_begin(&explorer, code, goal->address, goal->is_return,
+                   goal->is_near_exit ? EDGE_BUDGET : BUDGET);
     bool found = false;
     bool has_switched = false;
     const struct path *path;

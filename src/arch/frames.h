@@ -3,6 +3,10 @@
 
 #include "arch/explorer.h"
 
+enum {
+    EDGE_BUDGET = 64, /* instructions: enough for any prologue or epilogue */
+};
+
 struct finding {
     struct row row;
     unsigned doubt;
@@ -13,6 +17,7 @@ struct finding {
 struct goal {
     uint64_t address;
     bool is_return;
+    bool is_near_exit; /* or else of no interest */
     bool
         is_case; /* the code from it ends in indirect jumps with sp unchanged, as a switch's does */
 };

@@ -49,7 +49,10 @@ static bool is_at_entry(const struct code_view *code, uint64_t address, bool is_
         return false;
     /* Old linkers gave libraries an entry point too: whichever function came first. */
     struct finding finding;
-    return !frame_from_epilogue(code, &(struct goal){.address = code->entry}, &finding);
+    if (frame_from_epilogue(code, &(struct goal){.address = code->entry}, &finding))
+        return false;
+    /* Start-up code may end in a call, right before a function that does return. */
+    return is_return || !frame_from_epilogue(code, &(struct goal){.address = address}, &finding);
 }
 
 /* A new thread drops its parent's frame, calls its function through a pointer, and exits. */

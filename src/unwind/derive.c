@@ -34,6 +34,55 @@ static uint64_t running_address(const struct site *site)
     return (site->address & ~(uint64_t)site->key.arch->mode_bit) - site->key.is_return;
 }
 
+static bool read_cfi(const struct site *site, const struct fde *fde, uint64_t address,
+                     struct row *row)
+{
+    const struct code_view *view = &site->code->view;
+    if (!cfi_row_at(fde, address, row))
+        return false;
+    if (view->arch->mend_cfi)
+        view->arch->mend_cfi(view->segment_at(view, address), address, row);
+    return true;
+}
+
+static bool rules_agree(const struct rule *a, const struct rule *b)
+{
+    return (a->kind <= RULE_SAME && b->kind <= RULE_SAME) ||
+           (a->kind == b->kind && a->base == b->base && a->offset == b->offset);
+}
+
+static bool rows_agree(const struct arch *arch, const struct row *a, const struct row *b)
+{
+    register_set compared = arch->callee_saved | REGISTER_BIT(a->return_column);
+    for (unsigned number = 0; number < REGISTER_COUNT; number++) {
+        if (compared & REGISTER_BIT(number) &&
+            !rules_agree(&a->registers[number], &b->registers[number]))
+            return false;
+    }
+    return rules_agree(&a->cfa, &b->cfa);
+}
+
+/* Only in a function such as compilers make: hand-written CFI knows what the code cannot show. */
+static void prefer_code_at_edges(const struct site *site, const struct fde *fde,
+                                 struct derivation *derivation)
+{
+    const struct arch *arch = site->key.arch;
+    const struct row *cfi = &derivation->row;
+    uint8_t return_kind = cfi->registers[cfi->return_column].kind;
+    uint64_t entry = site->function_start | (site->address & arch->mode_bit);
+    struct row row;
+    if (cfi->signal_frame || cfi->cfa.kind != RULE_REGISTER ||
+        (return_kind > RULE_SAME && return_kind != RULE_AT_CFA) ||
+        !read_cfi(site, fde, site->function_start, &row) ||
+        !rules_agree(&row.cfa, &(struct rule){RULE_REGISTER, .base = arch->sp}))
+        return;
+    if (analyse_frame_edge(&site->code->view, entry, site->address, &row) &&
+        !rows_agree(arch, cfi, &row)) {
+        derivation->row = row;
+        derivation->method = METHOD_CODE_ANALYSIS;
+    }
+}
+
 static enum cfi_status derive_from_cfi(struct site *site, struct derivation *derivation)
 {
     struct fde fde;
@@ -41,10 +90,12 @@ static enum cfi_status derive_from_cfi(struct site *site, struct derivation *der
     enum cfi_status status = module_code_find_fde(site->code, address, &fde);
     if (status != CFI_FOUND)
         return status;
-    if (!cfi_row_at(&fde, address, &derivation->row))
+    if (!read_cfi(site, &fde, address, &derivation->row))
         return CFI_MALFORMED;
     site->function_start = fde.start & ~(uint64_t)site->key.arch->mode_bit;
     derivation->method = METHOD_CFI;
+    if (site->key.arch->cfi_describes_only_bodies && !site->key.is_return)
+        prefer_code_at_edges(site, &fde, derivation);
     return CFI_FOUND;
 }
 

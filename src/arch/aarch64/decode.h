@@ -14,6 +14,12 @@ static inline uint32_t a64_word_at(struct region code, uint64_t address)
     return code_at(code, address, A64_LENGTH);
 }
 
+/* nop, bti and their like. */
+static inline bool a64_is_hint(uint32_t word)
+{
+    return (word & 0xfffff01f) == A64_NOP;
+}
+
 /* The "loads and stores" group of encodings. */
 bool a64_decode_memory(uint32_t word, struct instruction *instruction);
 

@@ -32,7 +32,7 @@ bool aarch64_signal_row(const struct code_view *code, uint64_t address, struct r
 /* glibc's __startcontext: nop or bti; mov x0, x19; cbnz x0, setcontext; b exit */
 static bool is_fiber_end(struct region code, uint64_t address)
 {
-    return (a64_word_at(code, address) & 0xfffff01f) == A64_NOP &&
+    return a64_is_hint(a64_word_at(code, address)) &&
            a64_word_at(code, address + 4) == 0xaa1303e0 &&
            (a64_word_at(code, address + 8) & 0xff00001f) == 0xb5000000 &&
            bit_field(a64_word_at(code, address + 12), 31, 26) == 0x05;
