@@ -6,8 +6,8 @@
 
 enum {
     DEEPEST_NAME = 128,
-    MOST_STEPS = 20000,
-    LONGEST_SCOPE_NAME = 32 * 1024,
+    MOST_STEPS = 100000,
+    BYTES_PER_STEP = 32,
     /* Earlier versions number all lambdas of a function, and later ones those of one signature. */
     FIRST_GCC_NUMBERING_BY_SIGNATURE = 13,
 };
@@ -19,7 +19,9 @@ void cxx_speller_free(struct cxx_speller *speller)
 
 bool cxx_speller_step(struct cxx_speller *speller)
 {
-    return speller->depth < DEEPEST_NAME && ++speller->steps < MOST_STEPS;
+    if (speller->depth >= DEEPEST_NAME)
+        speller->steps = MOST_STEPS;
+    return ++speller->steps < MOST_STEPS;
 }
 
 static bool find_scope(struct cxx_speller *speller, struct entry entry, struct entry *scope)
@@ -162,11 +164,8 @@ static void append_scope(struct text *text, struct cxx_speller *speller, struct 
         append_unnamed(text, speller, declaration.entry);
 }
 
-const char *cxx_scope_name(struct cxx_speller *speller, struct entry scope)
+static char *spell_scope(struct cxx_speller *speller, struct entry scope)
 {
-    char *name = table_get(&speller->scopes, (uintptr_t)scope.die.addr);
-    if (name || !cxx_speller_step(speller))
-        return name ? name : "";
     struct text text = {0};
     speller->depth++;
     append_scope(&text, speller, scope);
@@ -177,14 +176,34 @@ const char *cxx_scope_name(struct cxx_speller *speller, struct entry scope)
         append_respelled(&text, full.items, full.count);
         array_free(&full);
     }
-    name = arena_copy(&speller->units->memory, text.items, MIN(text.count, LONGEST_SCOPE_NAME));
-    table_find_or_add(&speller->scopes, (uintptr_t)scope.die.addr)->pointer = name;
+    char *name = NULL;
+    if (cxx_speller_step(speller)) {
+        name = arena_copy(&speller->units->memory, text.items, text.count);
+        table_find_or_add(&speller->scopes, (uintptr_t)scope.die.addr)->pointer = name;
+    }
     array_free(&text);
     return name;
 }
 
-void append_cxx_function(struct text *text, struct cxx_speller *speller, struct entry function)
+const char *cxx_scope_name(struct cxx_speller *speller, struct entry scope)
 {
+    if (!cxx_speller_step(speller))
+        return "";
+    const char *name = table_get(&speller->scopes, (uintptr_t)scope.die.addr);
+    if (!name && !(name = spell_scope(speller, scope)))
+        return "";
+    speller->steps += strlen(name) / BYTES_PER_STEP;
+    return name;
+}
+
+const char *cxx_function_name(struct cxx_speller *speller, struct entry function)
+{
+    struct text text = {0};
     speller->steps = 0;
-    append_function(text, speller, function, false);
+    append_function(&text, speller, function, false);
+    const char *name = cxx_speller_step(speller)
+                           ? arena_copy(&speller->units->memory, text.items, text.count)
+                           : NULL;
+    array_free(&text);
+    return name;
 }

@@ -13,13 +13,16 @@ struct cxx_speller {
     struct unit_set *units;
     struct table scopes; /* from a DIE to its name, kept in the arena of `units` */
     /* Damaged DWARF can be circular, so the work for one function is bounded. */
-    unsigned depth, steps;
+    size_t depth, steps;
 };
 
 void cxx_speller_free(struct cxx_speller *speller);
 
-/* Appends the qualified name of a function or an inlined call, without parameters. */
-void append_cxx_function(struct text *text, struct cxx_speller *speller, struct entry function);
+/*
+ * The qualified name of a function or an inlined call, without parameters, in the arena of `units`.
+ * NULL if it takes too much work.
+ */
+const char *cxx_function_name(struct cxx_speller *speller, struct entry function);
 
 /* The rest is for cxx_type.c, since names hold types and types hold names. */
 

@@ -232,7 +232,8 @@ static bool append_parameters(struct text *text, struct cxx_speller *speller, st
                               struct automatic_types *automatic)
 {
     struct entry_list parameters = {0};
-    if (++speller->depth, cxx_speller_step(speller))
+    speller->depth++;
+    if (cxx_speller_step(speller))
         list_parameters(&parameters, function, DW_TAG_GNU_formal_parameter_pack,
                         is_formal_parameter);
     bool is_const = false;

@@ -73,14 +73,9 @@ static const char *find_name(struct function_namer *namer, struct entry call, co
     if (!declaration.name || language == DW_LANG_Go)
         return declaration.name ? declaration.name : "";
     const char *name = name_of_copy(namer, origin, declaration.name);
-    if (name || is_c(language))
-        return name ? name : declaration.name;
-
-    struct text text = {0};
-    append_cxx_function(&text, namer->speller, call);
-    name = arena_copy(&units->memory, text.items, text.count);
-    array_free(&text);
-    return name;
+    if (!name && !is_c(language))
+        name = cxx_function_name(namer->speller, call);
+    return name ? name : declaration.name;
 }
 
 const char *function_name_of(struct function_namer *namer, struct entry call)
