@@ -9,6 +9,7 @@
 #include "arch/load_store.h"
 
 #define A32_MOV_R0_R0 0xe1a00000U /* the no-op of older CPUs */
+#define THUMB_BX_PC 0x4778U
 
 /* Decodes at an address with its Thumb bit. */
 static inline bool arm_decode_at(struct region code, uint64_t address,

@@ -6,6 +6,8 @@
 #include "arch/code.h"
 #include "arch/machine.h"
 
+#include <dwarf.h>
+
 enum {
     ENTRY_SIZE = 8,
     CANNOT_UNWIND = 1,
@@ -175,8 +177,50 @@ static void make_relative_to_cfa(struct row *row)
     }
 }
 
+/* ldr lr, [sp, #64]; add sp, #72; bx lr */
+static bool is_in_throw(struct region code, uint64_t return_address)
+{
+    uint64_t address = without_thumb_bit(return_address);
+    if (return_address & THUMB_BIT)
+        return code_at(code, address, 4) == 0xe040f8dd &&
+               code_at(code, address + 4, 4) == 0x4770b012;
+    return code_at(code, address, 4) == 0xe59de040 && code_at(code, address + 4, 4) == 0xe28dd048;
+}
+
+/*
+ * libgcc's _Unwind_RaiseException and its kin push every register, and the unwinder then turns
+ * those very words into the registers of outer frames. The return address is the true one only
+ * while the saved sp is still the CFA; after that, the expression fails.
+ */
+static void throw_row(struct row *row)
+{
+    enum {
+        FIRST_SLOT = 8,
+        FRAME_SIZE = 72
+    };
+    // clang-format off
+    static const uint8_t link_slot[] = {
+        DW_OP_dup, DW_OP_breg13, FIRST_SLOT + ARM_WORD_SIZE * ARM_SP, DW_OP_deref, DW_OP_eq,
+        DW_OP_bra, 1, 0, DW_OP_drop, /* unless they are equal, nothing is left to subtract from */
+        DW_OP_lit8, DW_OP_minus,
+    };
+    // clang-format on
+    *row = (struct row){
+        .cfa = {RULE_REGISTER, .base = ARM_SP, .offset = FIRST_SLOT},
+        .return_column = ARM_LR,
+    };
+    pop(row, REGISTER_BIT(ARM_SP) - 1);
+    row->cfa.offset = FRAME_SIZE;
+    row->registers[ARM_LR] = (struct rule){RULE_AT_EXPRESSION, .expression_size = sizeof link_slot,
+                                           .expression = link_slot};
+}
+
 static bool row_during_call(const struct code_view *code, uint64_t return_address, struct row *row)
 {
+    if (is_in_throw(code->segment_at(code, without_thumb_bit(return_address)), return_address)) {
+        throw_row(row);
+        return true;
+    }
     struct opcodes opcodes;
     if (!find_opcodes(code, without_thumb_bit(return_address) - 1, &opcodes))
         return false;

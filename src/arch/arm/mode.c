@@ -16,11 +16,12 @@ static const struct clue {
     int weight;
     bool ends_function; /* so the instruction set may change after it */
 } clues[] = {
-    /* A32's returns and other exchanges. */
+    /* A32's returns, the ends of its stubs and veneers, and other exchanges. */
     {0xffffffff, 0xe12fff1e, DECISIVE, true},
     {0xffffffff, 0xe49df004, DECISIVE, true},
     {0xfffff000, 0xe8bd8000, 8, true},
-    {0xfffff000, 0xe5bcf000, DECISIVE, true},
+    {0xfffdf000, 0xe5bcf000, DECISIVE, true},
+    {0xffffffff, 0xe08cf00f, DECISIVE, true},
     {0x0fffffd0, 0x012fff10, DECISIVE, false},
     /* Thumb's: bx pc, bx lr, and pop {..., pc}, in either half. */
     {0x0000ffff, 0x00004778, -DECISIVE, true},
@@ -45,7 +46,7 @@ static const struct clue {
     {0xffffa000, 0xe92d0000, 4, false},
     {0xfc000000, 0xe0000000, 4, false},
     {0xffa00000, 0xe5800000, 4, false},
-    {0xfc000e00, 0xec000a00, 4, false},
+    {0xfc000e00, 0xec000a00, 1, false},
     {0xfe000000, 0xe4000000, 1, false},
     /* The rest of it looks like Thumb's branches back and wide instructions. */
     {0xf0000000, 0xe0000000, -1, false},
@@ -97,8 +98,11 @@ uint64_t arm_add_mode(const struct code_view *code, uint64_t address)
     struct code_function function;
     if (address % 4)
         return address | THUMB_BIT;
+    struct region segment = code->segment_at(code, address);
+    /* A stub or veneer that is entered from Thumb has one symbol for both of its parts. */
+    if (code_at(segment, address - 4, 2) == THUMB_BX_PC)
+        return address;
     if (code->function_at(code, address, &function) && function.name)
         return address | (function.start & THUMB_BIT);
-    return evidence_for_a32(code->segment_at(code, address), address) > 0 ? address
-                                                                          : address | THUMB_BIT;
+    return evidence_for_a32(segment, address) > 0 ? address : address | THUMB_BIT;
 }

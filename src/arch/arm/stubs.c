@@ -8,7 +8,6 @@
 
 enum {
     LONGEST_STUB = 16,
-    THUMB_BX_PC = 0x4778,
     THUMB_ENTRY_SIZE = 4,
 };
 
