@@ -2,6 +2,7 @@ core_sources += files(
   'aarch64/aarch64.c',
   'aarch64/decode.c',
   'aarch64/decode_memory.c',
+  'aarch64/false_cfi.c',
   'aarch64/stubs.c',
   'aarch64/trampolines.c',
   'analysis.c',

@@ -125,3 +125,39 @@ Test(aarch64, does_not_take_the_stack_pointer_from_a_frame_record)
     cr_expect_eq(row.registers[AARCH64_SP].kind, RULE_UNDEFINED);
     cr_expect_eq(row.registers[19].kind, RULE_UNDEFINED);
 }
+
+static struct row frame_with(int64_t size, unsigned saved, int64_t slot)
+{
+    struct row row = {.cfa = {RULE_REGISTER, .base = AARCH64_SP, .offset = size}};
+    row.registers[saved] = (struct rule){RULE_AT_CFA, .offset = slot};
+    return row;
+}
+
+Test(aarch64, adds_what_the_plt_pushed_to_the_frame_of_the_resolver)
+{
+    static const uint32_t words[] = {0xd503201f, 0xa9b327e8, 0xa9011fe6};
+    struct region code = test_code_of(arch, words, COUNT_OF(words)).segment;
+    struct row row = {.cfa = {RULE_REGISTER, .base = AARCH64_SP}};
+    arch->mend_cfi(code, TEST_CODE_ADDRESS, &row);
+    cr_expect_str_eq(describe_row(arch, &row), "cfa=sp+16");
+    row = frame_with(208, AARCH64_LR, 8);
+    for (int twice = 0; twice < 2; twice++) {
+        arch->mend_cfi(code, TEST_CODE_ADDRESS + 8, &row);
+        cr_expect_str_eq(describe_row(arch, &row), "cfa=sp+224 x30=[cfa-8]");
+    }
+}
+
+Test(aarch64, trusts_no_saved_register_while_an_exception_lands)
+{
+    /* bl earlier; mov; bl install; mov x4, x0; bl hook; hook: ret */
+    static const uint32_t words[] = {0x94000100, 0xaa1503e0, 0x94000100,
+                                     0xaa0003e4, 0x94000001, 0xd65f03c0};
+    struct region code = test_code_of(arch, words, COUNT_OF(words)).segment;
+    for (unsigned saved = 0; saved <= 19; saved += 19) {
+        for (uint64_t offset = 3; offset < 20; offset += 4) {
+            struct row row = frame_with(2128, saved, -2112);
+            arch->mend_cfi(code, TEST_CODE_ADDRESS + offset, &row);
+            cr_expect_eq(row.cfa.kind == RULE_REGISTER, saved || offset < 8);
+        }
+    }
+}

@@ -1,5 +1,6 @@
 #include "arch/arm/arm.h"
 #include "arch/arm_support.h"
+#include "cfi/expression.h"
 #include "support/support.h"
 
 #include <criterion/criterion.h>
@@ -154,4 +155,55 @@ Test(arm, finds_calls_of_both_lengths_in_the_mode_of_the_return_address)
     cr_expect_eq(calls[0].flow, FLOW_CALL_INDIRECT);
     cr_expect_eq(arch->calls_before(code, CODE + 8 + THUMB_BIT, calls, COUNT_OF(calls)), 0);
     cr_expect_eq(arch->calls_before(code, CODE + 4, calls, COUNT_OF(calls)), 0);
+}
+
+enum {
+    THROW_SP = 0x1000,
+    THROW_CFA = THROW_SP + 72,
+};
+
+static bool read_sp(void *context, uint64_t number, uint64_t *value)
+{
+    (void)context;
+    *value = THROW_SP;
+    return number == ARM_SP;
+}
+
+static bool read_saved_sp(void *context, uint64_t address, size_t size, uint64_t *value)
+{
+    *value = *(uint64_t *)context;
+    return address == THROW_SP + 60 && size == ARM_WORD_SIZE;
+}
+
+Test(arm, leaves_a_throw_only_until_libgcc_rewrites_its_saved_registers)
+{
+    static const uint32_t words[] = {0xf800f000, 0xe040f8dd, 0x4770b012};
+    struct test_code code = test_code_of(arch, words, COUNT_OF(words));
+    struct row row;
+    cr_assert(arch->table_row(&code.view, CODE + 4 + THUMB_BIT, true, &row));
+    cr_expect(starts_with(describe_row(arch, &row), "cfa=sp+72 r0=[sp+8] "));
+
+    const struct rule *link = &row.registers[ARM_LR];
+    struct bytes expression = {link->expression, link->expression_size};
+    const uint64_t cfa = THROW_CFA;
+    uint64_t saved_sp = cfa;
+    uint32_t budget = EXPRESSION_MAX_STEPS;
+    struct expression_target target = {ARM_WORD_SIZE, 0,        &cfa, &budget, read_sp,
+                                       read_saved_sp, &saved_sp};
+    uint64_t slot;
+    cr_assert_eq(evaluate_expression(expression, &target, &slot), EXPRESSION_DONE);
+    cr_expect_eq(slot, THROW_SP + 64);
+    saved_sp += 8;
+    cr_expect_eq(evaluate_expression(expression, &target, &slot), EXPRESSION_MALFORMED);
+}
+
+Test(arm, reads_clangs_jump_table_of_distances)
+{
+    static const uint32_t words[] = {0xe3500001, 0x8a00000d, 0xe28f1004, 0xe7910100, 0xe081f000,
+                                     12,         8,          0xe12fff1e, 0xe12fff1e};
+    struct region code = test_code_of(arch, words, COUNT_OF(words)).segment;
+    uint64_t target;
+    cr_expect(arch->switch_target(code, CODE + 16, 0, &target) && target == CODE + 32);
+    cr_expect(arch->switch_target(code, CODE + 16, 1, &target) && target == CODE + 28);
+    cr_expect_not(arch->switch_target(code, CODE + 16, 2, &target));
 }

@@ -17,32 +17,6 @@ static void frame_pointer_row(struct row *row)
     row->registers[AARCH64_SP].kind = RULE_UNDEFINED;
 }
 
-/*
- * glibc's _dl_runtime_resolve leaves out of its frame the two words that the PLT's header pushed,
- * and so has its return address above the CFA. At its first instruction, a no-op, it has no rule.
- */
-static void mend_cfi(struct region code, uint64_t address, struct row *row)
-{
-    enum {
-        PUSHED = 16
-    };
-    const uint32_t first_save = 0xa9b327e8; /* stp x8, x9, [sp, #-208]! */
-    const struct rule *link = &row->registers[AARCH64_LR];
-    bool is_above = link->kind == RULE_AT_CFA && link->offset == PUSHED / 2;
-    bool is_first = a64_is_hint(a64_word_at(code, address)) &&
-                    a64_word_at(code, address + A64_LENGTH) == first_save && !row->cfa.offset;
-    if (row->cfa.kind != RULE_REGISTER || row->cfa.base != AARCH64_SP || (!is_above && !is_first))
-        return;
-    row->cfa.offset += PUSHED;
-    for (unsigned number = 0; number < AARCH64_SP; number++) {
-        if (row->registers[number].kind == RULE_AT_CFA)
-            row->registers[number].offset -= PUSHED;
-    }
-    /* At the final jump the two words are popped again. */
-    if (row->cfa.offset == 0)
-        row->registers[AARCH64_LR].kind = RULE_SAME;
-}
-
 const struct arch arch_aarch64 = {
     .name = "aarch64",
     .elf_machine = EM_AARCH64,
@@ -80,6 +54,6 @@ const struct arch arch_aarch64 = {
     .signal_row = aarch64_signal_row,
     .frame_pointer_row = frame_pointer_row,
     .read_stub = aarch64_read_stub,
-    .mend_cfi = mend_cfi,
+    .mend_cfi = aarch64_mend_cfi,
     .is_planted_return = aarch64_is_planted_return,
 };

@@ -1,0 +1,74 @@
+/* Places in glibc and libgcc where the CFI gives false callers. */
+#include "arch/aarch64/decode.h"
+
+#define RET 0xd65f03c0U
+#define RESOLVER_FIRST_SAVE 0xa9b327e8U /* stp x8, x9, [sp, #-208]! */
+
+enum {
+    PLT_HEADER_PUSH = 16,
+    HOOK_DISTANCE = 8, /* instructions */
+};
+
+/* _dl_runtime_resolve has its return address above the CFA, and no rule for it on its first no-op.
+ */
+static bool is_resolver(struct region code, uint64_t address, const struct row *row)
+{
+    const struct rule *link = &row->registers[AARCH64_LR];
+    if (row->cfa.kind != RULE_REGISTER || row->cfa.base != AARCH64_SP)
+        return false;
+    if (link->kind == RULE_AT_CFA)
+        return link->offset == PLT_HEADER_PUSH / 2;
+    return !row->cfa.offset && a64_is_hint(a64_word_at(code, address)) &&
+           a64_word_at(code, address + A64_LENGTH) == RESOLVER_FIRST_SAVE;
+}
+
+/* Its frame includes the two words that the PLT's header pushed. */
+static void mend_resolver(struct row *row)
+{
+    row->cfa.offset += PLT_HEADER_PUSH;
+    for (unsigned number = 0; number < AARCH64_SP; number++) {
+        if (row->registers[number].kind == RULE_AT_CFA)
+            row->registers[number].offset -= PLT_HEADER_PUSH;
+    }
+    /* At the final jump they are popped again. */
+    if (row->cfa.offset == 0)
+        row->registers[AARCH64_LR].kind = RULE_SAME;
+}
+
+static bool is_empty_function(struct region code, uint64_t address)
+{
+    uint32_t first = a64_word_at(code, address);
+    for (int i = 0; i < HOOK_DISTANCE && a64_is_hint(first); i++)
+        first = a64_word_at(code, address += A64_LENGTH);
+    return first == RET;
+}
+
+/*
+ * To land an exception, libgcc overwrites its own saved registers with the handler's. It does so in
+ * a function that saves x0, in the last call before that of the empty _Unwind_DebugHook.
+ */
+static bool is_landing_exception(struct region code, uint64_t address, const struct row *row)
+{
+    if (row->registers[0].kind != RULE_AT_CFA)
+        return false;
+    address -= address % A64_LENGTH;
+    struct instruction instruction;
+    for (int i = 0; i < HOOK_DISTANCE; i++, address += A64_LENGTH) {
+        if (!a64_decode(region_from(code, address), address, &instruction))
+            return false;
+        bool is_call = instruction.flow == FLOW_CALL;
+        if (is_call && is_empty_function(code, instruction.target))
+            return true;
+        if (is_call ? i > 0 : instruction.flow != FLOW_NEXT)
+            return false;
+    }
+    return false;
+}
+
+void aarch64_mend_cfi(struct region code, uint64_t address, struct row *row)
+{
+    if (is_resolver(code, address, row))
+        mend_resolver(row);
+    else if (is_landing_exception(code, address, row))
+        row->cfa = (struct rule){.kind = RULE_EXPRESSION}; /* an empty one, which fails */
+}
