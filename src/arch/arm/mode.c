@@ -16,12 +16,12 @@ static const struct clue {
     int weight;
     bool ends_function; /* so the instruction set may change after it */
 } clues[] = {
-    /* A32's returns, the ends of its stubs and veneers, and other exchanges. */
+    /* A32's returns, the ends of its stubs, veneers and switches, and other exchanges. */
     {0xffffffff, 0xe12fff1e, DECISIVE, true},
     {0xffffffff, 0xe49df004, DECISIVE, true},
     {0xfffff000, 0xe8bd8000, 8, true},
     {0xfffdf000, 0xe5bcf000, DECISIVE, true},
-    {0xffffffff, 0xe08cf00f, DECISIVE, true},
+    {0xfff0fff0, 0xe080f000, DECISIVE, true},
     {0x0fffffd0, 0x012fff10, DECISIVE, false},
     /* Thumb's: bx pc, bx lr, and pop {..., pc}, in either half. */
     {0x0000ffff, 0x00004778, -DECISIVE, true},
