@@ -9,6 +9,13 @@ static bool is_internal(const char *name)
     return starts_with(name, "__GI_") || starts_with(name, "__EI_");
 }
 
+/* glibc's shorter names for remainder, lgamma and pthread_spin_unlock. */
+static bool is_misleading(const char *name)
+{
+    return starts_with(name, "drem") || starts_with(name, "gamma") ||
+           starts_with(name, "pthread_spin_init");
+}
+
 /* One "@" marks an old version; "@@" marks the current one. */
 static bool is_obsolete(const struct alias *alias)
 {
@@ -33,6 +40,7 @@ bool alias_is_better(const struct alias *alias, const struct alias *other)
         COMPARE(starts_with(alias->name, "__vdso_"), starts_with(other->name, "__vdso_")),
         COMPARE(other_underscores, underscores), /* malloc, not __libc_malloc */
         COMPARE(other->is_weak, alias->is_weak), /* strchr, not index */
+        COMPARE(is_misleading(other->name), is_misleading(alias->name)),
         /* open, not open64; but private names as perf shows them: __memmove_avx_unaligned_erms */
         alias->is_exported ? COMPARE(other_length, length) : COMPARE(length, other_length),
     };

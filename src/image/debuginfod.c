@@ -19,6 +19,15 @@ struct library {
     void (*end)(struct debuginfod_client *client);
 };
 
+/* The library would wait for 90 seconds, and then try twice more. */
+void debuginfod_set_default_timeout(void)
+{
+    /* NOLINTBEGIN(concurrency-mt-unsafe): see the header */
+    setenv("DEBUGINFOD_TIMEOUT", "15", 0);
+    setenv("DEBUGINFOD_RETRY_LIMIT", "0", 0);
+    /* NOLINTEND(concurrency-mt-unsafe) */
+}
+
 /* The library brings in some thirty others, which would slow every start; so it is loaded late. */
 static bool load_library(struct library *library, enum debuginfod_artifact artifact)
 {

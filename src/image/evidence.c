@@ -137,3 +137,12 @@ const char *objection_without_build_id(const struct image *image, const struct e
     const char *change = sign_of_change(image, file);
     return change && !was_installed_before(image, file) ? change : NULL;
 }
+
+/* A mapping that has an inode got its build id by path, when the recording ended. */
+const char *objection_despite_build_id(const struct image *image, const struct elf_file *file)
+{
+    if (!image->identity.inode || !sign_of_change(image, file) ||
+        fits_layout(&image->identity, file))
+        return NULL;
+    return "replaced during the recording (its segments do not fit the recorded mapping)";
+}

@@ -1,4 +1,4 @@
-/* Judges whether a file is the one that was mapped when the recording gives no build id. */
+/* Judges whether a file is the one that was mapped, by all that is not its build id. */
 #pragma once
 
 #include "image/image_private.h"
@@ -8,3 +8,6 @@ bool has_recorded_inode(const struct image_identity *identity, const struct elf_
 
 /* Why the file cannot be trusted to be the mapped one; NULL if nothing speaks against it. */
 const char *objection_without_build_id(const struct image *image, const struct elf_file *file);
+
+/* Likewise for a file with the recorded build id, which perf may have read from a later file. */
+const char *objection_despite_build_id(const struct image *image, const struct elf_file *file);

@@ -35,7 +35,7 @@ static const char *sign_of_other_build(const struct image *image, const struct e
         return identity->low_addresses == (file->word_size == 4) ? NULL
                                                                  : "the vdso of another word size";
     if (identity->build_id.size)
-        return NULL;
+        return objection_despite_build_id(image, file);
     if (findings->needs_recorded_inode && !has_recorded_inode(identity, file))
         return "not the file that was mapped (another inode)";
     return objection_without_build_id(image, file);

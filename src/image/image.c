@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "image/debug_files.h"
+#include "image/debuginfod.h"
 #include "image/find_binary.h"
 #include "image/image_private.h"
 #include "image/symbol_table.h"
@@ -22,6 +23,7 @@ struct image_store {
 struct image_key {
     const char *path, *hostname, *kernel_release;
     uint64_t device, inode, generation;
+    uint64_t length; /* of the mapping, where that tells files apart */
     int64_t recorded_at;
     uint8_t build_id[BUILD_ID_MAX];
     uint32_t low_addresses;
@@ -31,6 +33,8 @@ struct image_store *image_store_create(const struct search_options *options)
 {
     struct image_store *store = allocate(1, sizeof *store);
     store->options = *options;
+    if (options->debuginfod)
+        debuginfod_set_default_timeout();
     pthread_mutex_init(&store->lock, NULL);
     return store;
 }
@@ -111,15 +115,33 @@ static struct image *create_image(struct image_store *store, const struct image_
     return image;
 }
 
+static struct image *find_or_create(struct image_store *store, const struct image_key *key,
+                                    const struct image_identity *identity,
+                                    const struct origin *origin)
+{
+    uint32_t id = intern(&store->keys, key, sizeof *key);
+    if (id == store->images.count)
+        array_push(&store->images, create_image(store, identity, origin));
+    return store->images.items[id];
+}
+
+/* perf lists one build id for each path, even if several builds ran there in turn. */
+static bool may_be_two_builds(const struct image_identity *a, const struct image_identity *b)
+{
+    return a->inode && b->inode && (a->inode != b->inode || a->generation != b->generation) &&
+           !a->maybe_partial && !b->maybe_partial && a->length != b->length;
+}
+
 struct image *image_store_get(struct image_store *store, const struct image_identity *identity)
 {
     struct origin origin = identity->origin ? *identity->origin : (struct origin){0};
     pthread_mutex_lock(&store->lock);
     struct image_key key = key_of(store, identity, &origin);
-    uint32_t id = intern(&store->keys, &key, sizeof key);
-    if (id == store->images.count)
-        array_push(&store->images, create_image(store, identity, &origin));
-    struct image *image = store->images.items[id];
+    struct image *image = find_or_create(store, &key, identity, &origin);
+    if (may_be_two_builds(&image->identity, identity)) {
+        key.length = identity->length;
+        image = find_or_create(store, &key, identity, &origin);
+    }
     if (identity->inode)
         store->last_file = image;
     pthread_mutex_unlock(&store->lock);

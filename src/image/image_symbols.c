@@ -2,6 +2,7 @@
 #include "base/cursor.h"
 #include "base/text.h"
 #include "image/debug_files.h"
+#include "image/go_functions.h"
 #include "image/image_private.h"
 #include "image/symbol_table.h"
 
@@ -77,6 +78,8 @@ static bool find_symbol(struct image *image, uint64_t address, struct image_symb
         if (!label.name || symbol->address > label.address)
             label = *symbol;
     }
+    if (go_function_at(image->binary.file, address, symbol))
+        return true;
     if (!label.name)
         return false;
     /* Stripping leaves functions without names, and a label must not run on into them. */

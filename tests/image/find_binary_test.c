@@ -94,6 +94,20 @@ Test(find_binary, a_debug_file_does_not_pass_for_the_binary)
     cr_expect_eq(state_of(options, identity_with_id("whole", 1)), IMAGE_USABLE);
 }
 
+Test(find_binary, a_build_that_was_replaced_during_the_recording_does_not_get_the_last_one)
+{
+    assemble_library("lib", ".text; .skip 200000", "");
+    struct image_identity early = identity_of("lib");
+    shell("mv lib early");
+    build_library("lib", 1, "");
+    struct image_identity late = identity_of("lib");
+    early.build_id = late.build_id = id_of_build(1);
+    struct image_store *store = image_store_create(&defaults);
+    cr_expect_eq(image_open(image_store_get(store, &early)), IMAGE_MISMATCH);
+    cr_expect_eq(image_open(image_store_get(store, &late)), IMAGE_USABLE);
+    image_store_destroy(store);
+}
+
 Test(find_binary, without_an_id_a_changed_file_is_refused)
 {
     build_library("lib", 0, "");

@@ -16,6 +16,7 @@ Test(image_symbols, aliases_resolve_to_the_name_people_know)
         {{"fwrite", .is_exported = true, .is_weak = true}, {"_IO_fwrite", .is_exported = true}},
         {{"__libc_start_main@@V2", .is_exported = true}, {.name = "__libc_start_main_impl"}},
         {{"__vdso_time", .is_exported = true}, {"time", .is_exported = true, .is_weak = true}},
+        {{"pthread_spin_unlock", .is_exported = true}, {"pthread_spin_init", .is_exported = true}},
         {{"strchr", .is_exported = true}, {"index", .is_exported = true, .is_weak = true}},
         {{"open", .is_exported = true}, {"open64", .is_exported = true}},
         {{"lseek64@@V2", .is_exported = true}, {"llseek@V1", .is_exported = true}},
@@ -166,4 +167,26 @@ Test(image_symbols, an_answer_holds_as_far_as_it_says)
         }
     }
     cr_expect_gt(saved, 1000);
+}
+
+Test(image_symbols, a_stripped_go_program_keeps_its_runtimes_table)
+{
+    const char *text_starts[] = {"text", "0"};
+    for (size_t i = 0; i < COUNT_OF(text_starts); i++) {
+        char *source = format_string(".text; .globl _start; _start: text: .skip 96\n"
+                                     ".section .gopclntab, \"a\"; table: .long 0xfffffff1, 0\n"
+                                     ".dc.a 2, 0, %s, names - table, 0, 0, 0, functions - table\n"
+                                     "names: .asciz \"main.f\", \"main.(*T).g\"\n"
+                                     "functions: .long 0, 20, 32, 28, 64,  0, 0,  32, 7\n",
+                                     text_starts[i]);
+        write_scratch_file("program.s", source, strlen(source));
+        free(source);
+        shell("cc -static -nostdlib -o whole program.s && strip -o program whole");
+        struct image *image = image_of("program");
+        uint64_t text = address_of("whole", "text");
+        cr_expect_str_eq(name_at(image, text - 1), "");
+        cr_expect_str_eq(name_at(image, text + 31), "main.f");
+        cr_expect_str_eq(name_at(image, text + 32), "main.(*T).g");
+        cr_expect_str_eq(name_at(image, text + 64), "");
+    }
 }
