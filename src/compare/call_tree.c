@@ -105,7 +105,8 @@ static void label_locations(const struct builder *builder, struct tree_source *s
     for (uint32_t id = 0; id < count; id++) {
         const struct profile_location *location = profile_location(profile, id);
         enum node_role role = location->flags & LOCATION_BORROWED ? NODE_BORROWED : NODE_FUNCTION;
-        uint8_t kind_use = kind_uses[profile_module(profile, location->module)->kind];
+        const struct profile_module *module = profile_module(profile, location->module);
+        uint8_t kind_use = kind_uses[module->kind] ?: module->path ? USED_IN_USER_FILE : 0;
         for (size_t i = location->frame_count; i-- > 0;) {
             uint32_t spelling = translation->function_names[location->frames[i].function];
             array_push(&translation->labels, label_of(builder, spelling, role));

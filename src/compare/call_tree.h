@@ -32,6 +32,7 @@ enum name_uses {
     USED_INLINED = 2,
     USED_KERNEL = 4,
     USED_JIT = 8,
+    USED_IN_USER_FILE = 16, /* folded stacks name no files */
 };
 
 struct tree_source {

@@ -300,6 +300,8 @@ static void check_total(const struct judge *judge)
         return;
     if (total->finding == FINDING_REAL)
         conclude(result, VERDICT_FAIL, ", beyond the limit and the noise");
+    else if (total->finding == FINDING_MACHINE)
+        conclude(result, VERDICT_WARNING, ", beyond the limit, but by interrupts and page faults");
     else
         conclude(result, VERDICT_WARNING, ", beyond the limit but within the noise");
 }

@@ -1,21 +1,13 @@
 #include "compare/comparison.h"
 
-#include "base/numbers.h"
+#include "compare/interruptions.h"
+#include "compare/measuring.h"
 #include "compare/moves.h"
 
 #include <math.h>
 
-/* What one run spent in one function. */
-struct tally {
-    uint64_t by[MEASURE_COUNT];
-    uint64_t in_cut_stacks; /* inclusive */
-};
-
-/* Arrays by name. */
-struct evidence {
-    struct series *series[MEASURE_COUNT];
-    struct series *unseen; /* the cut stacks that do not show the function */
-};
+/* A profile with more than this in interruptions is about them, and is judged whole. */
+static const double MOST_INTERRUPTED = 0.5;
 
 const char *measure_name(enum measure measure)
 {
@@ -25,148 +17,12 @@ const char *measure_name(enum measure measure)
 const char *finding_name(enum finding finding)
 {
     static const char *const names[] = {
-        [FINDING_SMALL] = "small",    [FINDING_NOISE] = "noise",         [FINDING_MOVED] = "moved",
-        [FINDING_CUT] = "cut-stacks", [FINDING_DISPLACED] = "displaced", [FINDING_REAL] = "real",
+        [FINDING_SMALL] = "small",         [FINDING_NOISE] = "noise",
+        [FINDING_MOVED] = "moved",         [FINDING_CUT] = "cut-stacks",
+        [FINDING_DISPLACED] = "displaced", [FINDING_MACHINE] = "interrupts",
+        [FINDING_REAL] = "real",
     };
     return names[finding];
-}
-
-static double whole_of(const struct comparison *comparison, const struct run *run)
-{
-    return comparison->options.absolute ? comparison->whole : (double)run->weight;
-}
-
-static void add_to_series(const struct comparison *comparison, struct series *series, size_t run,
-                          double value)
-{
-    if (run < comparison->baselines)
-        series_add_baseline(series, run, value);
-    else
-        series->now = value;
-}
-
-/* By name. Also adds the run to its side's weights by node. */
-static struct tally *tally_run(struct comparison *comparison, size_t index)
-{
-    const struct call_tree *tree = &comparison->tree;
-    const struct run *run = &comparison->runs[index];
-    bool is_baseline = index < comparison->baselines;
-    uint64_t *side = comparison->self_weights[is_baseline ? SIDE_BASE : SIDE_NEW];
-    double divisor = whole_of(comparison, run) * NODE_WEIGHT_UNIT *
-                     (is_baseline ? (double)comparison->baselines : 1);
-    struct tally *tallies = allocate(tree->names.count, sizeof *tallies);
-
-    uint64_t *weights = call_tree_weigh(tree, index, run->by_samples);
-    for (size_t i = 0; i < tree->nodes.count; i++) {
-        const struct call_node *node = &tree->nodes.items[i];
-        if (!weights[i])
-            continue;
-        side[i] += (uint64_t)((double)weights[i] / divisor + 0.5);
-        if (node->role != NODE_MARKER)
-            tallies[node->name].by[MEASURE_SELF] += weights[i];
-        /* A folded line of one frame, as in "main 5", has a function in its command's place. */
-        if (node->role == NODE_COMMAND)
-            tallies[node->name].by[MEASURE_INCLUSIVE] += weights[i];
-    }
-    call_tree_accumulate(tree, weights);
-    for (size_t i = 0; i < tree->nodes.count; i++) {
-        const struct call_node *node = &tree->nodes.items[i];
-        if (node->is_outermost) {
-            tallies[node->name].by[MEASURE_INCLUSIVE] += weights[i];
-            tallies[node->name].in_cut_stacks += node->is_cut ? weights[i] : 0;
-        }
-    }
-    free(weights);
-    return tallies;
-}
-
-static void gather(struct comparison *comparison, struct evidence *evidence)
-{
-    for (size_t index = 0; index <= comparison->baselines; index++) {
-        const struct run *run = &comparison->runs[index];
-        double whole = whole_of(comparison, run);
-        struct tally *tallies = tally_run(comparison, index);
-        for (size_t name = 1; name < comparison->tree.names.count; name++) {
-            for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
-                add_to_series(comparison, &evidence->series[measure][name], index,
-                              (double)tallies[name].by[measure] / whole);
-            add_to_series(comparison, &evidence->unseen[name], index,
-                          (double)(run->cut_weight - tallies[name].in_cut_stacks) / whole);
-        }
-        free(tallies);
-    }
-}
-
-/* `whole` is the weight that a value of 1 stands for; 0 for each run's own total. */
-static struct noise_model model_noise(const struct comparison *comparison, double whole)
-{
-    struct noise_model model = {
-        .baselines = comparison->baselines,
-        .of_shares = whole == 0,
-        .assumed_noise = comparison->options.noise_percent / 100,
-    };
-    for (size_t i = 0; i <= comparison->baselines; i++) {
-        const struct run *run = &comparison->runs[i];
-        double sample =
-            (model.of_shares ? 1 : (double)run->weight / whole) / run->effective_samples;
-        if (i < comparison->baselines)
-            model.baseline_sample += sample / (double)comparison->baselines;
-        else
-            model.new_sample = sample;
-    }
-    return model;
-}
-
-static void compare_totals(struct comparison *comparison)
-{
-    struct series total = {0};
-    struct series cut = {0};
-    double largest = 0;
-    comparison->has_total = true;
-    for (size_t i = 0; i <= comparison->baselines; i++) {
-        const struct run *run = &comparison->runs[i];
-        add_to_series(comparison, &total, i, (double)run->weight);
-        add_to_series(comparison, &cut, i, (double)run->cut_weight / (double)run->weight);
-        largest = fmax(largest, (double)run->weight);
-        comparison->has_total &= run_weighs_samples(run) == run_weighs_samples(comparison->runs);
-    }
-    struct noise_model model = model_noise(comparison, 1);
-    comparison->total = (struct change){
-        .base = 1,
-        .now = total.now / total.mean,
-        .margin = noise_margin_of_total(&model, &total) / total.mean,
-    };
-    bool is_significant = fabs(change_size(&comparison->total)) > comparison->total.margin;
-    comparison->total.finding = is_significant ? FINDING_REAL : FINDING_NOISE;
-    comparison->cut_shares[SIDE_BASE] = cut.mean;
-    comparison->cut_shares[SIDE_NEW] = cut.now;
-    comparison->whole = comparison->options.absolute ? largest : 0;
-    comparison->min_change = comparison->options.min_percent / 100 *
-                             (comparison->options.absolute ? total.mean / largest : 1);
-}
-
-static void set_margins(struct comparison *comparison, const struct evidence *evidence)
-{
-    size_t names = comparison->tree.names.count;
-    size_t tested = 0;
-    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
-        for (size_t name = 0; name < names; name++) {
-            const struct series *series = &evidence->series[measure][name];
-            tested += fmax(series->mean, series->now) > comparison->min_change;
-        }
-    }
-    comparison->noise = model_noise(comparison, comparison->whole);
-    noise_model_fit(&comparison->noise, evidence->series[MEASURE_SELF], names, tested);
-    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
-        for (size_t name = 0; name < names; name++) {
-            const struct series *series = &evidence->series[measure][name];
-            comparison->functions[name].by[measure] = (struct change){
-                .base = series->mean,
-                .now = series->now,
-                .margin = noise_margin(&comparison->noise, series),
-            };
-        }
-    }
 }
 
 /* Shares are quotients, so a change of exactly the minimum can fall short by a rounding error. */
@@ -180,10 +36,8 @@ static bool stands_out(const struct comparison *comparison, double size, double 
     return is_large(comparison, size) && size > margin;
 }
 
-/* `revealed` is how much less of the profile is in cut stacks that may hide the function. */
 static enum finding judge(const struct comparison *comparison,
-                          const struct function_change *function, enum measure measure,
-                          double revealed)
+                          const struct function_change *function, enum measure measure)
 {
     const struct change *change = &function->by[measure];
     double size = fabs(change_size(change));
@@ -191,15 +45,15 @@ static enum finding judge(const struct comparison *comparison,
         return FINDING_SMALL;
 
     /* Cost that changed hands brings along the noise that it had under its former name. */
+    const struct change *partner = &comparison->functions[function->partner].by[MEASURE_SELF];
     double moved = fabs(change->moved);
     bool mostly_moved = moved > size / 2;
-    double margin = change->margin;
-    if (mostly_moved)
-        margin = fmax(margin, comparison->functions[function->partner].by[MEASURE_SELF].margin);
+    double margin = mostly_moved ? fmax(change->margin, partner->margin) : change->margin;
+    double revealed = measure == MEASURE_INCLUSIVE ? function->revealed : 0;
     double uncovered = fmax(change_size(change) > 0 ? revealed : -revealed, 0);
     if (stands_out(comparison, size - moved - uncovered, margin))
         return FINDING_REAL;
-    if (!mostly_moved && size <= margin)
+    if (size <= change->margin && !(mostly_moved && fabs(change_size(partner)) > partner->margin))
         return FINDING_NOISE;
     return moved >= uncovered ? FINDING_MOVED : FINDING_CUT;
 }
@@ -229,6 +83,85 @@ static void excuse_displaced(struct comparison *comparison)
     }
 }
 
+static void judge_functions(struct comparison *comparison, const bool *left_out)
+{
+    measure_functions(comparison, left_out);
+    moves_find(comparison);
+    for (size_t name = 0; name < comparison->tree.names.count; name++) {
+        struct function_change *function = &comparison->functions[name];
+        for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
+            function->by[measure].finding = judge(comparison, function, measure);
+    }
+    if (!comparison->options.absolute && comparison->has_total)
+        excuse_displaced(comparison);
+}
+
+/* Fills `weights`, by run. Returns whether the runs can be judged without the marked nodes. */
+static bool weigh_interruptions(struct comparison *comparison, const bool *marks, uint64_t *weights)
+{
+    double shares[SIDE_COUNT] = {0};
+    for (size_t i = 0; i <= comparison->baselines; i++) {
+        const struct run *run = &comparison->runs[i];
+        const uint32_t *nodes = comparison->tree.sources.items[i].stack_nodes;
+        ARRAY_FOREACH(stack, &run->profile->stacks)
+            weights[i] += marks[*nodes++] ? stack_weight(stack, run->by_samples) : 0;
+        if (weights[i] >= run->weight)
+            return false;
+        double share = (double)weights[i] / (double)run->weight;
+        if (i < comparison->baselines)
+            shares[SIDE_BASE] += share / (double)comparison->baselines;
+        else
+            shares[SIDE_NEW] = share;
+    }
+    if (shares[SIDE_BASE] > MOST_INTERRUPTED)
+        return false;
+    memcpy(comparison->interrupted_shares, shares, sizeof shares);
+    return true;
+}
+
+/* `shown` counts every sample; `judged` is the same change without interruptions. */
+static void take_finding(const struct comparison *comparison, struct change *shown,
+                         const struct change *judged)
+{
+    double size = fabs(change_size(shown));
+    shown->moved = judged->moved;
+    if (!is_large(comparison, size)) {
+        shown->finding = FINDING_SMALL;
+    } else if (judged->finding > FINDING_NOISE && change_size(shown) * change_size(judged) > 0) {
+        shown->finding = judged->finding;
+        shown->margin = judged->margin;
+    } else {
+        shown->finding = size > shown->margin ? FINDING_MACHINE : FINDING_NOISE;
+    }
+}
+
+/* The amounts become those that any other tool would show; the findings stay. */
+static void restore_interruptions(struct comparison *comparison)
+{
+    struct function_change *judged = comparison->functions;
+    struct noise_model noise = comparison->noise;
+    measure_functions(comparison, NULL);
+    comparison->noise = noise;
+    for (size_t name = 0; name < comparison->tree.names.count; name++) {
+        struct function_change *function = &comparison->functions[name];
+        function->partner = judged[name].partner;
+        for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
+            take_finding(comparison, &function->by[measure], &judged[name].by[measure]);
+    }
+    free(judged);
+}
+
+static void judge_without(struct comparison *comparison, const bool *marks, const uint64_t *weights)
+{
+    struct change total = comparison->total;
+    comparison->total = measure_total(comparison, weights);
+    if (total.finding == FINDING_REAL && comparison->total.finding != FINDING_REAL)
+        total.finding = FINDING_MACHINE;
+    judge_functions(comparison, marks);
+    restore_interruptions(comparison);
+    comparison->total = total;
+}
+
 void comparison_make(struct comparison *comparison, const struct run *runs, size_t baselines,
                      struct comparison_options options)
 {
@@ -238,28 +171,16 @@ void comparison_make(struct comparison *comparison, const struct run *runs, size
         array_push(&profiles, runs[i].profile);
     call_tree_build(&comparison->tree, profiles.items, profiles.count);
     array_free(&profiles);
+    measure_runs(comparison);
 
-    size_t names = comparison->tree.names.count;
-    comparison->functions = allocate(names, sizeof *comparison->functions);
-    for (enum side side = 0; side < SIDE_COUNT; side++)
-        comparison->self_weights[side] = allocate(comparison->tree.nodes.count, sizeof(uint64_t));
-    struct series *series = allocate((MEASURE_COUNT + 1) * names, sizeof *series);
-    struct evidence evidence = {{series, series + names}, series + MEASURE_COUNT * names};
-    compare_totals(comparison);
-    gather(comparison, &evidence);
-    set_margins(comparison, &evidence);
-    moves_find(comparison);
-
-    for (size_t name = 0; name < names; name++) {
-        struct function_change *function = &comparison->functions[name];
-        double revealed = evidence.unseen[name].mean - evidence.unseen[name].now;
-        function->by[MEASURE_SELF].finding = judge(comparison, function, MEASURE_SELF, 0);
-        function->by[MEASURE_INCLUSIVE].finding =
-            judge(comparison, function, MEASURE_INCLUSIVE, revealed);
-    }
-    if (!options.absolute && comparison->has_total)
-        excuse_displaced(comparison);
-    free(series);
+    bool *interruptions = interruptions_find(&comparison->tree);
+    uint64_t *weights = allocate(baselines + 1, sizeof *weights);
+    if (interruptions && weigh_interruptions(comparison, interruptions, weights))
+        judge_without(comparison, interruptions, weights);
+    else
+        judge_functions(comparison, NULL);
+    free(weights);
+    free(interruptions);
 }
 
 void comparison_free(struct comparison *comparison)

@@ -30,6 +30,7 @@ enum finding {
     FINDING_MOVED,     /* cost changed hands through inlining or renaming */
     FINDING_CUT,       /* more or fewer cut stacks hide the function */
     FINDING_DISPLACED, /* its share rose only because other functions got cheaper */
+    FINDING_MACHINE,   /* it comes from interrupts and page faults */
     FINDING_REAL,
 };
 
@@ -43,6 +44,7 @@ struct change {
 
 struct function_change {
     struct change by[MEASURE_COUNT];
+    double revealed;  /* how much less of the whole is in cut stacks that may hide it */
     uint32_t partner; /* the name that most of the moved cost came from or went to; 0 for none */
 };
 
@@ -69,6 +71,7 @@ struct comparison {
     struct change total; /* as a fraction of the baselines' total */
     bool has_total;      /* false if the runs weigh in different units */
     double cut_shares[SIDE_COUNT];
+    double interrupted_shares[SIDE_COUNT]; /* what the findings leave out */
 };
 
 /* Every run must have weight, and they must outlive the comparison. */

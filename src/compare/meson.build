@@ -5,6 +5,8 @@ core_sources += files(
   'check.c',
   'comparison.c',
   'diff.c',
+  'interruptions.c',
+  'measuring.c',
   'moves.c',
   'noise.c',
   'notes.c',

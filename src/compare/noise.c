@@ -8,6 +8,10 @@
 static const double ALARM_RATE = 0.001;
 /* Neighbouring samples resemble each other, so they count as this many times fewer. */
 static const double CORRELATION_FACTOR = 2;
+/* Baselines that vary over this many times as much as independent samples would are noisy. */
+static const double NOISY_DISPERSION = 2.5;
+/* A few runs often understate noise, and its tail is long: they only show that there is some. */
+static const double NOISE_MARKUP = 8;
 /* Standard errors of run-to-run noise that is assumed rather than measured. */
 static const double FLOOR_FACTOR = 3.5;
 /* The total averages over all functions, so it is assumed to be steadier than the worst one. */
@@ -86,7 +90,7 @@ static double excess_variance(const struct noise_model *model, const struct seri
 /* The more baselines there are, the less has to be assumed. */
 static double assumed_floor(const struct noise_model *model)
 {
-    return model->assumed_noise / (double)MAX(model->baselines - 1, (size_t)1);
+    return 2 * model->assumed_noise / (double)(model->baselines + 1);
 }
 
 /*
@@ -107,15 +111,23 @@ static double prediction_factor(const struct noise_model *model)
 void noise_model_fit(struct noise_model *model, const struct series *self, size_t count,
                      size_t tested)
 {
-    double excess = 0;
+    double observed = 0;
+    double sampling = 0;
     double scale = 0;
     for (size_t i = 0; i < count; i++) {
-        excess += excess_variance(model, &self[i]);
-        scale += pow(sensitivity(model, self[i].mean), 2);
+        double size = sensitivity(model, self[i].mean);
+        observed += baseline_variance(model, &self[i]);
+        sampling += size * model->baseline_sample;
+        scale += size * size;
     }
-    /* A few runs of a noisy function can agree by luck; the program's others give that away. */
-    double program_noise = scale > 0 ? sqrt(excess / scale) : 0;
-    model->floor = fmax(assumed_floor(model), program_noise);
+    /* A few runs of one noisy function can agree by luck; the whole program's seldom do. */
+    model->floor = assumed_floor(model);
+    if (sampling > 0 && observed > NOISY_DISPERSION * sampling) {
+        double noise = sqrt((observed - NOISY_DISPERSION * sampling) / scale);
+        double marked_up = fmin(NOISE_MARKUP * noise, model->assumed_noise);
+        model->floor = fmax(model->floor, fmax(noise, marked_up));
+        model->dispersion = observed / sampling;
+    }
     model->sampling_factor = normal_quantile(ALARM_RATE / (double)MAX(tested, (size_t)1));
     model->spread_factor = spread_factor(model, ALARM_RATE);
 }
@@ -123,7 +135,7 @@ void noise_model_fit(struct noise_model *model, const struct series *self, size_
 static double sampling_error(const struct noise_model *model, double sensitivity)
 {
     double sample = model->new_sample + model->baseline_sample / (double)model->baselines;
-    return sqrt(CORRELATION_FACTOR * sensitivity * sample);
+    return sqrt(CORRELATION_FACTOR * fmax(model->dispersion, 1) * sensitivity * sample);
 }
 
 double noise_margin(const struct noise_model *model, const struct series *series)

@@ -141,12 +141,22 @@ static bool note_displacement(struct text *note, const struct comparison *compar
         "The total fell. These have a larger share of it, but cost no more: ", was_displaced);
 }
 
+static bool note_interruptions(struct text *note, const struct comparison *comparison)
+{
+    const double *shares = comparison->interrupted_shares;
+    text_printf(note,
+                "Interrupts and page faults went from %.1f%% to %.1f%%. They follow the machine's "
+                "state, so findings leave them out; the amounts shown include them.",
+                100 * shares[SIDE_BASE], 100 * shares[SIDE_NEW]);
+    return 100 * fabs(shares[SIDE_NEW] - shares[SIDE_BASE]) > comparison->options.min_percent;
+}
+
 void notes_add(struct diff *diff, const struct comparison *comparison)
 {
     /* Each writes its note, and returns whether it applies. */
     static bool (*const writers[])(struct text *, const struct comparison *) = {
-        note_events,       note_cut_stacks, note_moves,         note_inlining,
-        note_displacement, note_baselines,  note_sample_counts,
+        note_events,       note_cut_stacks,    note_moves,     note_inlining,
+        note_displacement, note_interruptions, note_baselines, note_sample_counts,
     };
     struct text note = {0};
     for (size_t i = 0; i < COUNT_OF(writers); i++) {

@@ -158,7 +158,7 @@ static void write_total(const struct diff *diff, FILE *out)
     if (diff->has_total)
         fprintf(out, "The total cost changed by %+.1f%% (±%.1f), %s the noise.\n",
                 change_size(&diff->total), diff->total.margin,
-                diff->total.finding == FINDING_REAL ? "beyond" : "within");
+                diff->total.finding == FINDING_NOISE ? "within" : "beyond");
     else
         fputs("Totals cannot be compared: some inputs count samples and others periods.\n", out);
     if (!diff->ranked[MEASURE_SELF].count && !diff->ranked[MEASURE_INCLUSIVE].count)
