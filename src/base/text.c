@@ -59,6 +59,13 @@ void text_append_printable(struct text *text, const char *name, size_t size)
     text_append(text, bytes + copied, size - copied);
 }
 
+void text_drain(struct text *text, FILE *out)
+{
+    if (text->count)
+        fwrite(text->items, 1, text->count, out);
+    text->count = 0;
+}
+
 const char *text_string(struct text *text)
 {
     array_reserve(text, 1);

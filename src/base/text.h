@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 
 struct text {
     char *items; /* NUL-terminated only after text_string() */
@@ -52,6 +53,13 @@ void text_append_printable(struct text *text, const char *name, size_t size);
 
 /* Quoted, if a shell would not read it as one plain word. */
 void text_append_shell_word(struct text *text, const char *word);
+
+enum {
+    TEXT_DRAIN_SIZE = 128 * 1024, /* worth a write, and still in the CPU's cache */
+};
+
+/* Writes the text and empties it. A failure shows in ferror(). */
+void text_drain(struct text *text, FILE *out);
 
 /* The text as a string, valid until it next changes. */
 const char *text_string(struct text *text);

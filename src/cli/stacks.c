@@ -130,7 +130,7 @@ static enum exit_status stream_script(struct stacks_command *command, struct ses
         keep_summary(command, status, &summary);
         worst = worse_status(worst, status);
     }
-    script_writer_free(&writer);
+    script_writer_finish(&writer);
     return worst;
 }
 

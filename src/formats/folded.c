@@ -10,10 +10,6 @@
 
 #include <inttypes.h>
 
-enum {
-    WRITE_SIZE = 128 * 1024,
-};
-
 struct line {
     const uint32_t *pieces;
     size_t count;
@@ -207,10 +203,8 @@ static void write_lines(struct folder *folder, FILE *out)
         text_append_string(text, " ");
         text_append_number(text, line->weight, 10, 0, ' ');
         text_append_string(text, "\n");
-        if (text->count >= WRITE_SIZE || line + 1 == end) {
-            fwrite(text->items, 1, text->count, out);
-            text->count = 0;
-        }
+        if (text->count >= TEXT_DRAIN_SIZE || line + 1 == end)
+            text_drain(text, out);
     }
 }
 

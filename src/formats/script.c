@@ -6,7 +6,6 @@
 
 enum {
     ADDRESS_WIDTH = 16,
-    WRITE_SIZE = 128 * 1024,
 };
 
 static void append_printable(struct text *text, const char *name)
@@ -123,10 +122,8 @@ static bool write_samples(struct sample_sink *sink, const struct unwound_sample 
             append_frame(writer, &samples[i].frames[depth],
                          depth >= walk->frame_count - walk->borrowed_frames);
         text_append_string(&writer->text, "\n");
-        if (writer->text.count >= WRITE_SIZE || i + 1 == count) {
-            fwrite(writer->text.items, 1, writer->text.count, writer->out);
-            writer->text.count = 0;
-        }
+        if (writer->text.count >= TEXT_DRAIN_SIZE)
+            text_drain(&writer->text, writer->out);
     }
     return !ferror(writer->out);
 }
@@ -138,8 +135,9 @@ struct script_writer script_writer_make(const struct site_names *names, bool sho
         .sink.take = write_samples, .names = names, .out = out, .shows_outcome = shows_outcome};
 }
 
-void script_writer_free(struct script_writer *writer)
+void script_writer_finish(struct script_writer *writer)
 {
+    text_drain(&writer->text, writer->out);
     array_free(&writer->lines);
     array_free(&writer->text);
     arena_free(&writer->arena);

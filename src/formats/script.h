@@ -21,4 +21,5 @@ struct script_writer {
 
 struct script_writer script_writer_make(const struct site_names *names, bool shows_outcome,
                                         FILE *out);
-void script_writer_free(struct script_writer *writer);
+/* Writes the last samples and frees the writer. */
+void script_writer_finish(struct script_writer *writer);

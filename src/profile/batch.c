@@ -1,6 +1,7 @@
 #include "profile/batch.h"
 
 #include "base/numbers.h"
+#include "unwind/donors.h"
 #include "unwind/sample.h"
 
 enum {
@@ -15,8 +16,8 @@ static void prefetch_stack(const struct sample_record *sample, uint64_t expected
         __builtin_prefetch(sample->stack.data + offset);
 }
 
-void batch_unwind(struct batch *batch, struct site_cache *sites, uint32_t stack_limit,
-                  struct walk_trace *trace)
+void batch_unwind(struct batch *batch, struct site_cache *sites,
+                  const struct session_options *options, struct walk_trace *trace)
 {
     uint64_t last_use = 0;
     for (size_t i = 0; i < batch->pending.count; i++) {
@@ -29,10 +30,18 @@ void batch_unwind(struct batch *batch, struct site_cache *sites, uint32_t stack_
             .task = &pending->task,
             .arch = sample->arch,
             .time = sample->time,
-            .stack_limit = stack_limit,
+            .stack_limit = options->stack_limit,
             .trace = trace,
         };
         sample->walk = unwind_sample(sites, &input, pending->event_has_chain, &batch->frames);
+        if (options->stitch && sample->walk.window_start) {
+            size_t count = sample->walk.frame_count - sample->walk.kernel_frames;
+            note_saved_words(
+                batch->frames.items + batch->frames.count - count, count,
+                (struct region){pending->record.stack.data,
+                                (size_t)(sample->walk.window_end - sample->walk.window_start),
+                                sample->walk.window_start});
+        }
         last_use = sample->walk.needed_end - sample->walk.window_start;
     }
     /* The frames have stopped moving. */

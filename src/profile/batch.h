@@ -1,6 +1,7 @@
 /* A run of consecutive samples: read by one thread in one go, unwound, then handed on in order. */
 #pragma once
 
+#include "profile/options.h"
 #include "profile/sink.h"
 #include "unwind/walk_state.h"
 
@@ -19,8 +20,8 @@ struct batch {
     uint64_t mark; /* of the recording, after the last sample */
 };
 
-void batch_unwind(struct batch *batch, struct site_cache *sites, uint32_t stack_limit,
-                  struct walk_trace *trace);
+void batch_unwind(struct batch *batch, struct site_cache *sites,
+                  const struct session_options *options, struct walk_trace *trace);
 
 /* Releases the samples' tasks, so it is a call on their machine. */
 void batch_clear(struct batch *batch);

@@ -14,4 +14,5 @@ core_sources += files(
   'summary.c',
   'tally.c',
   'breakdown.c',
+  'stitcher.c',
 )

@@ -96,7 +96,7 @@ static void work(void *context, size_t worker)
 {
     struct pipeline *pipeline = context;
     for (struct slot *slot; (slot = read_next(pipeline));) {
-        batch_unwind(&slot->batch, &pipeline->caches[worker], pipeline->feed->options->stack_limit,
+        batch_unwind(&slot->batch, &pipeline->caches[worker], pipeline->feed->options,
                      pipeline->trace);
         deliver(pipeline, slot);
     }

@@ -3,6 +3,7 @@
 #include "profile/advice.h"
 #include "profile/culprits.h"
 #include "profile/pipeline.h"
+#include "profile/stitcher.h"
 
 #include <inttypes.h>
 
@@ -116,7 +117,10 @@ static bool check_event_exists(const struct reading *reading, struct error *erro
 static bool run_pipeline(struct reading *reading, struct walk_trace *trace, struct error *error)
 {
     struct session *session = reading->session;
-    pipeline_run(&reading->feed, session->caches, session->options->threads, trace, &reading->sink);
+    struct stitcher stitcher = stitcher_make(&reading->sink, reading->consumer != NULL);
+    pipeline_run(&reading->feed, session->caches, session->options->threads, trace,
+                 session->options->stitch ? &stitcher.sink : &reading->sink);
+    stitcher_finish(&stitcher);
     selection_update(&reading->feed.selection, recording_info(reading->feed.recording));
     site_names_resolve(&session->names);
     return check_event_exists(reading, error);

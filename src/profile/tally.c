@@ -58,7 +58,7 @@ void tally_add(struct tally *tally, const struct unwound_sample *sample)
     summary->outcomes_of_all_events[outcome]++;
     if (!sample->selected)
         return;
-    if (summary->samples++ == 0)
+    if (summary->samples++ == 0 || sample->time < tally->first_time)
         tally->first_time = sample->time;
     tally->last_time = MAX(tally->last_time, sample->time);
     if (summary->outcomes[outcome]++ == 0)

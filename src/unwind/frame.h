@@ -10,6 +10,7 @@ struct frame {
     uint64_t pc;                  /* the run-time address; for a caller, its return address */
     uint64_t sp;                  /* 0 when not known */
     uint64_t cfa;                 /* 0 when not known */
+    uint32_t saved_words;         /* a hash of the registers that it saved; 0 unless stitching */
 };
 
 struct frames {

@@ -8,4 +8,5 @@ core_sources += files(
   'sample.c',
   'site_store.c',
   'walk.c',
+  'donors.c',
 )
