@@ -16,6 +16,9 @@ enum {
 struct workspace {
     struct plt *plt;
     struct dwarf_reader *dwarf; /* NULL until it is needed */
+    /* The last symbol found, which holds for the addresses in [valid_from, valid_until). */
+    const struct source_frame *function;
+    uint64_t function_start, valid_from, valid_until;
 };
 
 struct image_names {
@@ -143,6 +146,21 @@ static enum symbol_kind symbol_kind_of(struct image_names *names)
     return names->symbol_kind;
 }
 
+static struct address_names name_from_symbol(struct image_names *names, struct workspace *workspace,
+                                             uint64_t address)
+{
+    if (address < workspace->valid_from || address >= workspace->valid_until) {
+        struct image_symbol symbol;
+        if (!image_symbol_at(names->image, address, &symbol))
+            return (struct address_names){0};
+        workspace->function = name_cache_frame(&names->cache, symbol.name, symbol_kind_of(names));
+        workspace->function_start = symbol.address;
+        workspace->valid_from = address;
+        workspace->valid_until = symbol.valid_until;
+    }
+    return (struct address_names){workspace->function, 1, address - workspace->function_start};
+}
+
 static void add_from_dwarf(struct image_names *names, struct workspace *workspace, uint64_t address,
                            struct address_names *result)
 {
@@ -173,11 +191,7 @@ static struct address_names name_address(struct image_names *names, struct works
     if (target)
         return name_cache_function(&names->cache, target, SYMBOL_PLT_TARGET, address - start);
 
-    struct address_names result = {0};
-    struct image_symbol symbol;
-    if (image_symbol_at(names->image, address, &symbol))
-        result = name_cache_function(&names->cache, symbol.name, symbol_kind_of(names),
-                                     address - symbol.address);
+    struct address_names result = name_from_symbol(names, workspace, address);
     if (result.count ? wants_dwarf(names) : may_be_compiled_code(names, address))
         add_from_dwarf(names, workspace, address, &result);
     return result;

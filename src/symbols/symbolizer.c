@@ -14,6 +14,8 @@ enum {
     /* Two threads that work in one unit both index it, so slices are not made too small. */
     SMALLEST_SLICE = 256,
     SLICES_PER_THREAD = 4,
+    RADIX_BITS = 10,
+    RADIX = 1 << RADIX_BITS,
 };
 
 struct symbolizer {
@@ -204,34 +206,34 @@ static void list_jobs(struct schedule *schedule, unsigned threads)
     array_sort(&schedule->jobs, compare_jobs);
 }
 
+static size_t digit_of(const struct name_request *request, unsigned shift)
+{
+    return (request->offset >> shift) % RADIX;
+}
+
 /*
- * Brings neighbouring addresses together, so that each slice meets few units and symbol lookups
- * hit the cache. One counting pass orders them well enough, in a tenth of the time of a sort.
+ * In order of offset, a slice meets few units and finds most symbols in the last one's place. This
+ * is a radix sort, because qsort() would take as long as the lookups.
  */
 static void order_by_offset(struct batch *batch)
 {
-    size_t count = batch->requests.count;
-    uint64_t lowest = UINT64_MAX;
-    uint64_t highest = 0;
-    ARRAY_FOREACH(request, &batch->requests) {
-        lowest = MIN(lowest, (*request)->offset);
-        highest = MAX(highest, (*request)->offset);
+    uint64_t used_bits = 0;
+    ARRAY_FOREACH(request, &batch->requests)
+        used_bits |= (*request)->offset;
+    struct name_request **spare = reallocate(NULL, batch->requests.capacity, sizeof *spare);
+    for (unsigned shift = 0; shift < 64 && used_bits >> shift; shift += RADIX_BITS) {
+        size_t places[RADIX + 1] = {0};
+        ARRAY_FOREACH(request, &batch->requests)
+            places[digit_of(*request, shift) + 1]++;
+        for (size_t digit = 1; digit < RADIX; digit++)
+            places[digit] += places[digit - 1];
+        struct name_request **ordered = spare;
+        ARRAY_FOREACH(request, &batch->requests)
+            ordered[places[digit_of(*request, shift)]++] = *request;
+        spare = batch->requests.items;
+        batch->requests.items = ordered;
     }
-    unsigned shift = 0;
-    while ((highest - lowest) >> shift >= count)
-        shift++;
-
-    size_t *places = allocate(count + 1, sizeof *places);
-    ARRAY_FOREACH(request, &batch->requests)
-        places[(((*request)->offset - lowest) >> shift) + 1]++;
-    for (size_t i = 1; i < count; i++)
-        places[i] += places[i - 1];
-    struct name_request **ordered = reallocate(NULL, batch->requests.capacity, sizeof *ordered);
-    ARRAY_FOREACH(request, &batch->requests)
-        ordered[places[((*request)->offset - lowest) >> shift]++] = *request;
-    free(batch->requests.items);
-    batch->requests.items = ordered;
-    free(places);
+    free(spare);
 }
 
 static void run_job(void *context, size_t index)

@@ -5,6 +5,7 @@ test_sources += files(
   'function_names_test.c',
   'named_program.c',
   'range_map_test.c',
+  'symbolizer_test.c',
   'kernel_test.c',
   'plt_test.c',
 )
