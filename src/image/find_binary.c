@@ -1,10 +1,9 @@
 #include "image/find_binary.h"
 
-#include "image/debug_files.h"
 #include "image/debuginfod.h"
 #include "image/evidence.h"
+#include "image/find_vdso.h"
 #include "image/host.h"
-#include "image/host_vdso.h"
 #include "image/perf_cache.h"
 #include "image/places.h"
 
@@ -141,39 +140,6 @@ void try_copies_of_binary(struct search *search, const struct build_id *id)
     }
     try_by_build_id(search, (struct bytes){id->bytes, id->size}, "");
     try_in_debug_folders(search, image->file_path);
-}
-
-/*
- * A recording that was cut off names no release. It is from this boot all the same if it was
- * written since, and the file mapped just before the vdso is still here as that very inode.
- */
-static bool ran_on_this_kernel(const struct image *vdso)
-{
-    if (vdso->origin.kernel_release)
-        return runs_recorded_release(&vdso->origin);
-    const struct elf_file *file = vdso->predecessor ? image_binary(vdso->predecessor) : NULL;
-    return file && has_recorded_inode(&vdso->predecessor->identity, file) &&
-           written_since_boot(&vdso->origin);
-}
-
-static void try_vdso(struct search *search)
-{
-    const struct image *image = search->image;
-    const struct build_id *id = &image->identity.build_id;
-    static const char label[] = "the running kernel's vdso";
-    try_perf_cache(search, id, "vdso");
-    if (search->found)
-        return;
-    if (id->size || ran_on_this_kernel(image)) {
-        struct file_contents contents = host_vdso(image->identity.low_addresses);
-        if (contents.bytes.size)
-            search_try_contents(search, contents, label);
-        else
-            search_note(search, label, "not available");
-    } else {
-        search_note(search, label, "the recording is not known to be from this kernel");
-    }
-    try_installed_vdso(search);
 }
 
 struct elf_file *find_binary(struct image *image, enum image_state *state)

@@ -77,14 +77,17 @@ static const char *keep_string(struct image_store *store, const char *string)
 static struct image_key key_of(struct image_store *store, const struct image_identity *identity,
                                const struct origin *origin)
 {
+    bool is_vdso_identity = strcmp(identity->path, VDSO_PATH) == 0;
     struct image_key key = {
         .path = keep_string(store, identity->path),
-        .low_addresses = identity->low_addresses && strcmp(identity->path, VDSO_PATH) == 0,
+        .low_addresses = identity->low_addresses && is_vdso_identity,
     };
     if (identity->build_id.size) {
         memcpy(key.build_id, identity->build_id.bytes, sizeof key.build_id);
         return key;
     }
+    if (is_vdso_identity)
+        memcpy(key.build_id, identity->kernel_build_id.bytes, sizeof key.build_id);
     key.hostname = keep_string(store, origin->hostname);
     key.kernel_release = keep_string(store, origin->kernel_release);
     key.recorded_at = origin->recorded_at;
@@ -142,7 +145,7 @@ struct image *image_store_get(struct image_store *store, const struct image_iden
         key.length = identity->length;
         image = find_or_create(store, &key, identity, &origin);
     }
-    if (identity->inode)
+    if (!is_vdso(image) && (identity->inode || identity->build_id.size))
         store->last_file = image;
     pthread_mutex_unlock(&store->lock);
     return image;

@@ -40,6 +40,7 @@ struct image_identity {
     bool maybe_partial;                 /* that mapping need not be a whole segment */
     bool low_addresses;                 /* it lies below 4 GiB: tells a 32-bit vdso */
     int32_t pid;                        /* a process that mapped it */
+    struct build_id kernel_build_id;    /* tells which vdso; may be unknown */
     const struct origin *origin;
 };
 

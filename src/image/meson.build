@@ -8,6 +8,7 @@ core_sources += files(
   'evidence.c',
   'file_contents.c',
   'find_binary.c',
+  'find_vdso.c',
   'go_functions.c',
   'host.c',
   'host_vdso.c',

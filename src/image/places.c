@@ -1,6 +1,5 @@
 #include "image/places.h"
 
-#include "image/host.h"
 #include "image/perf_cache.h"
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
@@ -74,19 +73,4 @@ void try_recorded_path(struct search *search, const char *path)
         search_try(search, "%s", path);
     if (image->container_root)
         search_try(search, "%s%s%s", image->container_root, separator, path);
-}
-
-void try_installed_vdso(struct search *search)
-{
-    const struct image *image = search->image;
-    const char *release = image->origin.kernel_release;
-    if (!release)
-        return;
-    const char *names[] = {image->identity.low_addresses ? "vdso32.so" : "vdso64.so", "vdso.so"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        char *path = format_string("/lib/modules/%s/vdso/%s", release, names[i]);
-        search_try(search, "%s%s", search_root(image->options), path);
-        try_in_debug_folders(search, path);
-        free(path);
-    }
 }

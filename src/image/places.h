@@ -17,6 +17,3 @@ void try_in_debug_folders(struct search *search, const char *path);
 
 /* `path` as the recorded process saw it: under --symfs or on the host, then in its container. */
 void try_recorded_path(struct search *search, const char *path);
-
-/* Where a kernel's packages install unstripped copies of its vdso. */
-void try_installed_vdso(struct search *search);

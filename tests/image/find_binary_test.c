@@ -1,3 +1,5 @@
+#include "image/host_vdso.h"
+#include "image/kernel_files.h"
 #include "specimen.h"
 
 #include <criterion/criterion.h>
@@ -270,19 +272,32 @@ Test(find_binary, the_hosts_vdso_stands_in_only_for_the_same_kernel)
     cr_expect_eq(state_of(defaults, identity), IMAGE_USABLE);
 }
 
-Test(find_binary, a_recording_without_a_release_is_placed_by_its_other_files)
+static enum image_state state_after(struct image_identity file, struct image_identity vdso)
+{
+    struct image_store *store = image_store_create(&defaults);
+    image_store_get(store, &file);
+    enum image_state state = image_open(image_store_get(store, &vdso));
+    image_store_destroy(store);
+    return state;
+}
+
+Test(find_binary, a_recording_without_a_release_is_placed_by_what_else_it_says)
 {
     build_library("lib", 1, "");
     struct image_identity file = identity_of("lib");
     struct image_identity vdso = {
         .path = VDSO_PATH, .origin = file.origin, .low_addresses = sizeof(void *) == 4};
-    for (int is_foreign = 0; is_foreign < 2; is_foreign++, file.inode++) {
-        struct image_store *store = image_store_create(&defaults);
-        image_store_get(store, &file);
-        cr_expect_eq(image_open(image_store_get(store, &vdso)),
-                     is_foreign ? IMAGE_MISSING : IMAGE_USABLE);
-        image_store_destroy(store);
-    }
+    struct file_contents running = host_vdso(vdso.low_addresses);
+    vdso.length = running.bytes.size;
+    file_contents_free(&running);
+    cr_expect_eq(state_after(file, vdso), IMAGE_USABLE);
+    cr_expect_eq(state_after(identity_with_id("lib", 1), vdso), IMAGE_USABLE);
+    cr_expect_eq(state_after(identity_with_id("lib", 2), vdso), IMAGE_MISSING);
+
+    vdso.length += 65536;
+    cr_expect_eq(state_after(file, vdso), IMAGE_MISSING);
+    vdso.kernel_build_id = running_kernel_build_id(NULL);
+    cr_expect_eq(state_after(file, vdso), vdso.kernel_build_id.size ? IMAGE_USABLE : IMAGE_MISSING);
 }
 
 #ifdef __x86_64__
