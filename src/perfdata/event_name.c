@@ -43,7 +43,8 @@ char *event_default_name(const struct event_attr *attr)
         return format_string("tracepoint:%" PRIu64, attr->config);
     if (attr->type == PERF_TYPE_RAW)
         return format_string("r%" PRIx64 "%s", attr->config, modifier);
-    return format_string("type-%" PRIu32 "/config=%#" PRIx64 "/%s", attr->type, attr->config,
+    return format_string("type-%" PRIu32 "/config=%#" PRIx64 "/%s", attr->type,
+                         attr->type == PERF_TYPE_HW_CACHE ? hardware : attr->config,
                          modifier + (*modifier == ':'));
 }
 
@@ -59,4 +60,10 @@ char *event_family(const char *name)
                              *modifiers && *modifiers != ':' ? ":" : "", modifiers);
     }
     return copy_string(name);
+}
+
+bool event_is_hardware_trace(const char *name)
+{
+    return starts_with(name, "intel_pt/") || starts_with(name, "intel_bts/") ||
+           starts_with(name, "cs_etm/") || starts_with(name, "arm_spe");
 }

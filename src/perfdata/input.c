@@ -244,6 +244,8 @@ static bool map_ring_files(struct input *input, const char *directory, struct er
               fail(error, "%s: it has over %d data files; record without --threads", directory,
                    RING_FILES_MAX);
     for (int i = 0; i < count; i++) {
+        if (!input->missing_file && strtol(strchr(entries[i]->d_name, '.') + 1, NULL, 10) > i)
+            input->missing_file = format_string("%s/data.%d", directory, i);
         ok = ok && map_ring_file(input, directory, entries[i]->d_name, error);
         free(entries[i]);
     }
@@ -294,5 +296,6 @@ void input_close(struct input *input)
         free(file->name);
     }
     array_free(&input->files);
+    free(input->missing_file);
     free(input->kallsyms_path);
 }

@@ -16,6 +16,7 @@ struct input {
     bool swapped;                   /* written in the other byte order */
     bool pipe_mode;
     bool is_directory;
+    char *missing_file; /* the first gap in the numbers of those data.N */
     char *kallsyms_path;
     int64_t written_at;
     uint64_t size;

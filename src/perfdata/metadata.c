@@ -45,6 +45,8 @@ static void name_event(struct metadata *metadata, size_t index, const char *name
     event->name = name;
     event->family = keep_and_free(metadata, event_family(name));
     attr->is_off_cpu = attr->type == PERF_TYPE_SOFTWARE && starts_with(name, "offcpu-time");
+    event->is_dummy = event_is_hardware_trace(name) ||
+                      (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY);
     event->counts_nanoseconds = attr->is_off_cpu || event_is_clock(attr);
     event->has_chain = attr->is_off_cpu || attr->sample_type & PERF_SAMPLE_CALLCHAIN;
 }
@@ -55,7 +57,6 @@ const char *metadata_add_event(struct metadata *metadata, struct cursor attr, st
         return "it has more than 65,536 events or 4,194,304 event ids";
     const struct event_attr *added = array_last(&metadata->events.attrs);
     struct event event = {
-        .is_dummy = added->type == PERF_TYPE_SOFTWARE && added->config == PERF_COUNT_SW_DUMMY,
         .is_tracepoint = added->type == PERF_TYPE_TRACEPOINT,
         .has_time = added->sample_time_at != 0,
         .stack_size = added->sample_type & PERF_SAMPLE_STACK_USER ? added->stack_size : 0,
@@ -88,9 +89,15 @@ static void read_event_names(struct metadata *metadata, struct cursor *content)
 
 static void set_build_id(struct metadata *metadata, const char *path, struct build_id id)
 {
-    array_push(&metadata->build_ids, id);
-    table_find_or_add(&metadata->build_id_by_path, hash_bytes(path, strlen(path)))->number =
-        metadata->build_ids.count;
+    struct table_slot *slot =
+        table_find_or_add(&metadata->build_id_by_path, hash_bytes(path, strlen(path)));
+    if (!slot->number) {
+        array_push(&metadata->build_ids, id);
+        slot->number = metadata->build_ids.count;
+    } else if (!build_id_matches(&metadata->build_ids.items[slot->number - 1], &id)) {
+        /* The path meant different files, and nothing says which one a mapping had. */
+        metadata->build_ids.items[slot->number - 1] = (struct build_id){0};
+    }
 }
 
 static bool read_build_id(struct metadata *metadata, const struct raw_record *entry)

@@ -56,6 +56,9 @@ static bool open_parts(struct recording *recording, const char *path, struct err
         !(header_read(input, &context->metadata, &records, &context->damage, error) &&
           check_directory(context, error)))
         return false;
+    if (input->missing_file)
+        damage_note_early_end(&context->damage, (struct place){.file = input->missing_file},
+                              "the file is missing");
     order_open(&recording->order, context, records);
     return check_events(context, error);
 }

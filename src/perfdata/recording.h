@@ -14,7 +14,7 @@ struct recording;
 struct event {
     const char *name;   /* as perf prints it: "cpu-clock:u", "cpu_core/cycles/" */
     const char *family; /* equal for the parts of one event on a hybrid CPU; else `name` */
-    bool is_dummy;      /* carries side-band records only */
+    bool is_dummy;      /* has no samples: only side-band records, or a hardware trace */
     bool is_tracepoint;
     bool counts_nanoseconds;
     bool has_time;

@@ -191,6 +191,11 @@ static void stop_decoder(struct source *source, const char *cause)
     source->inner.left = 0;
 }
 
+static bool is_compressed(const struct raw_record *raw)
+{
+    return raw->type == TYPE_COMPRESSED || raw->type == TYPE_COMPRESSED2;
+}
+
 static void start_draining(struct source *source, const struct placed_record *record)
 {
     if (source->decoder_failed)
@@ -199,6 +204,8 @@ static void start_draining(struct source *source, const struct placed_record *re
         out_of_memory();
     struct cursor body = raw_record_body(&record->raw);
     uint64_t size = record->raw.type == TYPE_COMPRESSED2 ? cursor_u64(&body) : body.left;
+    if (source->has_no_more)
+        size = MIN(size, body.left);
     source->compressed = (ZSTD_inBuffer){.src = cursor_take(&body, size), .size = (size_t)size};
     source->inner.place = record->place;
     source->inner.place.compressed = true;
@@ -235,6 +242,19 @@ static bool read_more(struct source *source)
     return true;
 }
 
+/* A compressed record that the end of the input tore may still begin with whole blocks. */
+static void drain_torn_record(struct source *source)
+{
+    const struct feed *feed = &source->outer;
+    if (feed->is_lost || feed->left < RECORD_HEADER_SIZE + sizeof(uint64_t))
+        return;
+    struct placed_record record = {raw_record_at(feed->next, source->context->input.swapped),
+                                   feed->chunk, feed->place};
+    record.raw.size = (uint16_t)MIN(record.raw.size, feed->left);
+    if (is_compressed(&record.raw) && is_possible(&record.raw))
+        start_draining(source, &record);
+}
+
 /* Ends the feed, and says whether it stopped inside a record. */
 static bool close_feed(struct source *source, struct feed *feed)
 {
@@ -265,12 +285,15 @@ bool source_next(struct source *source, struct placed_record *record)
         if (source->is_draining) {
             drain(source);
         } else if (cut_record(source, &source->outer, record)) {
-            if (record->raw.type != TYPE_COMPRESSED && record->raw.type != TYPE_COMPRESSED2)
+            if (!is_compressed(&record->raw))
                 return true;
             start_draining(source, record);
-        } else if (!read_more(source)) {
+        } else if (source->has_no_more) {
             finish(source);
             return false;
+        } else if (!read_more(source)) {
+            source->has_no_more = true;
+            drain_torn_record(source);
         }
     }
 }

@@ -40,6 +40,7 @@ struct source {
     uint64_t expanded; /* bytes that the present compressed record gave so far */
     bool is_draining;  /* it may give more */
     bool decoder_failed;
+    bool has_no_more; /* all of the file's bytes have come to `outer` */
 };
 
 /* A record and where it lies. Whoever wants it to outlast the next call holds the chunk. */

@@ -87,6 +87,7 @@ Test(cli_containers, changed_bytes_never_crash_it)
 Test(cli_containers, unlike_events_stay_apart_and_a_hybrid_cpus_parts_add_up)
 {
     static const struct built_event events[] = {
+        {.name = "intel_pt//"},
         {"dummy:u", PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY},
         {.name = "cpu_core/cycles/"},
         {.name = "cpu_atom/cycles/"},
@@ -95,9 +96,9 @@ Test(cli_containers, unlike_events_stay_apart_and_a_hybrid_cpus_parts_add_up)
     struct builder builder = {0};
     for (size_t i = 0; i < COUNT_OF(events); i++)
         builder_event(&builder, events[i]);
-    builder_sample(&builder, (struct built_sample){1, 7, 7, .event = 3, .period = 500});
-    builder_sample(&builder, (struct built_sample){2, 7, 7, .event = 1, .period = 30});
-    builder_sample(&builder, (struct built_sample){3, 7, 7, .event = 2, .period = 4});
+    builder_sample(&builder, (struct built_sample){1, 7, 7, .event = 4, .period = 500});
+    builder_sample(&builder, (struct built_sample){2, 7, 7, .event = 2, .period = 30});
+    builder_sample(&builder, (struct built_sample){3, 7, 7, .event = 3, .period = 4});
     builder_write(&builder, "perf.data", CONTAINER_FILE);
     struct command_result result = run_command(PROGRAM);
     cr_assert_eq(total_weight(result.out), 34);

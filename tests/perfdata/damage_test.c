@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zstd.h>
 
 enum {
     CUTS = 1000,
@@ -257,4 +258,36 @@ Test(damage, a_pipe_is_found_again_at_an_event_a_name_or_a_mapping)
     assert_contains(reading.damage, "the first of 3 faults");
     reading_free(&reading);
     builder_free(&builder);
+}
+
+Test(damage, a_gap_among_a_directorys_files_is_reported)
+{
+    struct builder builder = build_workload(1, 64, false, true);
+    const char *path = builder_write(&builder, "threads", CONTAINER_DIRECTORY);
+    run_command("rm threads/data.1");
+    struct reading reading = read_whole(path);
+    cr_assert_eq(reading.samples, 16);
+    assert_contains(reading.damage, "threads/data.1: ends early at byte 0: the file is missing");
+    reading_free(&reading);
+    builder_free(&builder);
+}
+
+Test(damage, a_torn_compressed_record_gives_its_whole_blocks)
+{
+    struct builder plain = build_workload(2, 8192, false, false);
+    char packed[RECORD_SIZE_MAX / 2];
+    size_t size = ZSTD_compress(packed, sizeof packed, plain.bytes.items, plain.bytes.count, 1);
+    cr_assert_not(ZSTD_isError(size));
+    struct builder builder = {0};
+    builder_begin(&builder, TYPE_COMPRESSED, 0);
+    text_append(&builder.bytes, packed, size);
+    builder_end(&builder);
+    builder_write(&builder, "whole", CONTAINER_PIPE);
+    run_command("head -c -10 whole >torn");
+    struct reading reading = read_whole(scratch_path("torn"));
+    cr_assert(reading.samples >= 24 && reading.samples < 48, "%zu", reading.samples);
+    assert_contains(reading.damage, "its last record is incomplete");
+    reading_free(&reading);
+    builder_free(&builder);
+    builder_free(&plain);
 }

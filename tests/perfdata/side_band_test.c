@@ -12,6 +12,8 @@ Test(side_band, a_mapping_has_its_own_build_id_or_else_the_tables)
 {
     struct builder builder = {0};
     builder_build_id(&builder, "/a", (struct build_id){2, {0xaa, 1}});
+    builder_build_id(&builder, "/b", (struct build_id){1, {1}});
+    builder_build_id(&builder, "/b", (struct build_id){1, {2}}); /* so neither can be trusted */
     builder_build_id(&builder, "[kernel.kallsyms]", (struct build_id){1, {0xcc}});
     builder_mapping(&builder, 0,
                     (struct mapping_record){-1, 0, 8, 8, 8, "[kernel.kallsyms]_text",
