@@ -200,7 +200,9 @@ void walk_user_stack(struct site_cache *sites, const struct walk_input *input, u
     walk.outcome = OUTCOME_UNKNOWN_REGISTER;
     while (last == STEP_TAKEN) {
         last = step(&walk);
-        if (last == STEP_REJECTED && step_by_second_rule(&walk))
+        bool lacks_sp = last == STEP_STOPPED && walk.outcome == OUTCOME_UNKNOWN_REGISTER &&
+                        !array_last(frames)->sp;
+        if ((last == STEP_REJECTED || lacks_sp) && step_by_second_rule(&walk))
             last = STEP_TAKEN;
         if (walk_depth(&walk) == WALK_MAX_FRAMES) {
             walk.outcome = OUTCOME_BAD_UNWIND_INFO;
