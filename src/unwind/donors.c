@@ -9,6 +9,8 @@ enum {
     /* Loans from a place that was seen once. Each further visit doubles them. */
     FIRST_LOANS = 8,
     MOST_DOUBLINGS = 40,
+    /* Returns after which it must have had the same caller, to be lent to another call of it. */
+    LEAST_RETURNS = 4,
 };
 
 /* Successive sightings of one caller at a place, with no gap that hints at a return. */
@@ -31,6 +33,7 @@ struct place {
     uint32_t saved_words; /* at the last sighting */
     bool has_returned;    /* since the last sighting */
     bool has_several_callers;
+    uint64_t calls; /* separate times that it was seen to be live */
     uint64_t sightings, loans;
     struct gap_record unbroken, broken;
     struct run *current; /* the last to start before the latest loan; else the first */
@@ -160,8 +163,11 @@ static void update_live_places(struct donors *donors, uint32_t number, const str
             break;
     for (; thread->live.count > kept; thread->live.count--)
         (*array_last(&thread->live))->has_returned = true;
-    while (placed > 0)
-        array_push(&thread->live, place_of(donors, number, &frames[--placed]));
+    while (placed > 0) {
+        struct place *place = place_of(donors, number, &frames[--placed]);
+        place->calls++;
+        array_push(&thread->live, place);
+    }
 }
 
 uint32_t donors_observe(struct donors *donors, uint32_t number, const struct frame *frames,
@@ -191,6 +197,15 @@ uint32_t donors_observe(struct donors *donors, uint32_t number, const struct fra
     return position;
 }
 
+static bool may_lend_only_caller(struct place *place, uint32_t position)
+{
+    bool within_run = place->current->first < position && position < place->current->last;
+    if (place->calls > 1 && !within_run && place->broken.gaps < LEAST_RETURNS)
+        return false;
+    uint32_t visits = MIN(place->unbroken.gaps + place->broken.gaps, MOST_DOUBLINGS);
+    return place->loans++ < place->sightings + ((uint64_t)FIRST_LOANS << visits);
+}
+
 /* The run whose caller a sample at `position` may borrow, or NULL. */
 static const struct run *choose_run(struct place *place, uint32_t position, double *risk)
 {
@@ -199,11 +214,8 @@ static const struct run *choose_run(struct place *place, uint32_t position, doub
     while (place->current->next && place->current->next->first < position)
         place->current = place->current->next;
     const struct run *before = place->current;
-    if (!place->has_several_callers) {
-        uint32_t visits = MIN(place->unbroken.gaps + place->broken.gaps, MOST_DOUBLINGS);
-        bool supported = place->loans++ < place->sightings + ((uint64_t)FIRST_LOANS << visits);
-        return supported ? before : NULL;
-    }
+    if (!place->has_several_callers)
+        return may_lend_only_caller(place, position) ? before : NULL;
     const struct run *after = before->last > position ? before : before->next;
     if (before->first > position || !after || !same_caller(&before->caller, &after->caller))
         return NULL;
