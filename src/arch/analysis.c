@@ -148,6 +148,18 @@ bool analyse_frame_edge(const struct code_view *code, uint64_t entry, uint64_t a
     return true;
 }
 
+bool analyse_frame_record(const struct code_view *code, uint64_t return_address, struct row *row)
+{
+    const struct arch *arch = code->arch;
+    struct code_function function = function_around(code, without_mode(arch, return_address) - 1);
+    struct goal goal = {.address = return_address, .is_return = true};
+    struct finding finding;
+    bool entered = has_entry(function)
+                       ? frame_from_prologue(code, function.start, goal, FUNCTION_BUDGET, &finding)
+                       : !function.size && frame_from_unknown_prologue(code, goal, &finding);
+    return entered && adopt(arch, &finding, row) == ANALYSIS_FRAME_POINTER;
+}
+
 register_set analyse_restored_registers(const struct code_view *code, uint64_t address)
 {
     struct finding finding;

@@ -32,6 +32,9 @@ bool analyse_outermost(const struct code_view *code, uint64_t address, bool is_r
 bool analyse_frame_edge(const struct code_view *code, uint64_t entry, uint64_t address,
                         struct row *row);
 
+/* The row during a call in terms of the frame pointer, if the function's prologue sets one up. */
+bool analyse_frame_record(const struct code_view *code, uint64_t return_address, struct row *row);
+
 /*
  * The registers that already hold the caller's values at `address`, because the function leaves
  * from there without loading or changing them. Compilers do not note pops in the CFI, so this

@@ -194,6 +194,13 @@ void derive_second_rule(const struct site *site, struct derivation *derivation)
 {
     enum method first = site->rule->method;
     *derivation = (struct derivation){0};
+    /* On aarch64 a step out of JIT code loses sp, and only the frame pointer can go on. */
+    if (site->key.arch->link_register != NO_REGISTER && site->key.is_return && site->code &&
+        first != METHOD_FRAME_POINTER && first != METHOD_SIGNAL &&
+        analyse_frame_record(&site->code->view, site->address, &derivation->row)) {
+        derivation->method = METHOD_FRAME_POINTER;
+        return;
+    }
     if ((first != METHOD_CFI && first != METHOD_EXCEPTION_TABLE) ||
         !derive_from_code(site, derivation))
         stop(derivation, OUTCOME_NO_UNWIND_INFO);
