@@ -3,10 +3,10 @@
 #include "arch/frames.h"
 
 enum {
-    PROLOGUE_SIZE = 128,
-    PROLOGUE_BUDGET = 48,
+
     FUNCTION_BUDGET = 20000,
     LONGEST_STUB = 64,
+    LEAF_LENGTH = 3, /* instructions */
 };
 
 /* Runs a stub from its start up to `address`, or up to the jump by which it leaves. */
@@ -71,6 +71,16 @@ static bool has_entry(struct code_function function)
     return function.size && !(function.name && strstr(function.name, ".cold"));
 }
 
+static bool frame_from_entry(const struct code_view *code, struct code_function function,
+                             struct goal goal, struct finding *finding)
+{
+    if (!function.size)
+        return frame_from_unknown_prologue(code, goal, finding);
+    return has_entry(function) &&
+           frame_from_prologue(code, function.start, goal,
+                               goal.is_near_entry ? EDGE_BUDGET : FUNCTION_BUDGET, finding);
+}
+
 static enum analysis_result adopt(const struct arch *arch, const struct finding *finding,
                                   struct row *row)
 {
@@ -91,22 +101,15 @@ enum analysis_result analyse_frame(const struct code_view *code, uint64_t addres
     struct goal goal = {.address = address, .is_return = is_return};
     struct finding before;
     struct finding after;
-    /* Early in a function its entry is the nearer end, and tells exactly what is saved so far. */
-    if (has_entry(function) && function.name && !is_return &&
-        address - function.start < PROLOGUE_SIZE &&
-        frame_from_prologue(code, function.start, goal, PROLOGUE_BUDGET, &before) &&
-        !before.doubt && !is_clone_child(code, address))
-        return adopt(arch, &before, row);
-
     bool leaves = frame_from_epilogue(code, &goal, &after);
-    if (leaves && after.doubt < DOUBT_PADDED_CALL)
-        return adopt(arch, &after, row);
     if (!leaves && is_clone_child(code, address))
         return ANALYSIS_OUTERMOST;
-    bool entered = has_entry(function)
-                       ? frame_from_prologue(code, function.start, goal, FUNCTION_BUDGET, &before)
-                       : !function.size && frame_from_unknown_prologue(code, goal, &before);
-    if (entered && (!leaves || before.doubt < after.doubt))
+    bool is_trusted = leaves && after.doubt % DOUBT_COLD < DOUBT_PADDED_CALL;
+    if (is_trusted && !after.yet_to_save)
+        return adopt(arch, &after, row);
+    goal.is_near_entry = is_trusted;
+    if (frame_from_entry(code, function, goal, &before) &&
+        (!leaves || before.doubt < MAX(after.doubt, DOUBT_TAIL_CALL)))
         return adopt(arch, &before, row);
     return leaves ? adopt(arch, &after, row) : ANALYSIS_FAILED;
 }
@@ -154,21 +157,41 @@ bool analyse_frame_record(const struct code_view *code, uint64_t return_address,
     struct code_function function = function_around(code, without_mode(arch, return_address) - 1);
     struct goal goal = {.address = return_address, .is_return = true};
     struct finding finding;
-    bool entered = has_entry(function)
-                       ? frame_from_prologue(code, function.start, goal, FUNCTION_BUDGET, &finding)
-                       : !function.size && frame_from_unknown_prologue(code, goal, &finding);
-    return entered && adopt(arch, &finding, row) == ANALYSIS_FRAME_POINTER;
+    return frame_from_entry(code, function, goal, &finding) &&
+           adopt(arch, &finding, row) == ANALYSIS_FRAME_POINTER;
+}
+
+bool analyse_leaf_return(const struct code_view *code, uint64_t address, struct row *row)
+{
+    struct code_reader reader = {.code = code};
+    struct instruction instruction;
+    for (int i = 0; i < LEAF_LENGTH && read_instruction(&reader, address, &instruction); i++) {
+        if (instruction.flow == FLOW_RETURN && !instruction.conditional) {
+            struct machine machine;
+            machine_begin(&machine);
+            return instruction.return_register == return_column(code->arch) &&
+                   row_since_entry(&machine, code->arch, row);
+        }
+        if (instruction.flow != FLOW_NEXT ||
+            registers_written(&instruction) & REGISTER_BIT(code->arch->sp))
+            break;
+        address += instruction.length;
+    }
+    return false;
 }
 
 register_set analyse_restored_registers(const struct code_view *code, uint64_t address)
 {
     struct finding finding;
-    if (!frame_from_epilogue(code, &(struct goal){.address = address}, &finding))
-        return 0;
-    register_set restored = finding.yet_to_save;
-    for (unsigned number = 0; number < MACHINE_REGISTERS; number++) {
-        if (finding.row.registers[number].kind == RULE_SAME)
-            restored |= REGISTER_BIT(number);
+    if (frame_from_epilogue(code, &(struct goal){.address = address}, &finding))
+        return finding.unchanged;
+    /* At an indirect tail call nothing lies ahead, but the way there shows the pops. */
+    register_set restored = 0;
+    if (analyse_frame(code, address, false, &finding.row) == ANALYSIS_ROW) {
+        for (unsigned number = 0; number < MACHINE_REGISTERS; number++) {
+            if (finding.row.registers[number].kind == RULE_SAME)
+                restored |= REGISTER_BIT(number);
+        }
     }
     return restored;
 }

@@ -35,17 +35,24 @@ bool analyse_frame_edge(const struct code_view *code, uint64_t entry, uint64_t a
 /* The row during a call in terms of the frame pointer, if the function's prologue sets one up. */
 bool analyse_frame_record(const struct code_view *code, uint64_t return_address, struct row *row);
 
+/* The row, if the next instructions return with no branch, call or change of stack. */
+bool analyse_leaf_return(const struct code_view *code, uint64_t address, struct row *row);
+
+/* Whether clone() has just returned here, in the new thread as well as in its parent. */
+bool analyse_clone_return(const struct code_view *code, uint64_t address);
+
 /*
- * The registers that already hold the caller's values at `address`, because the function leaves
- * from there without loading or changing them. Compilers do not note pops in the CFI, so this
- * tells a finished epilogue from a save into the red zone.
+ * The registers that hold the caller's values at `address`, because the function leaves from there
+ * without loading or changing them. Compilers do not note pops in the CFI, so this tells a
+ * finished epilogue from a save into the red zone.
  */
 register_set analyse_restored_registers(const struct code_view *code, uint64_t address);
 
 enum call_kind {
     CALL_NONE,     /* no call ends here, so nothing returns here */
     CALL_DIRECT,   /* only a call to `target` */
-    CALL_ANYWHERE, /* an indirect call, or a planted return such as a fiber's or a goroutine's */
+    CALL_ANYWHERE, /* an indirect call */
+    CALL_PLANTED,  /* no call, but a fiber's or goroutine's first function returns here */
 };
 
 struct call_site {
@@ -57,10 +64,8 @@ struct call_site {
 struct call_site analyse_call_site(const struct code_view *code, uint64_t return_address);
 
 /*
- * Whether a call to `target` can be running other code with the same return address: it is a
- * stub, or it jumps or falls out of its function. True when in doubt.
+ * Whether a call to `target` can get into the code from `first` to `last` with no further call: by
+ * branches, tail calls or stubs. For code in another module, both are 0. True when in doubt.
  */
-bool analyse_may_tail_call(const struct code_view *code, uint64_t target);
-
-/* Whether code that starts at `target` can get to `address` without a call. True when in doubt. */
-bool analyse_may_reach(const struct code_view *code, uint64_t target, uint64_t address);
+bool analyse_may_reach(const struct code_view *code, uint64_t target, uint64_t first,
+                       uint64_t last);

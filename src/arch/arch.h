@@ -22,6 +22,7 @@ struct code_function {
 struct code_view {
     const struct arch *arch;
     uint64_t entry;               /* of the program, with its mode bit; 0 if there is none */
+    bool is_fragment;             /* one piece of JIT code, whose calls may lead out of it */
     struct callee_cache *callees; /* optional */
     /* The read-only segment that holds the address; absent if there is none. */
     struct region (*segment_at)(const struct code_view *code, uint64_t address);

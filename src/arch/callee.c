@@ -4,6 +4,7 @@
 
 enum {
     MAX_DEPTH = 3,
+    LARGEST_SCAN = 16 << 20,
     BUDGET = 400, /* instructions */
 };
 
@@ -142,8 +143,38 @@ struct callee describe_callee(const struct code_view *code, uint64_t target, uns
     return callee;
 }
 
+static void note_calls(struct table *called, const struct arch *arch, struct region segment)
+{
+    for (uint64_t offset = 0; offset <= segment.size; offset += arch->code_alignment) {
+        for (uint64_t mode = 0; mode <= arch->mode_bit; mode++) {
+            struct instruction call;
+            if (arch->calls_before(segment, (segment.address + offset) | mode, &call, 1) &&
+                call.flow == FLOW_CALL && region_from(segment, call.target).size)
+                table_find_or_add(called, call.target)->number = 1;
+        }
+    }
+}
+
+bool is_called(const struct code_view *code, uint64_t address)
+{
+    struct callee_cache *cache = code->callees;
+    struct region segment = code->segment_at(code, without_mode(code->arch, address));
+    if (!cache || !segment.size || segment.size > LARGEST_SCAN)
+        return false;
+    pthread_mutex_lock(&cache->lock);
+    if (!table_find(&cache->scanned, segment.address)) {
+        table_add(&cache->scanned, segment.address)->number = 1;
+        note_calls(&cache->called, code->arch, segment);
+    }
+    bool found = table_find(&cache->called, address) != NULL;
+    pthread_mutex_unlock(&cache->lock);
+    return found;
+}
+
 void callee_cache_free(struct callee_cache *cache)
 {
+    table_free(&cache->scanned);
+    table_free(&cache->called);
     table_free(&cache->by_target);
     arena_free(&cache->arena);
     pthread_mutex_destroy(&cache->lock);

@@ -11,6 +11,7 @@
 struct callee_cache {
     pthread_mutex_t lock;
     struct table by_target;
+    struct table scanned, called; /* segments, and the targets of the calls in them */
     struct arena arena;
 };
 
@@ -36,3 +37,6 @@ struct callee {
 
 /* `target` is 0 for an indirect call. `depth` is that of the explorer that asks. */
 struct callee describe_callee(const struct code_view *code, uint64_t target, unsigned depth);
+
+/* Whether a direct call in its segment leads to `address`. The first question reads all of that. */
+bool is_called(const struct code_view *code, uint64_t address);

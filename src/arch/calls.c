@@ -18,64 +18,87 @@ struct call_site analyse_call_site(const struct code_view *code, uint64_t return
     struct call_site site = {CALL_NONE, 0};
     for (size_t i = 0; i < count; i++) {
         uint64_t target = calls[i].target & ~(uint64_t)arch->mode_bit;
-        if (calls[i].flow != FLOW_CALL)
+        if (calls[i].flow != FLOW_CALL || code->is_fragment)
             return (struct call_site){CALL_ANYWHERE, 0};
         if (region_from(segment, target).size || code->segment_at(code, target).size)
             site = (struct call_site){CALL_DIRECT, target};
     }
     if (site.kind == CALL_NONE && arch->is_planted_return &&
         arch->is_planted_return(segment, return_address))
-        site.kind = CALL_ANYWHERE;
+        site.kind = CALL_PLANTED;
     return site;
 }
 
-/*
- * Follows the jumps from `start`. True if they get to `goal` or to where they cannot be followed,
- * or if they leave `bounds`, unless that is empty.
- */
-static bool may_get_to(const struct code_view *code, uint64_t start, uint64_t goal,
-                       struct code_function bounds)
+struct reach {
+    struct code_reader reader;
+    uint64_t first, last;
+    struct table seen;
+    ARRAY(uint64_t) branches; /* yet to be followed in this function */
+    ARRAY(uint64_t) exits;    /* from the functions read so far */
+};
+
+static bool is_goal(const struct reach *reach, uint64_t address)
 {
-    const struct arch *arch = code->arch;
-    struct code_reader reader = {.code = code};
-    struct table seen = {0};
-    ARRAY(uint64_t) waiting = {0};
-    array_push(&waiting, start);
-    bool found = false;
-    while (!found && waiting.count) {
-        uint64_t address = waiting.items[--waiting.count];
-        struct table_slot *slot = table_find_or_add(&seen, address);
-        if (slot->number)
-            continue;
-        slot->number = 1;
-        struct instruction instruction;
-        found = seen.count > BUDGET || without_mode(arch, address) == goal ||
-                (bounds.size && !function_holds(arch, bounds, address)) ||
-                !read_instruction(&reader, address, &instruction) ||
-                instruction.flow == FLOW_JUMP_INDIRECT || instruction.flow == FLOW_JUMP_AWAY ||
-                instruction.flow == FLOW_SWITCH || instruction.conditional_next;
-        if (found)
+    address = without_mode(reach->reader.code->arch, address);
+    return address >= reach->first && address <= reach->last && reach->last;
+}
+
+static bool is_new(struct reach *reach, uint64_t address)
+{
+    struct table_slot *slot = table_find_or_add(&reach->seen, address);
+    bool was_seen = slot->number;
+    slot->number = 1;
+    return !was_seen;
+}
+
+/* Follows one straight run of code. True if that settles the question. */
+static bool run_may_reach(struct reach *reach, struct code_function function, uint64_t address)
+{
+    const struct arch *arch = reach->reader.code->arch;
+    struct instruction instruction;
+    while (is_new(reach, address)) {
+        if (is_goal(reach, address) || reach->seen.count > BUDGET ||
+            !read_instruction(&reach->reader, address, &instruction) ||
+            instruction.flow == FLOW_JUMP_INDIRECT || instruction.flow == FLOW_JUMP_AWAY ||
+            instruction.flow == FLOW_SWITCH || instruction.conditional_next)
+            return true;
+        if (instruction.flow == FLOW_JUMP) {
+            if (is_goal(reach, instruction.target))
+                return true;
+            if (!function.size || function_holds(arch, function, instruction.target))
+                array_push(&reach->branches, instruction.target);
+            else
+                array_push(&reach->exits, instruction.target);
+        }
+        address += instruction.length;
+        bool ends_in_call =
+            is_call(&instruction) && function.size && !function_holds(arch, function, address);
+        if (!falls_through(&instruction) || ends_in_call)
             break;
-        if (falls_through(&instruction))
-            array_push(&waiting, address + instruction.length);
-        if (instruction.flow == FLOW_JUMP)
-            array_push(&waiting, instruction.target);
     }
-    array_free(&waiting);
-    table_free(&seen);
+    return false;
+}
+
+bool analyse_may_reach(const struct code_view *code, uint64_t target, uint64_t first, uint64_t last)
+{
+    struct reach reach = {.reader.code = code, .first = first, .last = last};
+    struct instruction instruction;
+    if (code->arch->add_mode)
+        target = code->arch->add_mode(code, target);
+    /* Most of the calls that come here are to a PLT entry. */
+    if (is_goal(&reach, target) || (read_instruction(&reach.reader, target, &instruction) &&
+                                    instruction.flow == FLOW_JUMP_AWAY))
+        return true;
+    array_push(&reach.exits, target);
+    bool found = false;
+    for (size_t i = 0; i < reach.exits.count && !found; i++) {
+        struct code_function function = function_around(code, reach.exits.items[i]);
+        array_push(&reach.branches, reach.exits.items[i]);
+        while (reach.branches.count && !found)
+            found = run_may_reach(&reach, function, reach.branches.items[--reach.branches.count]);
+    }
+    array_free(&reach.branches);
+    array_free(&reach.exits);
+    table_free(&reach.seen);
     return found;
-}
-
-bool analyse_may_tail_call(const struct code_view *code, uint64_t target)
-{
-    struct code_function function = function_around(code, target);
-    return !function.size ||
-           may_get_to(code, target | (function.start & code->arch->mode_bit), 0, function);
-}
-
-bool analyse_may_reach(const struct code_view *code, uint64_t target, uint64_t address)
-{
-    const struct arch *arch = code->arch;
-    return may_get_to(code, arch->add_mode ? arch->add_mode(code, target) : target,
-                      without_mode(arch, address), (struct code_function){0});
 }

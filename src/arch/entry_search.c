@@ -1,12 +1,14 @@
 /*
- * Finds where a frame was built when no symbol says so and the code never returns. It looks back
- * for instructions that grow the stack, and believes one only if a path leads from it to the goal
- * and the frame so built is a whole one.
+ * Finds where a frame was built when no symbol says so and the way to a return cannot be seen. It
+ * looks back for an address that some call leads to, or for instructions that build a whole frame,
+ * and believes either only if a path leads from there to the goal.
  */
+#include "arch/callee.h"
 #include "arch/frames.h"
 
 enum {
     SEARCH_DISTANCE = 8 << 10,
+    NEAR_DISTANCE = 128,
     PROLOGUE_SIZE = 64,
     MAX_CANDIDATES = 16,
     CANDIDATE_BUDGET = 3000,
@@ -14,15 +16,25 @@ enum {
     VOTERS = 5,
 };
 
-/* How far an instruction moves sp by a constant. */
-static int64_t stack_movement(const struct instruction *instruction, const struct arch *arch)
+enum stack_use {
+    STACK_UNUSED,
+    STACK_COPIED,
+    STACK_GROWN,
+    STACK_RELEASED,
+};
+
+static enum stack_use stack_use(const struct instruction *instruction, const struct arch *arch)
 {
     for (size_t i = 0; i < instruction->effect_count && !instruction->conditional; i++) {
         const struct effect *effect = &instruction->effects[i];
-        if (effect->kind == EFFECT_MOVE && effect->subject == arch->sp && effect->base == arch->sp)
-            return effect->offset;
+        if ((effect->kind != EFFECT_MOVE && effect->kind != EFFECT_ALIGN) ||
+            effect->base != arch->sp)
+            continue;
+        if (effect->subject != arch->sp)
+            return STACK_COPIED;
+        return effect->offset < 0 ? STACK_GROWN : STACK_RELEASED;
     }
-    return 0;
+    return STACK_UNUSED;
 }
 
 /* Whether code at `start` runs into `later` without a branch or a call. */
@@ -37,34 +49,39 @@ static bool runs_into(struct code_reader *reader, uint64_t start, uint64_t later
 
 /*
  * Bytes in the middle of an instruction can look like a push. Decoding soon falls into step, so
- * a true instruction is one that most decodings from further back arrive at.
+ * a true instruction is one that most decodings from further back arrive at. With `after_end`, the
+ * one before it must also be such as ends a function.
  */
-static bool starts_instruction(struct code_reader *reader, uint64_t address)
+static bool starts_instruction(struct code_reader *reader, uint64_t address, bool after_end)
 {
     unsigned step = reader->code->arch->code_alignment;
     unsigned votes = 0;
     for (unsigned i = 0; i < VOTERS; i++) {
         uint64_t at = address - MIN(address, PROLOGUE_SIZE + (uint64_t)i * step);
-        struct instruction instruction;
-        while (at < address)
-            at += read_instruction(reader, at, &instruction) ? instruction.length : step;
-        votes += at == address;
+        bool ends = false;
+        while (at < address) {
+            struct instruction last;
+            bool is_code = read_instruction(reader, at, &last);
+            ends = !is_code || last.padding || is_call(&last) || !falls_through(&last);
+            at += is_code ? last.length : step;
+        }
+        votes += at == address && (ends || !after_end);
     }
     return votes > VOTERS / 2;
 }
 
-static int64_t stack_movement_at(struct code_reader *reader, uint64_t address)
+static enum stack_use stack_use_at(struct code_reader *reader, uint64_t address)
 {
     struct instruction instruction;
     if (!read_instruction(reader, address, &instruction))
-        return 0;
-    int64_t movement = stack_movement(&instruction, reader->code->arch);
-    return movement && starts_instruction(reader, address) ? movement : 0;
+        return STACK_UNUSED;
+    enum stack_use use = stack_use(&instruction, reader->code->arch);
+    return use != STACK_UNUSED && starts_instruction(reader, address, false) ? use : STACK_UNUSED;
 }
 
 /*
- * Moves `start` back to the first instruction that grows the stack in its straight run of code.
- * False if that run gives up stack, which no prologue does.
+ * Moves `start` back to the first instruction that uses sp in its straight run of code. False if
+ * that run gives up stack, which no prologue does.
  */
 static bool rewind_to_prologue(struct code_reader *reader, uint64_t *start)
 {
@@ -72,11 +89,11 @@ static bool rewind_to_prologue(struct code_reader *reader, uint64_t *start)
     uint64_t first = *start;
     for (uint64_t at = *start - step; *start - at < PROLOGUE_SIZE && first - at < SEARCH_DISTANCE;
          at -= step) {
-        int64_t movement = stack_movement_at(reader, at);
-        if (!movement || !runs_into(reader, at, *start))
+        enum stack_use use = stack_use_at(reader, at);
+        if (use == STACK_UNUSED || !runs_into(reader, at, *start))
             continue;
         *start = at;
-        if (movement > 0)
+        if (use == STACK_RELEASED)
             return false;
     }
     return true;
@@ -118,23 +135,74 @@ static bool began_without_frame(const struct code_view *code, const struct path 
     return began;
 }
 
+/*
+ * Whether another function seems to start between an entry and `address`: the stack grows soon
+ * after the end of a run of code.
+ */
+static bool has_prologue_after(struct code_reader *reader, uint64_t at, uint64_t address)
+{
+
+    bool is_new_run = false;
+    struct instruction instruction;
+    for (; at <= address && read_instruction(reader, at, &instruction); at += instruction.length) {
+        enum stack_use use = stack_use(&instruction, reader->code->arch);
+        if (is_new_run && use == STACK_GROWN)
+            return true;
+
+        is_new_run = !falls_through(&instruction) ||
+                     (is_new_run && use != STACK_RELEASED && !is_call(&instruction));
+    }
+    return false;
+}
+
+static bool find_plain_path(const struct code_view *code, uint64_t start, struct goal goal,
+                            struct path *path)
+{
+    return find_path(code, start, goal, goal.is_near_entry ? EDGE_BUDGET : CANDIDATE_BUDGET,
+                     path) &&
+           path->doubt % DOUBT_SWITCH < DOUBT_COLD;
+}
+
+static bool find_path_from_called(const struct code_view *code, struct goal goal, struct path *path)
+{
+    struct code_reader reader = {.code = code};
+    for (uint64_t start = goal.address - (goal.is_return ? code->arch->code_alignment : 0);
+         goal.address - start < SEARCH_DISTANCE; start -= code->arch->code_alignment) {
+        if (is_called(code, start) && starts_instruction(&reader, start, true)) {
+            /* A function that is only called through pointers may start in between. */
+            goal.is_case &= !has_prologue_after(&reader, start, goal.address);
+            goal.is_in_function = goal.is_case;
+            return find_plain_path(code, start, goal, path);
+        }
+    }
+    return false;
+}
+
+static bool find_path_from_prologue(const struct code_view *code, struct goal goal,
+                                    struct path *path)
+{
+    struct code_reader reader = {.code = code};
+    uint64_t distance = goal.is_near_entry ? NEAR_DISTANCE : SEARCH_DISTANCE;
+    unsigned candidates = 0;
+    for (uint64_t start = goal.address;
+         goal.address - start < distance && candidates < MAX_CANDIDATES;
+         start -= code->arch->code_alignment) {
+        /* The goal itself may come before the prologue. */
+        if (start == goal.address ? goal.is_return : stack_use_at(&reader, start) != STACK_GROWN)
+            continue;
+        candidates++;
+        if (rewind_to_prologue(&reader, &start) && find_plain_path(code, start, goal, path) &&
+            began_without_frame(code, path))
+            return true;
+    }
+    return false;
+}
+
 bool frame_from_unknown_prologue(const struct code_view *code, struct goal goal,
                                  struct finding *finding)
 {
-    struct code_reader reader = {.code = code};
-    unsigned candidates = 0;
-    for (uint64_t start = goal.address;
-         goal.address - start < SEARCH_DISTANCE && candidates < MAX_CANDIDATES;
-         start -= code->arch->code_alignment) {
-        /* The goal itself may come before the prologue. */
-        if (start == goal.address ? goal.is_return : stack_movement_at(&reader, start) >= 0)
-            continue;
-        candidates++;
-        struct path path;
-        if (rewind_to_prologue(&reader, &start) &&
-            find_path(code, start, goal, CANDIDATE_BUDGET, &path) &&
-            path.doubt % DOUBT_SWITCH < DOUBT_COLD && began_without_frame(code, &path))
-            return describe_path(&path, code->arch, finding);
-    }
-    return false;
+    struct path path;
+    return ((!goal.is_near_entry && find_path_from_called(code, goal, &path)) ||
+            find_path_from_prologue(code, goal, &path)) &&
+           describe_path(&path, code->arch, finding);
 }

@@ -66,18 +66,24 @@ static bool row_at_departure(const struct path *path, const struct arch *arch,
     return is_plain_return(arch, row);
 }
 
-/* The preserved registers that a path has put, unchanged, into stack that it added. */
-static register_set pushed_registers(const struct path *path, const struct arch *arch)
+static void note_registers(const struct path *path, const struct arch *arch,
+                           struct finding *finding)
 {
-    register_set pushed = 0;
-    for (unsigned i = 0; i < path->machine.slot_count; i++) {
-        const struct slot *slot = &path->machine.slots[i];
+    const struct machine *machine = &path->machine;
+    finding->yet_to_save = finding->unchanged = 0;
+    for (unsigned i = 0; i < machine->slot_count && finding->row.cfa.base != arch->sp; i++) {
+        const struct slot *slot = &machine->slots[i];
         if (slot->content.origin < MACHINE_REGISTERS &&
             values_equal(slot->content, value_of(slot->content.origin)) &&
-            values_related(slot->address, value_of(arch->sp)) && slot->address.offset < 0)
-            pushed |= REGISTER_BIT(slot->content.origin);
+            values_related(slot->address, value_of(arch->sp)))
+            finding->yet_to_save |= REGISTER_BIT(slot->content.origin);
     }
-    return pushed & arch->callee_saved;
+    for (uint8_t number = 0; number < (uint8_t)MACHINE_REGISTERS; number++) {
+        if (values_equal(machine->registers[number], value_of(number)))
+            finding->unchanged |= REGISTER_BIT(number);
+    }
+    if (path->has_branched)
+        finding->unchanged &= arch->callee_saved;
 }
 
 bool frame_from_epilogue(const struct code_view *code, struct goal *goal, struct finding *finding)
@@ -99,7 +105,7 @@ bool frame_from_epilogue(const struct code_view *code, struct goal *goal, struct
         if (result == STEP_DEPARTED && row_at_departure(path, arch, &departure, &finding->row)) {
             found = true;
             finding->doubt = path->doubt;
-            finding->yet_to_save = pushed_registers(path, arch);
+            note_registers(path, arch, finding);
         }
     }
     explorer_free(&explorer);

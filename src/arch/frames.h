@@ -10,14 +10,21 @@ enum {
 struct finding {
     struct row row;
     unsigned doubt;
-    register_set yet_to_save; /* the row has slots for these, which the prologue is still to fill */
+    /*
+     * Registers that the path stores through sp, while it finds the frame through another register.
+     * In a prologue those are the same slots, and the row lists them before they are filled.
+     */
+    register_set yet_to_save;
+    register_set unchanged; /* scratch registers too, if the function runs straight to its end */
 };
 
 /* An instruction at which a frame is wanted. */
 struct goal {
     uint64_t address;
     bool is_return;
-    bool is_near_exit; /* or else of no interest */
+    bool is_in_function; /* that the search starts at, though its extent is not known */
+    bool is_near_entry;  /* look no further back than a prologue is long */
+    bool is_near_exit;   /* or else of no interest */
     bool
         is_case; /* the code from it ends in indirect jumps with sp unchanged, as a switch's does */
 };

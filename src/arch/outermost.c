@@ -8,6 +8,8 @@ enum {
     LONGEST_RUN = 24, /* instructions */
 };
 
+#define ANYWHERE UINT64_MAX
+
 static bool is_named_root(const char *name)
 {
     static const char *const roots[] = {
@@ -71,7 +73,7 @@ static bool is_child_branch(struct code_reader *reader, uint64_t start, uint64_t
         bool is_fresh = values_equal(machine.registers[arch->fp], value_of(ORIGIN_CONSTANT)) ||
                         (sp.origin == arch->sp && sp.offset > 0);
         if (instruction.flow == FLOW_SYSTEM_CALL)
-            return has_called && address >= start && address <= at;
+            return has_called && (address == ANYWHERE || (address >= start && address <= at));
         if (instruction.flow == FLOW_CALL_INDIRECT && is_fresh)
             has_called = true;
         else if (instruction.flow != FLOW_NEXT)
@@ -108,6 +110,12 @@ bool is_clone_child(const struct code_view *code, uint64_t address)
             return true;
     }
     return false;
+}
+
+bool analyse_clone_return(const struct code_view *code, uint64_t address)
+{
+    struct code_reader reader = {.code = code};
+    return leads_to_child(&reader, address, ANYWHERE);
 }
 
 bool analyse_outermost(const struct code_view *code, uint64_t address, bool is_return)

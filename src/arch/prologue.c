@@ -77,7 +77,7 @@ static const struct path *approach_goal(struct approach *approach)
             note_dead_end(approach, result);
     }
     if (!approach->has_switch || !goal.is_case ||
-        !(approach->function.size || approach->has_passed_goal))
+        !(approach->function.size || approach->has_passed_goal || goal.is_in_function))
         return NULL;
     approach->at_switch.address = goal.address;
     approach->at_switch.in_call = goal.is_return;
@@ -105,7 +105,7 @@ bool describe_path(const struct path *path, const struct arch *arch, struct find
         machine_forget(&machine, ~(arch->callee_saved | REGISTER_BIT(arch->sp)) |
                                      REGISTER_BIT(return_column(arch)));
     finding->doubt = path->doubt;
-    finding->yet_to_save = 0;
+    finding->yet_to_save = finding->unchanged = 0;
     return row_since_entry(&machine, arch, &finding->row);
 }
 

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "image/debug_files.h"
 #include "symbols/dwarf/reader.h"
-#include "symbols/plt.h"
+#include "unwind/plt.h"
 
 enum {
     /* For each stored byte. These only decide what starts first. */

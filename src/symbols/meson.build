@@ -2,7 +2,6 @@ core_sources += files(
   'kernel.c',
   'kernel_kallsyms.c',
   'kernel_source.c',
-  'plt.c',
   'demangle.c',
   'dwarf/cxx_name.c',
   'dwarf/cxx_type.c',

@@ -1,28 +1,51 @@
 #include "unwind/call_check.h"
 
+#include "base/numbers.h"
+#include "cfi/interpreter.h"
 #include "unwind/module_code.h"
+
+enum {
+    LONGEST_CALL = 4, /* from the start of a call to its last byte, for the usual ones */
+};
 
 enum verdict {
     VERDICT_LEADS = 1,
     VERDICT_DOES_NOT_LEAD,
 };
 
-bool call_leads_by_jumps(struct site_cache *cache, struct site *caller, const struct site *callee)
+/* A function's cold part has its frame from the start, and an exception may be all that enters it.
+ */
+static bool is_in_cold_part(const struct site *site)
+{
+    const struct arch *arch = site->key.arch;
+    struct fde fde;
+    struct row row;
+    return site->code && site->rule->method == METHOD_CFI &&
+           module_code_find_fde(site->code, site->function_start, &fde) == CFI_FOUND &&
+           cfi_row_at(&fde, site->function_start, &row) &&
+           (row.cfa.kind != RULE_REGISTER || row.cfa.base != arch->sp ||
+            row.cfa.offset > (arch->link_register == NO_REGISTER ? arch->word_size : 0));
+}
+
+static bool leads_by_jumps(const struct site *caller, const struct site *callee)
 {
     const struct code_view *code = &caller->code->view;
-    if (caller->callee_tail_calls == TAIL_CALLS_NOT_ANALYSED)
-        caller->callee_tail_calls = analyse_may_tail_call(code, caller->call.target)
-                                        ? TAIL_CALLS_POSSIBLE
-                                        : TAIL_CALLS_NONE;
-    if (caller->callee_tail_calls == TAIL_CALLS_POSSIBLE)
-        return true;
     if (caller->key.module != callee->key.module)
-        return false;
+        return analyse_may_reach(code, caller->call.target, 0, 0);
+    uint64_t last = site_running_address(callee);
+    uint64_t first = callee->function_start;
+    if (!first)
+        first = callee->key.is_return ? last - MIN(last, LONGEST_CALL) : last;
+    return is_in_cold_part(callee) || analyse_may_reach(code, caller->call.target, first, last);
+}
+
+bool call_leads_by_jumps(struct site_cache *cache, struct site *caller, const struct site *callee)
+{
     struct table_slot *slot =
         table_find_or_add(&cache->call_verdicts, (uint64_t)caller->id << 32 | callee->id);
     if (!slot->number)
-        slot->number = analyse_may_reach(code, caller->call.target, callee->address)
-                           ? VERDICT_LEADS
-                           : VERDICT_DOES_NOT_LEAD;
+        slot->number = leads_by_jumps(caller, callee) ? VERDICT_LEADS : VERDICT_DOES_NOT_LEAD;
+    if (slot->number == VERDICT_LEADS && function_identity(callee))
+        caller->reached_function = function_identity(callee);
     return slot->number == VERDICT_LEADS;
 }

@@ -6,6 +6,13 @@
 /* For a direct call to anything but the callee's start. Verdicts are cached. */
 bool call_leads_by_jumps(struct site_cache *cache, struct site *caller, const struct site *callee);
 
+/* The same for all the sites from which a call gets the same verdict; 0 if there is no such group.
+ */
+static inline uint64_t function_identity(const struct site *site)
+{
+    return site->function_start ? site->function_start ^ (uint64_t)site->key.module->id << 40 : 0;
+}
+
 static inline bool call_can_lead_to(struct site_cache *cache, struct site *caller,
                                     const struct site *callee)
 {
@@ -13,5 +20,7 @@ static inline bool call_can_lead_to(struct site_cache *cache, struct site *calle
         return caller->call.kind != CALL_NONE;
     if (caller->call.target == callee->function_start && caller->key.module == callee->key.module)
         return true;
-    return call_leads_by_jumps(cache, caller, callee);
+    uint64_t reached = atomic_load_explicit(&caller->reached_function, memory_order_relaxed);
+    return (reached && reached == function_identity(callee)) ||
+           call_leads_by_jumps(cache, caller, callee);
 }

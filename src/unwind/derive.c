@@ -28,12 +28,6 @@ bool module_has_code(const struct site_key *key, enum outcome *outcome)
            image_header(module->image)->elf_machine == key->arch->elf_machine;
 }
 
-/* An address within the instruction that is running: for a caller, that is its call. */
-static uint64_t running_address(const struct site *site)
-{
-    return (site->address & ~(uint64_t)site->key.arch->mode_bit) - site->key.is_return;
-}
-
 static bool read_cfi(const struct site *site, const struct fde *fde, uint64_t address,
                      struct row *row)
 {
@@ -83,10 +77,33 @@ static void prefer_code_at_edges(const struct site *site, const struct fde *fde,
     }
 }
 
+/* gcc finds the slots of a realigned frame through the frame pointer, even after popping that. */
+static void drop_spent_expressions(const struct site *site, struct row *row)
+{
+    const struct arch *arch = site->key.arch;
+    if (row->signal_frame || row->registers[arch->fp].kind != RULE_AT_EXPRESSION)
+        return;
+    register_set restored = analyse_restored_registers(&site->code->view, site->address);
+    for (unsigned number = 0; number < REGISTER_COUNT; number++) {
+        if (restored & arch->callee_saved & REGISTER_BIT(number))
+            row->registers[number] = (struct rule){.kind = RULE_SAME};
+    }
+}
+
+/* i386's _start calls a piece of itself to learn its address, and that piece has a caller. */
+static void look_for_caller_of_root(const struct site *site, struct derivation *derivation)
+{
+    struct row row;
+    if (analyse_leaf_return(&site->code->view, site->address, &row)) {
+        derivation->row = row;
+        derivation->method = METHOD_CODE_ANALYSIS;
+    }
+}
+
 static enum cfi_status derive_from_cfi(struct site *site, struct derivation *derivation)
 {
     struct fde fde;
-    uint64_t address = running_address(site);
+    uint64_t address = site_running_address(site);
     enum cfi_status status = module_code_find_fde(site->code, address, &fde);
     if (status != CFI_FOUND)
         return status;
@@ -94,7 +111,12 @@ static enum cfi_status derive_from_cfi(struct site *site, struct derivation *der
         return CFI_MALFORMED;
     site->function_start = fde.start & ~(uint64_t)site->key.arch->mode_bit;
     derivation->method = METHOD_CFI;
-    if (site->key.arch->cfi_describes_only_bodies && !site->key.is_return)
+    if (site->key.is_return)
+        return CFI_FOUND;
+    drop_spent_expressions(site, &derivation->row);
+    if (derivation->row.registers[derivation->row.return_column].kind == RULE_UNDEFINED)
+        look_for_caller_of_root(site, derivation);
+    else if (site->key.arch->cfi_describes_only_bodies)
         prefer_code_at_edges(site, &fde, derivation);
     return CFI_FOUND;
 }
@@ -129,8 +151,10 @@ static void derive_without_cfi(struct site *site, enum cfi_status cfi,
     const struct arch *arch = site->key.arch;
     const struct code_view *view = &site->code->view;
     struct code_function function;
-    if (view->function_at(view, running_address(site), &function))
+    if (view->function_at(view, site_running_address(site), &function))
         site->function_start = function.start & ~(uint64_t)arch->mode_bit;
+
+    site->returns_from_clone = !site->key.is_return && analyse_clone_return(view, site->address);
 
     derivation->row = (struct row){0};
     derivation->method = METHOD_EXCEPTION_TABLE;
@@ -139,7 +163,7 @@ static void derive_without_cfi(struct site *site, enum cfi_status cfi,
         return;
     if (derive_from_code(site, derivation))
         return;
-    if (site->key.module->kind == MODULE_JIT_CODE)
+    if (view->is_fragment)
         derive_from_frame_pointer(site, derivation);
     else
         stop(derivation, cfi == CFI_MALFORMED ? OUTCOME_BAD_UNWIND_INFO : OUTCOME_NO_UNWIND_INFO);
@@ -157,6 +181,10 @@ static void derive_from_module(struct site *site, struct derivation *derivation)
     bool may_be_trampoline = !site->key.is_return || site->call.kind != CALL_DIRECT;
     if (may_be_trampoline && arch->signal_row(view, site->address, &derivation->row)) {
         derivation->row.signal_frame = true;
+    } else if (site->call.kind == CALL_PLANTED) {
+        derivation->method = METHOD_CODE_ANALYSIS;
+        site->follows_no_call = true;
+        stop(derivation, OUTCOME_COMPLETE);
     } else {
         enum cfi_status cfi = derive_from_cfi(site, derivation);
         if (cfi != CFI_FOUND)

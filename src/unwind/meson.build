@@ -4,6 +4,7 @@ core_sources += files(
   'derive.c',
   'memory.c',
   'module_code.c',
+  'plt.c',
   'registers.c',
   'sample.c',
   'site_store.c',

@@ -1,6 +1,8 @@
 #include "unwind/module_code.h"
 
+#include "base/text.h"
 #include "process/jit.h"
+#include "unwind/plt.h"
 
 static struct module_code *code_of(const struct code_view *view)
 {
@@ -46,22 +48,52 @@ static bool function_at(const struct code_view *view, uint64_t address,
     return true;
 }
 
+static const char *import_at(const struct code_view *view, uint64_t address)
+{
+    struct module_code *code = code_of(view);
+    if (view->is_fragment)
+        return NULL;
+    uint64_t start;
+    pthread_mutex_lock(&code->plt_lock);
+    if (!code->plt)
+        code->plt = plt_create(code->module->image);
+    const char *name = plt_target_at(code->plt, address, &start);
+    pthread_mutex_unlock(&code->plt_lock);
+    return name;
+}
+
+/* `perf inject --jit` wraps each load of JIT code in a file named jitted-PID-N.so. */
+static bool is_fragment(const struct module *module)
+{
+    const char *slash = strrchr(module->path, '/');
+    return module->kind == MODULE_JIT_CODE ||
+           starts_with(slash ? slash + 1 : module->path, "jitted-");
+}
+
 struct module_code *module_code_create(const struct module *module, const struct arch *arch)
 {
     struct module_code *code = allocate(1, sizeof *code);
     code->module = module;
     code->view = (struct code_view){
         .arch = arch,
-        .entry = module->kind == MODULE_FILE ? image_header(module->image)->entry : 0,
+        .entry = is_fragment(module) ? 0 : image_header(module->image)->entry,
+        .is_fragment = is_fragment(module),
+        .callees = &code->callees,
         .segment_at = segment_at,
         .section = section,
         .function_at = function_at,
+        .import_at = import_at,
     };
+    code->plt_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    code->callees = (struct callee_cache)EMPTY_CALLEE_CACHE;
     return code;
 }
 
 void module_code_destroy(struct module_code *code)
 {
+    plt_destroy(code->plt);
+    pthread_mutex_destroy(&code->plt_lock);
+    callee_cache_free(&code->callees);
     cfi_index_free(&code->eh_frame.index);
     cfi_index_free(&code->debug_frame.index);
     free(code);

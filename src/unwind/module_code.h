@@ -1,7 +1,7 @@
 /* One module's instructions and CFI, as the analysis and the CFI interpreter see them. */
 #pragma once
 
-#include "arch/arch.h"
+#include "arch/callee.h"
 #include "base/once.h"
 #include "cfi/index.h"
 #include "process/module.h"
@@ -14,6 +14,9 @@ struct module_code {
         struct once once;
         struct cfi_index index;
     } eh_frame, debug_frame;
+    struct callee_cache callees;
+    pthread_mutex_t plt_lock;
+    struct plt *plt; /* made when first needed */
 };
 
 /* For a usable file, or a load of JIT code. */

@@ -31,17 +31,21 @@ static bool unknown(struct walk *walk, uint64_t number)
     return walk_stop(walk, OUTCOME_UNKNOWN_REGISTER);
 }
 
-/* CFI goes on listing a register's slot after an epilogue has popped it. */
-static bool is_already_restored(const struct frame *frame, const struct rule *rule, unsigned number)
+static bool holds_callers_value(struct site *site, uint64_t number)
 {
-    struct site *site = frame->site;
-    if (site->key.is_return || rule->kind != RULE_AT_CFA || !site->code ||
-        frame->cfa + (uint64_t)rule->offset >= frame->sp)
+    if (site->key.is_return || !site->code)
         return false;
     if (!site->restored_registers)
         site->restored_registers =
             analyse_restored_registers(&site->code->view, site->address) | SITE_RESTORED_KNOWN;
     return site->restored_registers & REGISTER_BIT(number);
+}
+
+/* CFI goes on listing a register's slot after an epilogue has popped it. */
+static bool is_already_restored(const struct frame *frame, const struct rule *rule, unsigned number)
+{
+    return rule->kind == RULE_AT_CFA && frame->cfa + (uint64_t)rule->offset < frame->sp &&
+           holds_callers_value(frame->site, number);
 }
 
 bool register_value(struct walk *walk, size_t depth, uint64_t number, uint64_t *value)
@@ -59,7 +63,9 @@ bool register_value(struct walk *walk, size_t depth, uint64_t number, uint64_t *
         walk->budget--;
         const struct frame *callee = walk_frame(walk, depth - 1);
         if (!(callee->rule->specified & REGISTER_BIT(number))) {
-            if (!(arch->callee_saved & REGISTER_BIT(number)))
+            /* Compilers keep values in scratch registers across i386's pc thunks. */
+            if (!(arch->callee_saved & REGISTER_BIT(number)) &&
+                (number == arch->link_register || !holds_callers_value(callee->site, number)))
                 return unknown(walk, number);
             continue;
         }
@@ -139,5 +145,6 @@ bool rule_value(struct walk *walk, size_t depth, const struct rule *rule, uint64
     walk->nesting++;
     bool known = rule_operand(walk, depth, rule, value);
     walk->nesting--;
-    return known && (!rule_names_slot(rule) || memory_read_word(walk, walk_frame(walk, depth), *value, value));
+    return known && (!rule_names_slot(rule) ||
+                     memory_read_word(walk, walk_frame(walk, depth), *value, value));
 }

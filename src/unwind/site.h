@@ -31,12 +31,6 @@ static inline const struct rule *step_rule_for(const struct step_rule *rule, uns
     return &rule->registers[__builtin_popcountll(rule->specified & (REGISTER_BIT(number) - 1))];
 }
 
-enum tail_calls {
-    TAIL_CALLS_NOT_ANALYSED,
-    TAIL_CALLS_POSSIBLE,
-    TAIL_CALLS_NONE,
-};
-
 struct site_key {
     const struct module *module;
     uint64_t offset;         /* with the mode bit, for a return address */
@@ -51,16 +45,23 @@ struct site {
     uint64_t function_start;      /* without the mode bit; 0 when not known */
     uint32_t id;                  /* dense within the store */
     bool follows_no_call;         /* a return address that was planted, such as a trampoline's */
+    bool returns_from_clone;      /* a new thread starts here, with 0 as the result */
     uint64_t address;             /* the module's own, with the mode bit */
     struct module_code *code;     /* NULL if the module's bytes are not to be had */
 
     /* Worked out when first needed. Threads that race store the same value. */
     _Atomic(const struct step_rule *) second_rule;
     _Atomic register_set restored_registers; /* see SITE_RESTORED_KNOWN */
-    _Atomic(enum tail_calls) callee_tail_calls;
+    _Atomic uint64_t reached_function; /* one that the call leads to by jumps; see call_check.c */
 };
 
 #define SITE_RESTORED_KNOWN REGISTER_BIT(63)
+
+/* An address within the instruction that is running: for a caller, that is its call. */
+static inline uint64_t site_running_address(const struct site *site)
+{
+    return (site->address & ~(uint64_t)site->key.arch->mode_bit) - site->key.is_return;
+}
 
 /* The module offset to look names up at: a caller is named by its call instruction. */
 static inline uint64_t site_name_offset(const struct site *site)

@@ -153,6 +153,20 @@ static inline enum step step(struct walk *walk)
     return STEP_TAKEN;
 }
 
+static bool may_be_wrong_rule(enum step last, enum outcome outcome)
+{
+    return last == STEP_REJECTED || outcome == OUTCOME_BELOW_STACK ||
+           outcome == OUTCOME_UNKNOWN_REGISTER || outcome == OUTCOME_BAD_UNWIND_INFO;
+}
+
+/* On every CPU the result of a system call is in register 0. */
+static bool is_new_thread(const struct walk *walk)
+{
+    uint64_t result;
+    return walk_frame(walk, 0)->site->returns_from_clone &&
+           sampled_register(walk->input->sample, walk->arch, 0, &result) && result == 0;
+}
+
 /* Where the tables are wrong the code may still tell. If it does not, the first outcome stands. */
 static bool step_by_second_rule(struct walk *walk)
 {
@@ -198,11 +212,14 @@ void walk_user_stack(struct site_cache *sites, const struct walk_input *input, u
     push_frame(&walk, site_of(&walk, pc, false), (struct caller){pc, sp});
     enum step last = sp ? STEP_TAKEN : STEP_STOPPED;
     walk.outcome = OUTCOME_UNKNOWN_REGISTER;
+    if (is_new_thread(&walk)) {
+        last = STEP_STOPPED;
+        walk.outcome = OUTCOME_COMPLETE;
+    }
     while (last == STEP_TAKEN) {
         last = step(&walk);
-        bool lacks_sp = last == STEP_STOPPED && walk.outcome == OUTCOME_UNKNOWN_REGISTER &&
-                        !array_last(frames)->sp;
-        if ((last == STEP_REJECTED || lacks_sp) && step_by_second_rule(&walk))
+        if (last != STEP_TAKEN && may_be_wrong_rule(last, walk.outcome) &&
+            step_by_second_rule(&walk))
             last = STEP_TAKEN;
         if (walk_depth(&walk) == WALK_MAX_FRAMES) {
             walk.outcome = OUTCOME_BAD_UNWIND_INFO;

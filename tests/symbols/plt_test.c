@@ -1,5 +1,5 @@
 #include "../image/specimen.h"
-#include "symbols/plt.h"
+#include "unwind/plt.h"
 
 #include <criterion/criterion.h>
 

@@ -1,6 +1,11 @@
-/* Code that is returned to without having called: signal trampolines and the ends of fibers. */
+/* Code that is known by its bytes: signal trampolines, and where fibers end and switch. */
 #include "arch/x86/x86.h"
 #include "base/memory.h"
+#include "base/numbers.h"
+
+enum {
+    SWITCH_SIZE = 256, /* of swapcontext's second half, with shadow-stack support */
+};
 
 /* In `bytes`, a '?' matches anything. */
 struct pattern {
@@ -59,6 +64,14 @@ static void context_row(const struct arch *arch, int64_t context, struct row *ro
     }
 }
 
+/* A pc just past a trampoline is in its system call, unless the next function starts there. */
+static bool begins_other_code(const struct arch *arch, struct region code, uint64_t address)
+{
+    struct instruction next;
+    return x86_decode(arch, region_from(code, address), address, &next) && !next.padding &&
+           next.flow != FLOW_STOP;
+}
+
 bool x86_signal_row(const struct code_view *code, uint64_t address, struct row *row)
 {
     struct region segment = code->segment_at(code, address);
@@ -67,7 +80,9 @@ bool x86_signal_row(const struct code_view *code, uint64_t address, struct row *
     for (size_t i = 0; i < COUNT_OF(signal_places); i++) {
         const struct signal_place *place = &signal_places[i];
         if (place->word_size == code->arch->word_size &&
-            matches(segment, address - place->offset, place->code)) {
+            matches(segment, address - place->offset, place->code) &&
+            (place->offset < place->code.size ||
+             !begins_other_code(code->arch, segment, address))) {
             context_row(code->arch, place->context, row);
             return true;
         }
@@ -94,4 +109,24 @@ bool x86_is_planted_return(struct region code, uint64_t address)
             return true;
     }
     return false;
+}
+
+/*
+ * glibc's swapcontext keeps the CFI of its entry after it has loaded the other context's sp. Until
+ * it has pushed that context's pc, there is no return address on the stack.
+ */
+void x86_64_mend_cfi(struct region code, uint64_t address, struct row *row)
+{
+    static const struct pattern load_sp = PATTERN("\x48\x8b\xa2\xa0\0\0\0");
+    static const struct pattern push_pc = PATTERN("\x48\x8b\x8a\xa8\0\0\0\x51");
+    if (row->cfa.kind != RULE_REGISTER || row->cfa.base != RSP || row->cfa.offset != 8 ||
+        !region_from(code, address).size)
+        return;
+    const uint8_t *end = code.data + (address - code.address);
+    size_t distance = (size_t)MIN(address - code.address, SWITCH_SIZE);
+    const uint8_t *load = memmem(end - distance, distance, load_sp.bytes, load_sp.size);
+    if (!load || memmem(load, (size_t)(end - load), push_pc.bytes, push_pc.size))
+        return;
+    row->cfa = (struct rule){.kind = RULE_AT_REGISTER, .base = RDX, .offset = 0xa0};
+    row->registers[RIP] = (struct rule){.kind = RULE_AT_REGISTER, .base = RDX, .offset = 0xa8};
 }

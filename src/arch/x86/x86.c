@@ -66,6 +66,7 @@ const struct arch arch_x86_64 = {
     .signal_row = x86_signal_row,
     .frame_pointer_row = frame_pointer_row_64,
     .read_stub = read_stub_64,
+    .mend_cfi = x86_64_mend_cfi,
     .is_planted_return = x86_is_planted_return,
 };
 

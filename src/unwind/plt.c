@@ -1,4 +1,4 @@
-#include "symbols/plt.h"
+#include "unwind/plt.h"
 
 #include "arch/arch.h"
 #include "base/cursor.h"
