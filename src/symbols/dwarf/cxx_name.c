@@ -154,9 +154,6 @@ static void append_scope(struct text *text, struct cxx_speller *speller, struct 
         return;
     }
     struct declaration declaration = entry_declaration(speller->units, scope);
-    /* A type that lives in a type unit is left to the spelling in its user's name. */
-    if (!declaration.name && dwarf_hasattr(&scope.die, DW_AT_signature))
-        return;
     append_qualifier(text, speller, declaration.entry);
     if (declaration.name)
         append_cxx_template_name(text, speller, scope, declaration.name);

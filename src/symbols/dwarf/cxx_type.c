@@ -140,7 +140,7 @@ static void append_type_of(struct text *text, struct cxx_speller *speller, struc
             break;
         }
         if (!follow_type(speller, &user)) {
-            text_append_string(text, "void");
+            text_append_string(text, dwarf_hasattr(&user.die, DW_AT_type) ? UNNAMED_TYPE : "void");
             break;
         }
         if (!add_to_declarator(speller, &declarator, user)) {
@@ -314,7 +314,7 @@ static bool append_argument(struct text *text, struct cxx_speller *speller, stru
         return false;
     size_t start = text->count;
     append_type_of(text, speller, parameter, NULL);
-    /* The symbol has the name that a typedef gave to the type, and so has the text. */
+    /* The text knows the types that only a typedef names, and those that are in a type unit. */
     if (strstr(text_string(text) + start, UNNAMED_TYPE))
         text->count = start;
     return text->count > start;
