@@ -55,5 +55,6 @@ subdir('src')
 
 program = executable('perf-unwind', cli_sources, dependencies: core, install: true)
 
+subdir('packaging')
 subdir('tests')
 subdir('tools/truth')

@@ -4,7 +4,7 @@ if not criterion.found()
 endif
 
 test_sources = []
-test_depends = [program]
+test_depends = [program] + man_pages
 
 subdir('support')
 support_sources = test_sources
@@ -20,6 +20,7 @@ subdir('profile')
 subdir('compare')
 subdir('formats')
 subdir('cli')
+subdir('packaging')
 
 test_arguments = [
   '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),

@@ -7,6 +7,7 @@ import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 SECONDS_PER_COMMAND = 1.0
 FEWEST_RUNS, MOST_RUNS = 3, 15
@@ -20,6 +21,7 @@ class Command:
     arguments: tuple[str, ...]
     discards_output: bool = False
     cold_file: Path | None = None  # dropped from the page cache before each run
+    must_finish: bool = False  # reaching the cap is a failure, not a lower bound
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,13 @@ class Measurement:
     cpu: float
     peak_megabytes: float
     capped: bool = False  # stopped early, so every figure is a lower bound
+
+
+class Run(NamedTuple):
+    wall: float
+    cpu: float
+    capped: bool
+    read_the_disk: bool
 
 
 class CommandFailed(Exception):
@@ -62,16 +71,20 @@ class Stopwatch:
     def _repeat(self, command: Command) -> Measurement:
         # A child of Python starts with Python's peak memory, hence GNU time in between.
         wrapper = ("time", "-qf", "%M", "-o", "peak", "timeout", str(self.cap_seconds))
-        wall, cpu, capped = self._run(command, wrapper)
+        first = self._run(command, wrapper)
+        if first.read_the_disk and not command.cold_file:
+            first = self._run(command, wrapper)
+        if first.capped and command.must_finish:
+            raise CommandFailed(f"{shlex.join(command.arguments)} took longer than --cap")
         peak = int((self.scratch / "peak").read_text()) * 1024 / 1e6
-        if not capped and wall < SLOW_SECONDS:
-            count = min(MOST_RUNS, max(FEWEST_RUNS, int(SECONDS_PER_COMMAND / wall)))
+        runs = [first]
+        if not first.capped and first.wall < SLOW_SECONDS:
+            count = min(MOST_RUNS, max(FEWEST_RUNS, int(SECONDS_PER_COMMAND / first.wall)))
             runs = [self._run(command) for _ in range(count)]
-            wall = statistics.median(run[0] for run in runs)
-            cpu = statistics.median(run[1] for run in runs)
-        return Measurement(wall, cpu, peak, capped)
+        return Measurement(statistics.median(run.wall for run in runs),
+                           statistics.median(run.cpu for run in runs), peak, first.capped)
 
-    def _run(self, command: Command, wrapper: tuple[str, ...] = ()) -> tuple[float, float, bool]:
+    def _run(self, command: Command, wrapper: tuple[str, ...] = ()) -> Run:
         for leftover in self.scratch.iterdir():
             leftover.unlink()
         if command.cold_file:
@@ -88,4 +101,5 @@ class Stopwatch:
         if process.returncode not in (0, TIMEOUT_STATUS):
             raise CommandFailed(f"{shlex.join(command.arguments)} ended with status "
                                 f"{process.returncode}:\n{errors.read_text(errors='replace')}")
-        return wall, usage.ru_utime + usage.ru_stime, process.returncode == TIMEOUT_STATUS
+        return Run(wall, usage.ru_utime + usage.ru_stime, process.returncode == TIMEOUT_STATUS,
+                   usage.ru_inblock > 0)

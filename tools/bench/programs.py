@@ -8,7 +8,7 @@ from measure import Command, pipeline
 
 def fed_from(recording: Path, command: Command) -> Command:
     piped = pipeline(("cat", str(recording)), command.arguments)
-    return replace(piped, discards_output=command.discards_output)
+    return replace(command, arguments=piped.arguments)
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Programs:
 
     def ours(self, recording: Path | str, *options: str) -> Command:
         return Command((self.perf_unwind, *options, str(recording)),
-                       discards_output="script" in options)
+                       discards_output="script" in options, must_finish=True)
 
     def samply_import(self, recording: Path) -> dict[str, Command]:
         if not self.samply:

@@ -1,0 +1,3 @@
+test_sources += files(
+  'packaging_test.c',
+)
