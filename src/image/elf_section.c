@@ -5,6 +5,7 @@
 
 #include <elf.h>
 #include <libdeflate.h>
+#include <sys/mman.h>
 #include <zstd.h>
 
 enum {
@@ -13,6 +14,7 @@ enum {
     /* Deflate cannot do better; a greater claim is believed only for a small section. */
     MAX_COMPRESSION_RATIO = 1032,
     SMALL_SECTION = 64 << 20,
+    HUGE_PAGE = 2 << 20,
 };
 
 struct packed_section {
@@ -62,14 +64,26 @@ static bool decompress(const struct packed_section *packed, uint8_t *output)
     return result == LIBDEFLATE_SUCCESS;
 }
 
+/* May fail, since a false size must cost only its section. */
+static uint8_t *try_to_allocate(size_t size)
+{
+    if (size < HUGE_PAGE)
+        return malloc(size);
+    /* Faulting small pages in would take a good part of the time. */
+    void *memory;
+    if (posix_memalign(&memory, HUGE_PAGE, size))
+        return NULL;
+    madvise(memory, size, MADV_HUGEPAGE);
+    return memory;
+}
+
 static void unpack(const struct elf_file *file, struct elf_section *section)
 {
     struct packed_section packed = read_packing(file, section);
     if (!packed.size ||
         (packed.size > SMALL_SECTION && packed.size / MAX_COMPRESSION_RATIO > packed.stream.size))
         return;
-    /* Not allocate(): a false size must cost only this section. */
-    uint8_t *output = malloc(packed.size);
+    uint8_t *output = try_to_allocate(packed.size);
     if (output && decompress(&packed, output)) {
         section->unpacked = output;
         section->unpacked_size = packed.size;

@@ -5,13 +5,19 @@
 #include "base/table.h"
 #include "process/jit_ranges.h"
 
+#include <elf.h>
+
 enum {
     MAGIC = 0x4A695444,
     HEADER_SIZE = 40,
     RECORD_PREFIX_SIZE = 16,
     FLAG_CYCLE_TIMES = 1,
     SAME_FILE_MARK = 0xff,
+    LINE_ENTRY_SIZE = 16, /* without its file name */
 };
+
+/* What V8 writes into the header's padding. */
+#define V8_SIGNATURE 0xdeadbeefU
 
 enum record_type {
     CODE_LOAD = 0,
@@ -23,7 +29,7 @@ enum record_type {
 struct load {
     struct jit_code code; /* first, so that jit_code_line() can get back here */
     uint64_t from, until; /* `until` is when it moved away */
-    struct cursor lines;  /* the entries of its DEBUG_INFO */
+    struct cursor lines;  /* its DEBUG_INFO, from the count of entries on */
     uint64_t lines_base;  /* the address that they take the code to be at */
 };
 
@@ -34,6 +40,7 @@ struct jit_dump {
     uint64_t *times;
     struct jit_range *ranges;
     struct jit_ranges index;
+    uint64_t line_shift; /* what the writer added to the address of each line */
     uint64_t clock_lead; /* how far the dump's clock is ahead of the recording's, modulo 2^64 */
 };
 
@@ -64,7 +71,7 @@ static void read_load(struct parser *parser, struct cursor record, uint64_t time
                                          (load.code.size + 7) & ~UINT64_C(7)};
     if (parser->lines_base == load.code.address) {
         load.lines = parser->lines;
-        load.lines_base = parser->lines_base;
+        load.lines_base = parser->lines_base + parser->dump->line_shift;
     }
     parser->lines = (struct cursor){0};
     parser->eh_frame = (struct bytes){0};
@@ -102,7 +109,6 @@ static void read_move(struct parser *parser, struct cursor record, uint64_t time
 static void read_debug_info(struct parser *parser, struct cursor record)
 {
     parser->lines_base = cursor_u64(&record);
-    cursor_u64(&record); /* the count; padding is shorter than an entry */
     parser->lines = record;
 }
 
@@ -200,7 +206,9 @@ struct jit_dump *jit_dump_create(struct file_contents contents, const struct jit
     cursor.swapped = magic != MAGIC;
     cursor_u32(&cursor); /* version */
     uint64_t header_size = cursor_u32(&cursor);
-    cursor_take(&cursor, 12); /* machine, padding, pid */
+    uint32_t machine = cursor_u32(&cursor);
+    bool is_from_v8 = cursor_u32(&cursor) == V8_SIGNATURE;
+    cursor_u32(&cursor); /* pid */
     uint64_t header_time = cursor_u64(&cursor);
     bool counts_cycles = cursor_u64(&cursor) & FLAG_CYCLE_TIMES;
     cursor_take(&cursor, header_size - HEADER_SIZE);
@@ -212,6 +220,10 @@ struct jit_dump *jit_dump_create(struct file_contents contents, const struct jit
 
     struct jit_dump *dump = allocate(1, sizeof *dump);
     dump->contents = contents;
+    /* V8 makes up for where `perf inject` once put the code: right after an ELF header. */
+    if (is_from_v8)
+        dump->line_shift =
+            machine == EM_386 || machine == EM_ARM ? sizeof(Elf32_Ehdr) : sizeof(Elf64_Ehdr);
     read_records(dump, cursor, counts_cycles ? &clock->conversion : NULL);
     index_loads(dump);
     if (!counts_cycles)
@@ -250,7 +262,7 @@ bool jit_code_line(const struct jit_code *code, uint64_t offset, const char **fi
     const char *entry_file = "";
     uint64_t best_offset = 0;
     bool found = false;
-    while (entries.left) {
+    for (uint64_t count = cursor_u64(&entries); count && !entries.failed; count--) {
         uint64_t entry_offset = cursor_u64(&entries) - load->lines_base;
         uint32_t entry_line = cursor_u32(&entries);
         cursor_u32(&entries); /* discriminator */
@@ -264,5 +276,6 @@ bool jit_code_line(const struct jit_code *code, uint64_t offset, const char **fi
         *line = entry_line;
         found = true;
     }
-    return found;
+    /* V8 at times writes freed memory for a file name, and the NULs in it derail the entries. */
+    return found && !entries.failed && entries.left < LINE_ENTRY_SIZE;
 }

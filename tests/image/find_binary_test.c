@@ -3,6 +3,7 @@
 #include "specimen.h"
 
 #include <criterion/criterion.h>
+#include <sys/auxv.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -249,8 +250,15 @@ Test(find_binary, identities_of_one_file_share_an_image)
     image_store_destroy(store);
 }
 
+static void require_vdso(void)
+{
+    if (!getauxval(AT_SYSINFO_EHDR))
+        cr_skip_test("this process has no vdso");
+}
+
 Test(find_binary, the_hosts_vdso_stands_in_only_for_the_same_kernel)
 {
+    require_vdso();
     struct utsname host;
     cr_assert_eq(uname(&host), 0);
     struct image_identity identity = {.path = VDSO_PATH,
@@ -283,6 +291,7 @@ static enum image_state state_after(struct image_identity file, struct image_ide
 
 Test(find_binary, a_recording_without_a_release_is_placed_by_what_else_it_says)
 {
+    require_vdso();
     build_library("lib", 1, "");
     struct image_identity file = identity_of("lib");
     struct image_identity vdso = {

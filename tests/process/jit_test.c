@@ -223,6 +223,24 @@ Test(jit, lines_and_unwind_data_belong_to_the_next_load)
     cr_expect(!code->eh_frame.size && !jit_code_line(code, 4, &file, &line));
 }
 
+Test(jit, v8s_lines_are_shifted_back_and_dropped_when_garbled)
+{
+    write_header(1, 0);
+    encode_at(out, 16, 0xdeadbeef, 4);
+    for (uint64_t address = 0x1000; address <= 0x2000; address += 0x1000) {
+        size_t start = start_record(2, 10, (uint64_t[]){address, 1}, 2);
+        write_line(address + 0x40, 7, "a.js");
+        encode_zeroes(out, address == 0x1000 ? 3 : 20);
+        end_record(start);
+        write_load(10, address, "f", "11111");
+    }
+    use_dump(0, (struct recording_info){0});
+    const char *file;
+    uint32_t line;
+    cr_expect(jit_code_line(jit_code_at(jit, 0x1000, 10), 0, &file, &line) && line == 7);
+    cr_expect_not(jit_code_line(jit_code_at(jit, 0x2000, 10), 0, &file, &line));
+}
+
 Test(jit, other_clocks_are_converted)
 {
     write_header(5000, 0);
