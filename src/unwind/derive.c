@@ -65,8 +65,8 @@ static void prefer_code_at_edges(const struct site *site, const struct fde *fde,
     uint8_t return_kind = cfi->registers[cfi->return_column].kind;
     uint64_t entry = site->function_start | (site->address & arch->mode_bit);
     struct row row;
-    if (cfi->signal_frame || cfi->cfa.kind != RULE_REGISTER ||
-        (return_kind > RULE_SAME && return_kind != RULE_AT_CFA) ||
+    if (cfi->signal_frame ||
+        (return_kind > RULE_SAME && return_kind != RULE_AT_CFA && return_kind != RULE_AT_EXPRESSION) ||
         !read_cfi(site, fde, site->function_start, &row) ||
         !rules_agree(&row.cfa, &(struct rule){RULE_REGISTER, .base = arch->sp}))
         return;
