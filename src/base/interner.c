@@ -1,5 +1,7 @@
 #include "base/interner.h"
 
+#include "base/numbers.h"
+
 uint32_t intern_hashed(struct interner *interner, const void *data, size_t size, uint64_t hash)
 {
     TABLE_FOREACH_MATCH(slot, &interner->ids, hash) {
@@ -15,6 +17,27 @@ uint32_t intern_hashed(struct interner *interner, const void *data, size_t size,
 uint32_t intern(struct interner *interner, const void *data, size_t size)
 {
     return intern_hashed(interner, data, size, hash_bytes(data, size));
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+    const struct bytes *a = *(const struct bytes *const *)left;
+    const struct bytes *b = *(const struct bytes *const *)right;
+    int order = memcmp(a->data, b->data, MIN(a->size, b->size));
+    return order ? order : COMPARE(a->size, b->size);
+}
+
+uint32_t *interner_ranks(const struct interner *interner)
+{
+    ARRAY(const struct bytes *) sorted = {0};
+    ARRAY_FOREACH(entry, &interner->entries)
+        array_push(&sorted, entry);
+    array_sort(&sorted, compare_entries);
+    uint32_t *ranks = allocate(sorted.count, sizeof *ranks);
+    for (uint32_t rank = 0; rank < sorted.count; rank++)
+        ranks[sorted.items[rank] - interner->entries.items] = rank;
+    array_free(&sorted);
+    return ranks;
 }
 
 void interner_free(struct interner *interner)

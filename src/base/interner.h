@@ -19,6 +19,8 @@ struct interner {
 uint32_t intern(struct interner *interner, const void *data, size_t size);
 /* For callers that computed hash_bytes() beforehand, outside a lock. */
 uint32_t intern_hashed(struct interner *interner, const void *data, size_t size, uint64_t hash);
+/* By id, the place of its bytes among all, in bytewise order. The caller frees the result. */
+uint32_t *interner_ranks(const struct interner *interner);
 void interner_free(struct interner *interner);
 
 static inline uint32_t intern_string(struct interner *interner, const char *string)

@@ -7,4 +7,5 @@ core_sources += files(
   'parallel.c',
   'table.c',
   'text.c',
+  'tree.c',
 )

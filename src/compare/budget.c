@@ -45,15 +45,17 @@ static void match_locations(struct meter *meter)
 
 static string_id match_stack(struct meter *meter, const struct profile_stack *stack)
 {
-    struct profile_chain chain = profile_chain(meter->profile, stack->chain);
-    if (!chain.depth) {
+    const struct profile *profile = meter->profile;
+    if (!stack->chain) {
         /* A folded line of one frame, as in "main 5", has a function in its command's place. */
         string_id command = profile_thread(meter->profile, stack->thread)->comm;
         return function_matches(meter, command) ? command : 0;
     }
-    for (size_t i = 0; i < (meter->budget->is_self ? 1 : chain.depth); i++)
-        if (meter->location_matches[chain.locations[i]])
-            return meter->location_matches[chain.locations[i]];
+    for (uint32_t chain = stack->chain; chain; chain = chain_callers(profile, chain)) {
+        string_id match = meter->location_matches[chain_leaf(profile, chain)];
+        if (match || meter->budget->is_self)
+            return match;
+    }
     return 0;
 }
 
@@ -61,8 +63,8 @@ static string_id match_stack(struct meter *meter, const struct profile_stack *st
 static bool lacks_callers(const struct profile *profile, const struct profile_stack *stack)
 {
     return outcome_is_truncation(stack->outcome) ||
-           (stack->outcome == OUTCOME_RECORDED_CHAIN &&
-            profile_chain(profile, stack->chain).depth == 1 &&
+           (stack->outcome == OUTCOME_RECORDED_CHAIN && stack->chain &&
+            !chain_callers(profile, stack->chain) &&
             profile_thread(profile, stack->thread)->pid != -1);
 }
 

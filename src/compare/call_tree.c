@@ -1,6 +1,7 @@
 #include "compare/call_tree.h"
 
 #include "base/numbers.h"
+#include "profile/projection.h"
 #include "profile/spelling.h"
 
 enum {
@@ -10,26 +11,14 @@ enum {
 /* A name and a role in one number, which sorts by name. */
 typedef uint32_t node_label;
 
-/*
- * A node while the tree grows. Most have one child, which is found without hashing: only the
- * others are in the builder's table, and there are no more of those than there are stacks.
- */
-struct shoot {
-    node_label label;
-    uint32_t first_child, next_sibling; /* 0 for none */
-};
-
 /* A profile's ids in the tree's terms. */
 struct translation {
     uint32_t *function_names, *command_names; /* by string id; 0 until met */
-    uint32_t *label_starts;                   /* by location id, and one more */
-    ARRAY(node_label) labels;                 /* of each location in turn, outermost first */
 };
 
 struct builder {
     struct call_tree *tree;
-    ARRAY(struct shoot) shoots;
-    struct table later_children; /* parent and label to shoot */
+    struct tree paths; /* of node labels */
     struct translation *translations;
     uint32_t marker_names[OUTCOME_COUNT];
     uint32_t *name_ranks; /* by spelling */
@@ -67,26 +56,13 @@ static void collect_names(struct builder *builder, const struct profile *profile
     }
 }
 
-static int order_spellings(const void *a, const void *b, void *spellings)
-{
-    return strcmp(interned(spellings, *(const uint32_t *)a),
-                  interned(spellings, *(const uint32_t *)b));
-}
-
 static void sort_names(struct builder *builder)
 {
     struct call_tree *tree = builder->tree;
-    size_t count = interner_count(&tree->spellings);
-    uint32_t *ids = allocate(count, sizeof *ids);
-    for (uint32_t id = 0; id < count; id++)
-        ids[id] = id;
-    qsort_r(ids, count, sizeof *ids, order_spellings, &tree->spellings);
-    builder->name_ranks = allocate(count, sizeof *builder->name_ranks);
-    for (uint32_t rank = 0; rank < count; rank++) {
-        builder->name_ranks[ids[rank]] = rank;
-        array_push(&tree->names, interned(&tree->spellings, ids[rank]));
-    }
-    free(ids);
+    builder->name_ranks = interner_ranks(&tree->spellings);
+    array_resize(&tree->names, interner_count(&tree->spellings));
+    for (uint32_t id = 0; id < tree->names.count; id++)
+        tree->names.items[builder->name_ranks[id]] = interned(&tree->spellings, id);
 }
 
 static node_label label_of(const struct builder *builder, uint32_t spelling, enum node_role role)
@@ -95,13 +71,12 @@ static node_label label_of(const struct builder *builder, uint32_t spelling, enu
 }
 
 static void label_locations(const struct builder *builder, struct tree_source *source,
-                            struct translation *translation)
+                            const struct translation *translation, struct projection *projection)
 {
     static const uint8_t kind_uses[] = {[CODE_KERNEL] = USED_KERNEL, [CODE_JIT] = USED_JIT};
     const struct profile *profile = source->profile;
     size_t count = interner_count(&profile->locations);
     source->name_uses = allocate(builder->tree->names.count, 1);
-    translation->label_starts = allocate(count + 1, sizeof(uint32_t));
     for (uint32_t id = 0; id < count; id++) {
         const struct profile_location *location = profile_location(profile, id);
         enum node_role role = location->flags & LOCATION_BORROWED ? NODE_BORROWED : NODE_FUNCTION;
@@ -109,100 +84,54 @@ static void label_locations(const struct builder *builder, struct tree_source *s
         uint8_t kind_use = kind_uses[module->kind] ?: module->path ? USED_IN_USER_FILE : 0;
         for (size_t i = location->frame_count; i-- > 0;) {
             uint32_t spelling = translation->function_names[location->frames[i].function];
-            array_push(&translation->labels, label_of(builder, spelling, role));
+            array_push(&projection->labels, label_of(builder, spelling, role));
             source->name_uses[builder->name_ranks[spelling]] |=
                 (uint8_t)(kind_use | (i + 1 < location->frame_count ? USED_INLINED : USED_REAL));
         }
-        translation->label_starts[id + 1] = (uint32_t)translation->labels.count;
+        projection->label_starts[id + 1] = (uint32_t)projection->labels.count;
     }
-}
-
-static uint32_t later_child(struct builder *builder, uint32_t parent, node_label label)
-{
-    struct table_slot *slot =
-        table_find_or_add(&builder->later_children, (uint64_t)parent << 32 | label);
-    if (!slot->number) {
-        slot->number = builder->shoots.count;
-        array_push(&builder->shoots, (struct shoot){.label = label});
-        struct shoot *first = &builder->shoots.items[builder->shoots.items[parent].first_child];
-        array_last(&builder->shoots)->next_sibling = first->next_sibling;
-        first->next_sibling = (uint32_t)slot->number;
-    }
-    return (uint32_t)slot->number;
-}
-
-static inline uint32_t descend(struct builder *builder, uint32_t parent, node_label label)
-{
-    uint32_t child = builder->shoots.items[parent].first_child;
-    if (child)
-        return builder->shoots.items[child].label == label ? child
-                                                           : later_child(builder, parent, label);
-    child = builder->shoots.items[parent].first_child = (uint32_t)builder->shoots.count;
-    array_push(&builder->shoots, (struct shoot){.label = label});
-    return child;
 }
 
 static void add_stacks(struct builder *builder, struct tree_source *source,
                        const struct translation *translation)
 {
     const struct profile *profile = source->profile;
-    source->stack_nodes = allocate(profile->stacks.count, sizeof *source->stack_nodes);
-    for (size_t i = 0; i < profile->stacks.count; i++) {
-        const struct profile_stack *stack = &profile->stacks.items[i];
-        uint32_t command = translation->command_names[profile_thread(profile, stack->thread)->comm];
-        uint32_t node = descend(builder, 0, label_of(builder, command, NODE_COMMAND));
-        if (outcome_is_truncation(stack->outcome))
-            node = descend(builder, node,
-                           label_of(builder, builder->marker_names[stack->outcome], NODE_MARKER));
-        struct profile_chain chain = profile_chain(profile, stack->chain);
-        for (size_t level = chain.depth; level-- > 0;) {
-            const uint32_t *starts = &translation->label_starts[chain.locations[level]];
-            for (uint32_t next = starts[0], end = starts[1]; next < end; next++)
-                node = descend(builder, node, translation->labels.items[next]);
-        }
-        source->stack_nodes[i] = node;
-    }
+    struct projection projection = projection_make(profile);
+    label_locations(builder, source, translation, &projection);
+    for (uint32_t id = 0; id < interner_count(&profile->threads); id++)
+        projection.thread_labels[id] = label_of(
+            builder, translation->command_names[profile_thread(profile, id)->comm], NODE_COMMAND);
+    for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
+        if (outcome_is_truncation(outcome))
+            projection.outcome_labels[outcome] =
+                label_of(builder, builder->marker_names[outcome], NODE_MARKER);
+    source->stack_nodes = project_stacks(profile, &projection, &builder->paths);
+    projection_free(&projection);
 }
 
-struct visit {
-    node_label label;
-    uint32_t shoot, parent;
-};
-
-static int order_visits_backwards(const void *a, const void *b)
-{
-    return COMPARE(((const struct visit *)b)->label, ((const struct visit *)a)->label);
-}
-
-/* Lays the shoots out in preorder. Each shoot's `label` is overwritten with its node's number. */
 static void lay_out(struct builder *builder)
 {
     struct call_tree *tree = builder->tree;
-    struct shoot *shoots = builder->shoots.items;
-    array_reserve(&tree->nodes, builder->shoots.count);
-    ARRAY(struct visit) pending = {0};
-    array_push(&pending, (struct visit){.label = NODE_COMMAND});
-    while (pending.count) {
-        struct visit visit = pending.items[--pending.count];
-        uint32_t node = shoots[visit.shoot].label = (uint32_t)tree->nodes.count;
-        tree->nodes.items[tree->nodes.count++] = (struct call_node){
-            .parent = visit.parent,
-            .end = node + 1,
-            .name = visit.label >> ROLE_BITS,
-            .role = visit.label & ((1U << ROLE_BITS) - 1),
+    size_t label_count = tree->names.count << ROLE_BITS;
+    uint32_t *ranks = allocate(label_count, sizeof *ranks);
+    for (node_label label = 0; label < label_count; label++)
+        ranks[label] = label;
+    uint32_t *positions = tree_preorder(&builder->paths, ranks, label_count);
+    array_resize(&tree->nodes, builder->paths.nodes.count);
+    for (size_t i = 0; i < tree->nodes.count; i++) {
+        const struct tree_node *path = &builder->paths.nodes.items[i];
+        tree->nodes.items[positions[i]] = (struct call_node){
+            .parent = positions[path->parent],
+            .end = positions[i] + 1,
+            .name = path->label >> ROLE_BITS,
+            .role = i == 0 ? NODE_COMMAND : path->label & ((1U << ROLE_BITS) - 1),
         };
-        size_t first = pending.count;
-        for (uint32_t child = shoots[visit.shoot].first_child; child;
-             child = shoots[child].next_sibling)
-            array_push(&pending, (struct visit){shoots[child].label, child, node});
-        if (pending.count > first + 1)
-            qsort(pending.items + first, pending.count - first, sizeof *pending.items,
-                  order_visits_backwards);
     }
-    array_free(&pending);
     ARRAY_FOREACH(source, &tree->sources)
         for (size_t i = 0; i < source->profile->stacks.count; i++)
-            source->stack_nodes[i] = shoots[source->stack_nodes[i]].label;
+            source->stack_nodes[i] = positions[source->stack_nodes[i]];
+    free(positions);
+    free(ranks);
 }
 
 static void annotate(struct call_tree *tree)
@@ -233,23 +162,19 @@ void call_tree_build(struct call_tree *tree, const struct profile *const *profil
         collect_names(&builder, profiles[i], &builder.translations[i]);
     sort_names(&builder);
 
-    array_resize(&builder.shoots, 1);
+    tree_init(&builder.paths);
     array_resize(&tree->sources, count);
     for (size_t i = 0; i < count; i++) {
         struct translation *translation = &builder.translations[i];
         tree->sources.items[i].profile = profiles[i];
-        label_locations(&builder, &tree->sources.items[i], translation);
         add_stacks(&builder, &tree->sources.items[i], translation);
         free(translation->function_names);
         free(translation->command_names);
-        free(translation->label_starts);
-        array_free(&translation->labels);
     }
     lay_out(&builder);
     annotate(tree);
-    array_free(&builder.shoots);
+    tree_free(&builder.paths);
     array_free(&builder.spelling);
-    table_free(&builder.later_children);
     free(builder.translations);
     free(builder.name_ranks);
 }

@@ -57,8 +57,8 @@ static double effective_samples(const struct run *run)
 
 static bool has_unnamed_leaf(const struct profile *profile, const struct profile_stack *stack)
 {
-    struct profile_chain chain = profile_chain(profile, stack->chain);
-    return chain.depth && profile_location(profile, chain.locations[0])->flags & LOCATION_UNNAMED;
+    return stack->chain &&
+           profile_location(profile, chain_leaf(profile, stack->chain))->flags & LOCATION_UNNAMED;
 }
 
 struct run run_describe(const char *path, const struct profile *profile, bool by_samples)

@@ -1,224 +1,202 @@
 /*
- * A line is a sequence of pieces: the text of its root, then that of each location with its
- * leading `;`. Equal texts are one piece, so lines are summed and mostly sorted as numbers, and
- * their long texts are only ever copied to the output.
+ * Lines are paths in a tree of words. A word ends in `;` unless it is a line's last, so listing the
+ * tree with siblings in bytewise order lists the lines in bytewise order, and long names are
+ * compared once and otherwise only copied.
  */
 #include "formats/folded.h"
 
 #include "base/numbers.h"
-#include "base/text.h"
+#include "profile/projection.h"
+#include "profile/spelling.h"
 
 #include <inttypes.h>
-
-struct line {
-    const uint32_t *pieces;
-    size_t count;
-    uint64_t weight;
-};
 
 struct folder {
     const struct profile *profile;
     const struct folded_options *options;
-    struct interner pieces;
-    struct interner sequences;
-    ARRAY(struct line) lines; /* by sequence id, until they are sorted */
+    struct interner words;
+    struct table plain_words; /* by function and suffix, for frames that show nothing else */
+    struct tree lines;
     struct text text;
 };
 
-static void append_name(struct text *text, const char *name)
+static uint32_t finish_word(struct folder *folder)
 {
-    size_t start = text->count;
-    text_append_string(text, name);
-    for (char *at = text->items + start;
-         (at = memchr(at, ';', (size_t)(text->items + text->count - at)));)
-        *at = ':';
+    text_append_string(&folder->text, ";");
+    uint32_t word = intern(&folder->words, folder->text.items, folder->text.count);
+    folder->text.count = 0;
+    return word;
 }
 
-/* flamegraph.pl would read a name's last word as a second count if it is a number. */
-static void protect_last_word(struct text *text)
+/* The letter of a frame's `_[x]`, or 0. */
+static char suffix_of(const struct folder *folder, const struct profile_location *location,
+                      size_t index)
 {
-    size_t end = text->count;
-    while (end > 0 && strchr("0123456789.", text->items[end - 1]))
-        end--;
-    if (end > 0 && text->items[end - 1] == ' ')
-        text->items[end - 1] = '_';
-}
-
-static void append_frame(struct folder *folder, const struct profile_location *location,
-                         size_t index)
-{
-    const struct folded_options *options = folder->options;
-    const struct profile_frame *frame = &location->frames[index];
-    struct text *text = &folder->text;
-    text_append_string(text, ";");
-    append_name(text, profile_string(folder->profile, frame->function));
-    if (options->addresses && (location->flags & LOCATION_UNNAMED) && location->address) {
-        text->count--; /* the closing bracket */
-        text_printf(text, " <%" PRIx64 ">]", location->address);
-    }
-    if (options->lines && frame->file) {
-        text_append_string(text, " (");
-        append_name(text, profile_string(folder->profile, frame->file));
-        text_printf(text, ":%" PRIu32 ")", frame->line);
-    }
+    unsigned annotations = folder->options->annotations;
     enum code_kind kind = profile_module(folder->profile, location->module)->kind;
     if (location->flags & LOCATION_BORROWED)
-        text_append_string(text, "_[s]");
-    else if (index + 1 < location->frame_count && (options->annotations & ANNOTATE_INLINE))
-        text_append_string(text, "_[i]");
-    else if (kind == CODE_KERNEL && (options->annotations & ANNOTATE_KERNEL))
-        text_append_string(text, "_[k]");
-    else if (kind == CODE_JIT && (options->annotations & ANNOTATE_JIT))
-        text_append_string(text, "_[j]");
-    protect_last_word(text);
+        return 's';
+    if (index + 1 < location->frame_count && (annotations & ANNOTATE_INLINE))
+        return 'i';
+    if (kind == CODE_KERNEL && (annotations & ANNOTATE_KERNEL))
+        return 'k';
+    return kind == CODE_JIT && (annotations & ANNOTATE_JIT) ? 'j' : 0;
 }
 
-static uint32_t finish_piece(struct folder *folder)
+static uint32_t spell_word(struct folder *folder, struct profile_frame frame, uint64_t address,
+                           char suffix)
 {
-    uint32_t piece = intern(&folder->pieces, folder->text.items, folder->text.count);
-    folder->text.count = 0;
-    return piece;
-}
-
-static uint32_t location_piece(struct folder *folder, uint32_t id)
-{
-    const struct profile_location *location = profile_location(folder->profile, id);
-    size_t innermost = folder->options->inlines ? 0 : location->frame_count - 1U;
-    for (size_t i = location->frame_count; i-- > innermost;)
-        append_frame(folder, location, i);
-    return finish_piece(folder);
-}
-
-static uint32_t thread_piece(struct folder *folder, uint32_t id)
-{
-    const struct profile_thread *thread = profile_thread(folder->profile, id);
     struct text *text = &folder->text;
-    append_name(text, thread->comm ? profile_string(folder->profile, thread->comm) : "[unknown]");
-    ARRAY_FOREACH(character, text)
-        if (*character == ' ')
-            *character = '_';
+    text_append_string(text, profile_string(folder->profile, frame.function));
+    if (address) {
+        text->count--; /* the closing bracket */
+        text_printf(text, " <%" PRIx64 ">]", address);
+    }
+    if (frame.file)
+        text_printf(text, " (%s:%" PRIu32 ")", profile_string(folder->profile, frame.file),
+                    frame.line);
+    if (suffix)
+        text_append(text, (char[]){'_', '[', suffix, ']'}, 4);
+    spell_frame(text, 0);
+    return finish_word(folder);
+}
+
+static uint32_t frame_word(struct folder *folder, const struct profile_location *location,
+                           size_t index)
+{
+    struct profile_frame frame = location->frames[index];
+    frame.file = folder->options->lines ? frame.file : 0;
+    bool shows_address = folder->options->addresses && (location->flags & LOCATION_UNNAMED);
+    char suffix = suffix_of(folder, location, index);
+    if (frame.file || shows_address)
+        return spell_word(folder, frame, shows_address ? location->address : 0, suffix);
+    struct table_slot *slot =
+        table_find_or_add(&folder->plain_words, (uint64_t)suffix << 32 | frame.function);
+    if (!slot->number)
+        slot->number = spell_word(folder, frame, 0, suffix) + 1;
+    return (uint32_t)slot->number - 1;
+}
+
+static uint32_t thread_word(struct folder *folder, const struct profile_thread *thread)
+{
+    struct text *text = &folder->text;
+    text_append_string(text,
+                       thread->comm ? profile_string(folder->profile, thread->comm) : "[unknown]");
+    spell_command(text, 0);
     if (folder->options->root != ROOT_COMM && thread->pid >= 0)
         text_printf(text, "-%" PRId32, thread->pid);
     if (folder->options->root == ROOT_TID && thread->tid >= 0)
         text_printf(text, "/%" PRId32, thread->tid);
-    return finish_piece(folder);
+    return finish_word(folder);
 }
 
-static uint32_t marker_piece(struct folder *folder, uint32_t outcome)
-{
-    text_printf(&folder->text, ";[truncated: %s]", outcome_name(outcome));
-    return finish_piece(folder);
-}
-
-static uint32_t *make_pieces(struct folder *folder, size_t count,
-                             uint32_t (*make)(struct folder *folder, uint32_t id))
-{
-    uint32_t *pieces = allocate(count, sizeof *pieces);
-    for (uint32_t id = 0; id < count; id++)
-        pieces[id] = make(folder, id);
-    return pieces;
-}
-
-static void sum_lines(struct folder *folder)
+static struct projection spell_profile(struct folder *folder)
 {
     const struct profile *profile = folder->profile;
-    uint32_t *locations = make_pieces(folder, interner_count(&profile->locations), location_piece);
-    uint32_t *threads = make_pieces(folder, interner_count(&profile->threads), thread_piece);
-    uint32_t *markers = make_pieces(folder, OUTCOME_COUNT, marker_piece);
-    ARRAY(uint32_t) sequence = {0};
-    ARRAY_FOREACH(stack, &profile->stacks) {
-        struct profile_chain chain = profile_chain(profile, stack->chain);
-        array_reserve(&sequence, chain.depth + 2);
-        size_t count = 0;
-        sequence.items[count++] = threads[stack->thread];
-        if (folder->options->marks && outcome_is_truncation(stack->outcome))
-            sequence.items[count++] = markers[stack->outcome];
-        for (size_t i = chain.depth; i-- > 0;)
-            sequence.items[count++] = locations[chain.locations[i]];
-
-        uint32_t id = intern(&folder->sequences, sequence.items, count * sizeof(uint32_t));
-        if (id == folder->lines.count)
-            array_push(&folder->lines, (struct line){interned(&folder->sequences, id), count, 0});
-        struct line *line = &folder->lines.items[id];
-        line->weight = add_saturating(
-            line->weight, folder->options->counts_samples ? stack->samples : stack->weight);
+    struct projection projection = projection_make(profile);
+    for (uint32_t id = 0; id < interner_count(&profile->threads); id++)
+        projection.thread_labels[id] = thread_word(folder, profile_thread(profile, id));
+    for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++) {
+        if (folder->options->marks && outcome_is_truncation(outcome)) {
+            text_printf(&folder->text, "[truncated: %s]", outcome_name(outcome));
+            projection.outcome_labels[outcome] = finish_word(folder);
+        }
     }
-    array_free(&sequence);
-    free(markers);
-    free(threads);
-    free(locations);
+    for (uint32_t id = 0; id < interner_count(&profile->locations); id++) {
+        const struct profile_location *location = profile_location(profile, id);
+        size_t innermost = folder->options->inlines ? 0 : location->frame_count - 1U;
+        for (size_t i = location->frame_count; i-- > innermost;)
+            array_push(&projection.labels, frame_word(folder, location, i));
+        projection.label_starts[id + 1] = (uint32_t)projection.labels.count;
+    }
+    return projection;
 }
 
-/* The rest of a line's text. */
-struct line_reader {
-    const uint32_t *next, *end;
-    struct bytes piece;
+/* Returns by stack the node of its line's last word. */
+static uint32_t *grow_lines(struct folder *folder)
+{
+    struct projection projection = spell_profile(folder);
+    uint32_t *ends = project_stacks(folder->profile, &projection, &folder->lines);
+    projection_free(&projection);
+    uint32_t *last_words = allocate(interner_count(&folder->words), sizeof *last_words);
+    for (size_t i = 0; i < folder->profile->stacks.count; i++) {
+        struct tree_node end = folder->lines.nodes.items[ends[i]];
+        if (!last_words[end.label])
+            last_words[end.label] = intern(&folder->words, interned(&folder->words, end.label),
+                                           interned_size(&folder->words, end.label) - 1);
+        ends[i] = tree_child(&folder->lines, end.parent, last_words[end.label]);
+    }
+    free(last_words);
+    return ends;
+}
+
+struct listed_word {
+    uint64_t weight;
+    uint32_t word;
+    uint32_t depth : 31;
+    uint32_t ends_line : 1;
 };
 
-static bool has_more(struct line_reader *reader, const struct interner *pieces)
+/* The tree in the order of its lines. */
+static struct listed_word *list_words(struct folder *folder)
 {
-    if (reader->piece.size == 0 && reader->next < reader->end)
-        reader->piece = pieces->entries.items[*reader->next++];
-    return reader->piece.size > 0;
-}
-
-/* Different pieces can spell the same text, when a call is inlined in one place and not another. */
-static int compare_lines(const void *left, const void *right, void *pieces)
-{
-    const struct line *a_line = left;
-    const struct line *b_line = right;
-    size_t shorter = MIN(a_line->count, b_line->count);
-    size_t shared = 0;
-    while (shared < shorter && a_line->pieces[shared] == b_line->pieces[shared])
-        shared++;
-    struct line_reader a = {a_line->pieces + shared, a_line->pieces + a_line->count, {0}};
-    struct line_reader b = {b_line->pieces + shared, b_line->pieces + b_line->count, {0}};
-    for (;;) {
-        bool a_goes_on = has_more(&a, pieces);
-        bool b_goes_on = has_more(&b, pieces);
-        if (!a_goes_on || !b_goes_on)
-            return COMPARE(a_goes_on, b_goes_on);
-        size_t size = MIN(a.piece.size, b.piece.size);
-        int order = memcmp(a.piece.data, b.piece.data, size);
-        if (order)
-            return order;
-        a.piece = (struct bytes){a.piece.data + size, a.piece.size - size};
-        b.piece = (struct bytes){b.piece.data + size, b.piece.size - size};
+    uint32_t *ends = grow_lines(folder);
+    uint32_t *ranks = interner_ranks(&folder->words);
+    uint32_t *positions = tree_preorder(&folder->lines, ranks, interner_count(&folder->words));
+    struct listed_word *list = allocate(folder->lines.nodes.count, sizeof *list);
+    for (size_t i = 1; i < folder->lines.nodes.count; i++) {
+        const struct tree_node *node = &folder->lines.nodes.items[i];
+        list[positions[i]].word = node->label;
+        list[positions[i]].depth = (list[positions[node->parent]].depth + 1U) & INT32_MAX;
     }
+    for (size_t i = 0; i < folder->profile->stacks.count; i++) {
+        const struct profile_stack *stack = &folder->profile->stacks.items[i];
+        struct listed_word *end = &list[positions[ends[i]]];
+        end->ends_line = true;
+        end->weight = add_saturating(end->weight, folder->options->counts_samples ? stack->samples
+                                                                                  : stack->weight);
+    }
+    free(positions);
+    free(ranks);
+    free(ends);
+    return list;
 }
 
-static void write_lines(struct folder *folder, FILE *out)
+static void write_lines(struct folder *folder, const struct listed_word *list, FILE *out)
 {
     struct text *text = &folder->text;
-    struct line *end = folder->lines.items + folder->lines.count;
-    for (struct line *line = folder->lines.items; line < end; line++) {
-        if (line + 1 < end && compare_lines(line, line + 1, &folder->pieces) == 0) {
-            line[1].weight = add_saturating(line[1].weight, line->weight);
+    struct text line = {0};
+    ARRAY(size_t) lengths = {0}; /* of the line, by depth */
+    array_resize(&lengths, 1);
+    for (const struct listed_word *at = list + 1; at < list + folder->lines.nodes.count; at++) {
+        lengths.count = at->depth;
+        line.count = *array_last(&lengths);
+        text_append(&line, interned(&folder->words, at->word),
+                    interned_size(&folder->words, at->word));
+        array_push(&lengths, line.count);
+        if (!at->ends_line)
             continue;
-        }
-        for (size_t i = 0; i < line->count; i++) {
-            struct bytes piece = folder->pieces.entries.items[line->pieces[i]];
-            text_append(text, piece.data, piece.size);
-        }
+        text_append(text, line.items, line.count);
         text_append_string(text, " ");
-        text_append_number(text, line->weight, 10, 0, ' ');
+        text_append_number(text, at->weight, 10, 0, ' ');
         text_append_string(text, "\n");
-        if (text->count >= TEXT_DRAIN_SIZE || line + 1 == end)
+        if (text->count >= TEXT_DRAIN_SIZE)
             text_drain(text, out);
     }
+    text_drain(text, out);
+    array_free(&lengths);
+    array_free(&line);
 }
 
 void folded_write(const struct profile *profile, const struct folded_options *options, FILE *out)
 {
-    if (profile->stacks.count == 0)
-        return;
     struct folder folder = {.profile = profile, .options = options};
-    sum_lines(&folder);
-    qsort_r(folder.lines.items, folder.lines.count, sizeof(struct line), compare_lines,
-            &folder.pieces);
-    write_lines(&folder, out);
-    array_free(&folder.lines);
+    tree_init(&folder.lines);
+    struct listed_word *list = list_words(&folder);
+    write_lines(&folder, list, out);
+    free(list);
+    tree_free(&folder.lines);
+    table_free(&folder.plain_words);
+    interner_free(&folder.words);
     array_free(&folder.text);
-    interner_free(&folder.sequences);
-    interner_free(&folder.pieces);
 }

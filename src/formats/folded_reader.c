@@ -155,14 +155,9 @@ static void read_chain(struct reader *reader, struct bytes rest, struct profile_
     if (frame_count)
         push_location(reader, spelling, frame_count);
 
-    uint32_t *locations = reader->chain.items;
-    for (size_t i = 0, depth = reader->chain.count; i < depth / 2; i++) {
-        uint32_t outer = locations[i];
-        locations[i] = locations[depth - 1 - i];
-        locations[depth - 1 - i] = outer;
-    }
-    stack->chain =
-        profile_add_chain(reader->profile, (struct profile_chain){locations, reader->chain.count});
+    stack->chain = 0;
+    ARRAY_FOREACH(location, &reader->chain)
+        stack->chain = profile_add_call(reader->profile, stack->chain, *location);
 }
 
 static enum outcome take_marker(struct bytes *rest)

@@ -187,17 +187,14 @@ static struct profile_stack read_sample(struct reader *reader, const Pprof__Samp
         .weight = value_in(reader, sample, reader->weight_column),
     };
     read_labels(reader, sample, &stack);
-    uint32_t *locations = allocate(sample->n_location_ids, sizeof *locations);
-    size_t depth = 0;
-    for (size_t i = 0; i < sample->n_location_ids; i++) {
+    for (size_t i = sample->n_location_ids; i-- > 0;) {
         const struct table_slot *slot = table_find(&reader->locations, sample->location_ids[i]);
         if (slot)
-            locations[depth++] = (uint32_t)(slot->number - 1);
+            stack.chain =
+                profile_add_call(reader->profile, stack.chain, (uint32_t)(slot->number - 1));
         else
             note_fault(reader, "a location is missing");
     }
-    stack.chain = profile_add_chain(reader->profile, (struct profile_chain){locations, depth});
-    free(locations);
     return stack;
 }
 

@@ -22,6 +22,7 @@ struct writer {
     struct interner functions; /* of struct function_key */
     /* By the profile's ids, the numbers in the file. */
     uint32_t *mapping_ids, *location_ids, *thread_ranks;
+    uint32_t *chain_ranks;
 };
 
 struct function_key {
@@ -103,16 +104,9 @@ static int order_stacks(const void *a_id, const void *b_id, void *context)
     const struct writer *writer = context;
     const struct profile_stack *a = &writer->profile->stacks.items[*(const uint32_t *)a_id];
     const struct profile_stack *b = &writer->profile->stacks.items[*(const uint32_t *)b_id];
-    if (a->chain == b->chain)
-        return COMPARE(writer->thread_ranks[a->thread], writer->thread_ranks[b->thread])
-                   ?: COMPARE(a->outcome, b->outcome);
-    struct profile_chain first = profile_chain(writer->profile, a->chain);
-    struct profile_chain second = profile_chain(writer->profile, b->chain);
-    for (size_t i = 0; i < first.depth && i < second.depth; i++)
-        if (first.locations[i] != second.locations[i])
-            return COMPARE(writer->location_ids[first.locations[i]],
-                           writer->location_ids[second.locations[i]]);
-    return COMPARE(first.depth, second.depth);
+    return COMPARE(writer->chain_ranks[a->chain], writer->chain_ranks[b->chain])
+               ?: COMPARE(writer->thread_ranks[a->thread], writer->thread_ranks[b->thread])
+               ?: COMPARE(a->outcome, b->outcome);
 }
 
 static const uint32_t *sorted_ids(struct writer *writer, size_t count, id_order *order)
@@ -241,11 +235,14 @@ static void add_labels(struct writer *writer, const struct profile_stack *stack,
 static void fill_sample(struct writer *writer, const struct profile_stack *stack,
                         Pprof__Sample *sample)
 {
-    struct profile_chain chain = profile_chain(writer->profile, stack->chain);
-    sample->n_location_ids = chain.depth;
-    ALLOCATE_ITEMS(writer, sample->location_ids, chain.depth);
-    for (size_t i = 0; i < chain.depth; i++)
-        sample->location_ids[i] = writer->location_ids[chain.locations[i]];
+    const struct profile *profile = writer->profile;
+    size_t depth = 0;
+    for (uint32_t chain = stack->chain; chain; chain = chain_callers(profile, chain))
+        depth++;
+    ALLOCATE_ITEMS(writer, sample->location_ids, depth);
+    for (uint32_t chain = stack->chain; chain; chain = chain_callers(profile, chain))
+        sample->location_ids[sample->n_location_ids++] =
+            writer->location_ids[chain_leaf(profile, chain)];
     ALLOCATE_ITEMS(writer, sample->values, writer->message.n_value_types);
     if (writer->profile->has_sample_counts)
         sample->values[sample->n_values++] = clamped(stack->samples);
@@ -259,7 +256,10 @@ static void add_samples(struct writer *writer)
     size_t threads = interner_count(&profile->threads);
     writer->thread_ranks = ranks_of(writer, sorted_ids(writer, threads, order_threads), threads);
     size_t count = writer->message.n_samples = profile->stacks.count;
+    writer->chain_ranks = tree_preorder(&profile->chains, writer->location_ids,
+                                        interner_count(&profile->locations) + 1);
     const uint32_t *ids = sorted_ids(writer, count, order_stacks);
+    free(writer->chain_ranks);
     ALLOCATE_ITEMS(writer, writer->message.samples, count);
     for (size_t i = 0; i < count; i++) {
         Pprof__Sample *sample = ALLOCATE_ITEMS(writer, writer->message.samples[i], 1);

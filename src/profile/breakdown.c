@@ -12,9 +12,9 @@ struct group_key {
 static const struct profile_location *last_reached(const struct profile *profile,
                                                    const struct profile_stack *stack)
 {
-    struct profile_chain chain = profile_chain(profile, stack->chain);
-    for (size_t i = chain.depth; i-- > 0;) {
-        const struct profile_location *location = profile_location(profile, chain.locations[i]);
+    for (uint32_t chain = stack->chain; chain; chain = chain_callers(profile, chain)) {
+        const struct profile_location *location =
+            profile_location(profile, chain_leaf(profile, chain));
         if (!(location->flags & LOCATION_BORROWED))
             return location;
     }
@@ -30,7 +30,8 @@ static struct group_key key_of(const struct profile *profile, const struct profi
                                   grouping == GROUP_BY_THREAD ? thread->tid : -1};
     }
     const struct profile_location *last = last_reached(profile, stack);
-    const char *path = profile_string(profile, last ? profile_module(profile, last->module)->path : 0);
+    const char *path =
+        profile_string(profile, last ? profile_module(profile, last->module)->path : 0);
     if (grouping == GROUP_BY_FILE)
         return (struct group_key){path, NULL, -1, -1};
     string_id function = last ? last->frames[last->frame_count - 1].function : 0;
@@ -67,12 +68,15 @@ struct groups break_down(const struct profile *profile, enum grouping grouping)
             key.name = NULL;
         uint32_t index = intern(&keys, &key, sizeof key);
         if (index == groups.count)
-            array_push(&groups, (struct group){.name = key.name, .file = key.file, .pid = key.pid, .tid = key.tid});
+            array_push(
+                &groups,
+                (struct group){.name = key.name, .file = key.file, .pid = key.pid, .tid = key.tid});
         struct group *group = &groups.items[index];
         if (grouping == GROUP_BY_PROCESS)
             group->name = process_name(profile, stack, group->name);
         group->samples[stack->outcome] += stack->samples;
-        group->weights[stack->outcome] = add_saturating(group->weights[stack->outcome], stack->weight);
+        group->weights[stack->outcome] =
+            add_saturating(group->weights[stack->outcome], stack->weight);
     }
     interner_free(&keys);
     array_sort(&groups, compare_groups);

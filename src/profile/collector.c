@@ -12,7 +12,6 @@ void collector_free(struct collector *collector)
 {
     profile_free(&collector->sums);
     array_free(&collector->threads);
-    array_free(&collector->chain);
 }
 
 static string_id add_string(struct profile *profile, const char *string)
@@ -37,15 +36,14 @@ void collector_add(struct collector *collector, const struct unwound_sample *sam
 {
     size_t depth = sample->walk.frame_count;
     size_t own_frames = depth - sample->walk.borrowed_frames;
-    array_reserve(&collector->chain, depth);
-    uint32_t *entries = collector->chain.items;
-    for (size_t i = 0; i < depth; i++)
-        entries[i] = sample->frames[i].site->id << 1 | (i >= own_frames);
-
-    size_t known_chains = interner_count(&collector->sums.chains);
-    uint32_t chain = profile_add_chain(&collector->sums, (struct profile_chain){entries, depth});
-    for (size_t i = 0; chain == known_chains && i < depth; i++)
-        site_names_ask(collector->names, sample->frames[i].site);
+    uint32_t chain = 0;
+    size_t known_chains = collector->sums.chains.nodes.count;
+    for (size_t i = depth; i-- > 0;) {
+        const struct site *site = sample->frames[i].site;
+        chain = profile_add_call(&collector->sums, chain, site->id << 1 | (i >= own_frames));
+        if (chain >= known_chains)
+            site_names_ask(collector->names, site);
+    }
     profile_add_stack(&collector->sums, (struct profile_stack){
                                             .chain = chain,
                                             .thread = thread_of(collector, sample),
@@ -125,22 +123,15 @@ static uint32_t *translate_chains(const struct collector *collector, struct prof
         .profile = profile,
         .locations = allocate(2 * collector->names->by_id.count, sizeof(uint32_t)),
     };
-    size_t count = interner_count(&collector->sums.chains);
-    uint32_t *chains = allocate(count, sizeof *chains);
-    ARRAY(uint32_t) locations = {0};
-    for (uint32_t id = 0; id < count; id++) {
-        struct profile_chain chain = profile_chain(&collector->sums, id);
-        array_reserve(&locations, chain.depth);
-        for (size_t i = 0; i < chain.depth; i++) {
-            uint32_t *location = &translation.locations[chain.locations[i]];
-            if (!*location)
-                *location = add_location(&translation, chain.locations[i]) + 1;
-            locations.items[i] = *location - 1;
-        }
-        chains[id] =
-            profile_add_chain(profile, (struct profile_chain){locations.items, chain.depth});
+    const struct profile *sums = &collector->sums;
+    uint32_t *chains = allocate(sums->chains.nodes.count, sizeof *chains);
+    for (uint32_t chain = 1; chain < sums->chains.nodes.count; chain++) {
+        uint32_t *location = &translation.locations[chain_leaf(sums, chain)];
+        if (!*location)
+            *location = add_location(&translation, chain_leaf(sums, chain)) + 1;
+        chains[chain] =
+            profile_add_call(profile, chains[chain_callers(sums, chain)], *location - 1);
     }
-    array_free(&locations);
     array_free(&translation.frames);
     table_free(&translation.strings);
     table_free(&translation.modules);

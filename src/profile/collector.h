@@ -16,7 +16,6 @@ struct collector {
     /* Its chains hold site ids, with a flag on borrowed frames, and it has no locations. */
     struct profile sums;
     ARRAY(struct known_thread) threads; /* by life */
-    ARRAY(uint32_t) chain;
 };
 
 void collector_init(struct collector *collector, struct site_names *names);

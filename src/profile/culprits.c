@@ -2,26 +2,45 @@
 
 #include "base/numbers.h"
 
+/* The module of a chain's leaf, if that frame has no name. */
+static const struct module *unnamed_module(const struct collector *collector, uint32_t chain)
+{
+    const struct named_site *named =
+        site_names_get(collector->names, chain_entry_site(chain_leaf(&collector->sums, chain)));
+    return named->names.count ? NULL : named->site->key.module;
+}
+
+/* One link for each module that a chain has unnamed frames in; a chain shares its callers'. */
+struct unnamed_link {
+    const struct module *module;
+    uint32_t next; /* 0 ends the list */
+    uint64_t samples;
+};
+
 void count_unnamed_samples(struct tally *tally, const struct collector *collector)
 {
-    const struct site_names *names = collector->names;
-    ARRAY(const struct profile_stack *) last_charged = {0}; /* by module id */
-    ARRAY_FOREACH(stack, &collector->sums.stacks) {
-        struct profile_chain chain = profile_chain(&collector->sums, stack->chain);
-        for (size_t i = 0; i < chain.depth; i++) {
-            const struct named_site *named =
-                site_names_get(names, chain_entry_site(chain.locations[i]));
-            if (named->names.count)
-                continue;
-            const struct module *module = named->site->key.module;
-            if (module->id >= last_charged.count)
-                array_resize(&last_charged, (size_t)module->id + 1);
-            if (last_charged.items[module->id] != stack)
-                tally_module_cost(tally, module)->unnamed_samples += stack->samples;
-            last_charged.items[module->id] = stack;
+    const struct profile *sums = &collector->sums;
+    ARRAY(struct unnamed_link) links = {0};
+    array_resize(&links, 1);
+    uint32_t *lists = allocate(sums->chains.nodes.count, sizeof *lists);
+    for (uint32_t chain = 1; chain < sums->chains.nodes.count; chain++) {
+        const struct module *module = unnamed_module(collector, chain);
+        uint32_t link = lists[chain] = lists[chain_callers(sums, chain)];
+        while (module && link && links.items[link].module != module)
+            link = links.items[link].next;
+        if (module && !link) {
+            array_push(&links, (struct unnamed_link){module, lists[chain], 0});
+            lists[chain] = (uint32_t)links.count - 1;
         }
     }
-    array_free(&last_charged);
+    ARRAY_FOREACH(stack, &sums->stacks)
+        links.items[lists[stack->chain]].samples += stack->samples;
+    for (struct unnamed_link *link = array_last(&links); link > links.items; link--) {
+        links.items[link->next].samples += link->samples;
+        tally_module_cost(tally, link->module)->unnamed_samples += link->samples;
+    }
+    free(lists);
+    array_free(&links);
 }
 
 static int compare_large_frames(const void *left, const void *right)

@@ -15,4 +15,5 @@ core_sources += files(
   'tally.c',
   'breakdown.c',
   'stitcher.c',
+  'projection.c',
 )

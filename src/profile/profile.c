@@ -7,6 +7,7 @@ void profile_init(struct profile *profile)
 {
     *profile = (struct profile){.has_sample_counts = true, .has_lost_count = true};
     intern_string(&profile->strings, "");
+    tree_init(&profile->chains);
 }
 
 void profile_free(struct profile *profile)
@@ -15,9 +16,10 @@ void profile_free(struct profile *profile)
     interner_free(&profile->modules);
     interner_free(&profile->locations);
     interner_free(&profile->threads);
-    interner_free(&profile->chains);
+    tree_free(&profile->chains);
     array_free(&profile->stacks);
-    table_free(&profile->stack_indices);
+    array_free(&profile->first_stacks);
+    table_free(&profile->later_stacks);
 }
 
 /* A tracepoint's name has a colon too, but more than modifier letters after it. */
@@ -84,22 +86,31 @@ uint32_t profile_add_location(struct profile *profile, const struct profile_loca
     return id;
 }
 
-uint32_t profile_add_chain(struct profile *profile, struct profile_chain chain)
+static bool add_if_same(struct profile_stack *known, const struct profile_stack *stack)
 {
-    return intern(&profile->chains, chain.locations, chain.depth * sizeof *chain.locations);
+    if (known->thread != stack->thread || known->outcome != stack->outcome)
+        return false;
+    known->samples = add_saturating(known->samples, stack->samples);
+    known->weight = add_saturating(known->weight, stack->weight);
+    return true;
 }
 
 void profile_add_stack(struct profile *profile, struct profile_stack stack)
 {
+    if (stack.chain >= profile->first_stacks.count)
+        array_resize(&profile->first_stacks, profile->chains.nodes.count);
+    uint32_t *first = &profile->first_stacks.items[stack.chain];
     uint64_t key = (uint64_t)stack.thread << 32 | stack.chain;
-    TABLE_FOREACH_MATCH(slot, &profile->stack_indices, key) {
-        struct profile_stack *known = &profile->stacks.items[slot->number - 1];
-        if (known->outcome == stack.outcome) {
-            known->samples = add_saturating(known->samples, stack.samples);
-            known->weight = add_saturating(known->weight, stack.weight);
+    if (*first) {
+        if (add_if_same(&profile->stacks.items[*first - 1], &stack))
             return;
-        }
+        TABLE_FOREACH_MATCH(slot, &profile->later_stacks, key)
+            if (add_if_same(&profile->stacks.items[slot->number - 1], &stack))
+                return;
     }
     array_push(&profile->stacks, stack);
-    table_add(&profile->stack_indices, key)->number = profile->stacks.count;
+    if (*first)
+        table_add(&profile->later_stacks, key)->number = profile->stacks.count;
+    else
+        *first = (uint32_t)profile->stacks.count;
 }

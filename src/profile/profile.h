@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/interner.h"
+#include "base/tree.h"
 #include "unwind/outcome.h"
 
 /* An index into the profile's strings. 0 is the empty string. */
@@ -53,23 +54,22 @@ struct profile_thread {
 };
 
 struct profile_stack {
-    uint32_t chain;
+    uint32_t chain; /* 0 is the empty chain */
     uint32_t thread;
     enum outcome outcome;
     uint64_t samples; /* 0 if the profile has no sample counts */
     uint64_t weight;  /* the sum of the periods */
 };
 
-/* Location ids, leaf first. */
-struct profile_chain {
-    const uint32_t *locations;
-    size_t depth;
-};
-
 struct profile {
-    struct interner strings, modules, locations, threads, chains;
+    struct interner strings, modules, locations, threads;
+    /* A chain is a node, labelled with its leaf location, under the chain of its callers. */
+    struct tree chains;
     ARRAY(struct profile_stack) stacks;
-    struct table stack_indices;
+    /* Indices of stacks, plus one: by chain that of its first, and the others by thread and chain.
+     */
+    ARRAY(uint32_t) first_stacks;
+    struct table later_stacks;
 
     string_id event; /* "cpu-clock"; empty when not known. Unlike events are never merged. */
     bool weight_is_nanoseconds;
@@ -98,7 +98,6 @@ uint32_t profile_add_thread(struct profile *profile, struct profile_thread threa
 /* Takes `location.frame_count` frames. */
 uint32_t profile_add_location(struct profile *profile, const struct profile_location *location,
                               const struct profile_frame *frames);
-uint32_t profile_add_chain(struct profile *profile, struct profile_chain chain);
 void profile_add_stack(struct profile *profile, struct profile_stack stack);
 
 static inline const char *profile_string(const struct profile *profile, string_id id)
@@ -124,8 +123,20 @@ static inline const struct profile_thread *profile_thread(const struct profile *
     return interned(&profile->threads, id);
 }
 
-static inline struct profile_chain profile_chain(const struct profile *profile, uint32_t id)
+/* The chain in which `callers` call `location`. */
+static inline uint32_t profile_add_call(struct profile *profile, uint32_t callers,
+                                        uint32_t location)
 {
-    return (struct profile_chain){interned(&profile->chains, id),
-                                  interned_size(&profile->chains, id) / sizeof(uint32_t)};
+    return tree_child(&profile->chains, callers, location);
+}
+
+/* The location id of a chain's innermost frame. */
+static inline uint32_t chain_leaf(const struct profile *profile, uint32_t chain)
+{
+    return profile->chains.nodes.items[chain].label;
+}
+
+static inline uint32_t chain_callers(const struct profile *profile, uint32_t chain)
+{
+    return profile->chains.nodes.items[chain].parent;
 }
