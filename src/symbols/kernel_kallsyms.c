@@ -8,6 +8,7 @@
 enum {
     /* The list gives no sizes. A last symbol is taken to cover this much. */
     LAST_SYMBOL_SIZE = 4096,
+    NEARBY = 4096,      /* bytes of text */
     LONGEST_NAME = 512, /* the kernel's KSYM_NAME_LEN */
 };
 
@@ -17,6 +18,7 @@ struct kallsyms {
     struct bytes kernel, modules;
     struct bytes module_lines; /* unsorted, until a module is asked about */
     struct text kernel_copy, modules_copy;
+    size_t last_found; /* only a hint */
 };
 
 struct entry {
@@ -54,20 +56,43 @@ static struct entry entry_at(struct bytes text, size_t offset)
     return take_entry(&text);
 }
 
-/* The offset of the first line that is a module's (if `at_module`) or lies past `address`. */
-static size_t partition(struct bytes text, uint64_t address, bool at_module)
+static bool is_of_a_module(struct bytes line, uint64_t unused)
+{
+    (void)unused;
+    return parse_entry(line).module.size > 0;
+}
+
+static bool lies_past(struct bytes line, uint64_t address)
+{
+    uint64_t start;
+    return take_hexadecimal(&line, &start) && start > address;
+}
+
+/* The offset of the first line that passes the test, as all later ones do. */
+static size_t partition(struct bytes text, bool (*test)(struct bytes line, uint64_t address),
+                        uint64_t address)
 {
     size_t low = 0;
     for (size_t high = text.size; low < high;) {
         size_t middle = line_start(text, low + (high - low) / 2);
         struct bytes rest = {text.data + middle, text.size - middle};
-        struct entry entry = take_entry(&rest);
-        if (at_module ? entry.module.size > 0 : entry.address > address)
+        if (test(take_line(&rest), address))
             high = middle;
         else
             low = text.size - rest.size;
     }
     return low;
+}
+
+/* The offset of the first line past `address`. It is often a little after the last one found. */
+static size_t find_line_past(struct bytes text, uint64_t address, size_t last_found)
+{
+    if (last_found >= text.size || text.size - last_found <= NEARBY)
+        return partition(text, lies_past, address);
+    size_t start = line_start(text, last_found);
+    struct bytes nearby = {text.data + start, line_start(text, last_found + NEARBY) - start};
+    size_t offset = partition(nearby, lies_past, address);
+    return offset && offset < nearby.size ? start + offset : partition(text, lies_past, address);
 }
 
 struct placed_line {
@@ -113,7 +138,7 @@ struct kallsyms *kallsyms_create(struct file_contents contents, bool as_written)
     struct bytes text = without_byte_order_mark(contents.bytes);
     list->module_lines = text;
     if (as_written) {
-        list->kernel = (struct bytes){text.data, partition(text, 0, true)};
+        list->kernel = (struct bytes){text.data, partition(text, is_of_a_module, 0)};
         bytes_skip(&list->module_lines, list->kernel.size);
     } else {
         list->kernel = sort_lines(text, false, &list->kernel_copy);
@@ -133,7 +158,7 @@ void kallsyms_destroy(struct kallsyms *list)
 
 bool kallsyms_has_addresses(const struct kallsyms *list)
 {
-    return partition(list->kernel, 0, false) < list->kernel.size;
+    return partition(list->kernel, lies_past, 0) < list->kernel.size;
 }
 
 uint64_t kallsyms_address_of(const struct kallsyms *list, const char *name)
@@ -241,7 +266,7 @@ bool kallsyms_find(struct kallsyms *list, const char *module, uint64_t address,
                    struct kallsyms_function *function)
 {
     struct bytes text = module ? sorted_modules(list) : list->kernel;
-    size_t end = partition(text, address, false);
+    size_t end = list->last_found = find_line_past(text, address, list->last_found);
     struct entry entry = last_function(text, end);
     uint64_t next = end < text.size ? entry_at(text, end).address
                                     : add_saturating(entry.address, LAST_SYMBOL_SIZE);

@@ -3,6 +3,7 @@
 #include "symbols/kernel.h"
 
 #include <criterion/criterion.h>
+#include <inttypes.h>
 #include <sys/utsname.h>
 
 #define TEXT UINT64_C(0xffffffff81000000)
@@ -85,6 +86,25 @@ Test(kernel_symbols, the_cached_list_is_slid_to_the_recorded_boot)
     cr_expect_str_eq(look_up(&kernel, TEXT + SLIDE - 1), "");
     cr_expect_str_eq(look_up(&kernel, TEXT + SLIDE + 0x10000), "");
     cr_expect_str_eq(look_up(&kernel, TEXT + SLIDE + 0x20000), "");
+}
+
+Test(kernel_symbols, a_long_list_is_searched_in_any_order)
+{
+    struct text lines = {0};
+    text_printf(&lines, "%" PRIx64 " T _text\n", TEXT);
+    for (uint64_t i = 1; i <= 2000; i++)
+        text_printf(&lines, "%" PRIx64 " t f%" PRIu64 "\n", TEXT + 16 * i, i);
+    write_scratch_file("kallsyms", lines.items, lines.count);
+    array_free(&lines);
+    cache_list();
+    look_up(&kernel, TEXT);
+    uint64_t seed = 2;
+    for (uint64_t round = 0, i = 1; round < 3000; round++) {
+        i = 1 + (i + next_random(&seed) % (round % 4 ? 200 : 2000) + 1990) % 2000;
+        uint64_t start = 0;
+        const char *name = kernel_symbol_at(symbols, &kernel, TEXT + 16 * i + round % 16, &start);
+        cr_assert(name && strtoull(name + 1, NULL, 10) == i && start == TEXT + 16 * i);
+    }
 }
 
 Test(kernel_symbols, another_kernels_names_are_never_used)
