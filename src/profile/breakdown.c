@@ -12,13 +12,13 @@ struct group_key {
 static const struct profile_location *last_reached(const struct profile *profile,
                                                    const struct profile_stack *stack)
 {
+    const struct profile_location *last = NULL;
     for (uint32_t chain = stack->chain; chain; chain = chain_callers(profile, chain)) {
         const struct profile_location *location =
             profile_location(profile, chain_leaf(profile, chain));
-        if (!(location->flags & LOCATION_BORROWED))
-            return location;
+        last = location->flags & LOCATION_BORROWED ? last : location;
     }
-    return NULL;
+    return last;
 }
 
 static struct group_key key_of(const struct profile *profile, const struct profile_stack *stack,
