@@ -81,6 +81,16 @@ static bool frame_from_entry(const struct code_view *code, struct code_function 
                                goal.is_near_entry ? EDGE_BUDGET : FUNCTION_BUDGET, finding);
 }
 
+static bool has_switched_stacks(const struct code_view *code, struct code_function function,
+                                struct goal goal)
+{
+    struct path path;
+    bool found = function.size ? has_entry(function) &&
+                                     find_path(code, function.start, goal, FUNCTION_BUDGET, &path)
+                               : find_path_from_called(code, goal, &path);
+    return found && path.machine.has_loaded_sp;
+}
+
 static enum analysis_result adopt(const struct arch *arch, const struct finding *finding,
                                   struct row *row)
 {
@@ -111,7 +121,9 @@ enum analysis_result analyse_frame(const struct code_view *code, uint64_t addres
     if (frame_from_entry(code, function, goal, &before) &&
         (!leaves || before.doubt < MAX(after.doubt, DOUBT_TAIL_CALL)))
         return adopt(arch, &before, row);
-    return leaves ? adopt(arch, &after, row) : ANALYSIS_FAILED;
+    if (leaves)
+        return adopt(arch, &after, row);
+    return has_switched_stacks(code, function, goal) ? ANALYSIS_OTHER_STACK : ANALYSIS_FAILED;
 }
 
 static bool is_certain(const struct finding *finding)

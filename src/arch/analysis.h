@@ -12,6 +12,7 @@ enum analysis_result {
     ANALYSIS_ROW,           /* relative to the stack pointer */
     ANALYSIS_FRAME_POINTER, /* relative to a frame pointer that the code sets up */
     ANALYSIS_STUB,          /* in a PLT entry */
+    ANALYSIS_OTHER_STACK,   /* the function has switched stacks, and its caller is on the old one */
     ANALYSIS_OUTERMOST,     /* a program's, thread's or fiber's first function: it has no caller */
 };
 

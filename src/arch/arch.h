@@ -81,6 +81,14 @@ struct arch {
     /* Optional: where the FLOW_SWITCH at `address` goes for each index, until it returns false. */
     bool (*switch_target)(struct region code, uint64_t address, size_t index, uint64_t *target);
 
+    /* Optional: a case of the FLOW_JUMP_INDIRECT at `address`, if it is seen to use a jump table.
+     */
+    bool (*first_case)(const struct code_view *code, uint64_t address, uint64_t *target);
+
+    /* Optional: whether the bytes seem to hold a jump to `target`. Much faster than decoding them.
+     */
+    bool (*holds_jump_to)(struct region code, uint64_t target);
+
     /* Optional: corrects CFI that a widely used library is known to have wrong. */
     void (*mend_cfi)(struct region code, uint64_t address, struct row *row);
 

@@ -2,6 +2,7 @@
 #include "arch/analysis.h"
 #include "arch/code.h"
 #include "base/array.h"
+#include "base/numbers.h"
 #include "base/table.h"
 
 enum {
@@ -79,6 +80,16 @@ static bool run_may_reach(struct reach *reach, struct code_function function, ui
     return false;
 }
 
+static bool seems_to_jump_to(const struct code_view *code, struct code_function function,
+                             uint64_t target)
+{
+    if (!code->arch->holds_jump_to || !function.size)
+        return false;
+    struct bytes bytes = region_from(code->segment_at(code, function.start), function.start);
+    struct region body = {bytes.data, (size_t)MIN(bytes.size, function.size), function.start};
+    return code->arch->holds_jump_to(body, target);
+}
+
 bool analyse_may_reach(const struct code_view *code, uint64_t target, uint64_t first, uint64_t last)
 {
     struct reach reach = {.reader.code = code, .first = first, .last = last};
@@ -93,6 +104,7 @@ bool analyse_may_reach(const struct code_view *code, uint64_t target, uint64_t f
     bool found = false;
     for (size_t i = 0; i < reach.exits.count && !found; i++) {
         struct code_function function = function_around(code, reach.exits.items[i]);
+        found = last && seems_to_jump_to(code, function, first);
         array_push(&reach.branches, reach.exits.items[i]);
         while (reach.branches.count && !found)
             found = run_may_reach(&reach, function, reach.branches.items[--reach.branches.count]);

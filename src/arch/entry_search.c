@@ -104,17 +104,20 @@ static bool rewind_to_prologue(struct code_reader *reader, uint64_t *start)
  * later, the link register would not be saved; or, where calls push, there would be no frame record
  * and the stack would seem misaligned.
  */
-static bool has_whole_frame(const struct path *path, const struct arch *arch)
+static bool has_whole_frame(const struct path *path, const struct code_view *code)
 {
+    const struct arch *arch = code->arch;
     struct finding finding;
-    if (!describe_path(path, arch, &finding))
+    if (!describe_path(path, code, &finding))
         return false;
     if (arch->link_register != NO_REGISTER)
         return true;
     const struct rule *cfa = &finding.row.cfa;
     if (cfa->base == arch->fp)
         return cfa->kind == RULE_AT_REGISTER || cfa->offset == 2 * (int64_t)arch->word_size;
-    return cfa->base == arch->sp && cfa->offset % USUAL_ALIGNMENT == 0;
+    if (cfa->base != arch->sp)
+        return path->machine.registers[arch->sp].origin == ORIGIN_OPAQUE; /* it has realigned */
+    return cfa->offset % USUAL_ALIGNMENT == 0;
 }
 
 /* Judges by the call that the path is in, or else by the next that it makes. */
@@ -129,8 +132,9 @@ static bool began_without_frame(const struct code_view *code, const struct path 
         explorer_step(&explorer, &departure);
     struct path last_call = *from;
     last_call.in_call = true;
+    last_call.callee = 0;
     last_call.machine.registers[code->arch->sp] = from->call_sp;
-    bool began = has_whole_frame(path ? path : &last_call, code->arch);
+    bool began = has_whole_frame(path ? path : &last_call, code);
     explorer_free(&explorer);
     return began;
 }
@@ -163,7 +167,7 @@ static bool find_plain_path(const struct code_view *code, uint64_t start, struct
            path->doubt % DOUBT_SWITCH < DOUBT_COLD;
 }
 
-static bool find_path_from_called(const struct code_view *code, struct goal goal, struct path *path)
+bool find_path_from_called(const struct code_view *code, struct goal goal, struct path *path)
 {
     struct code_reader reader = {.code = code};
     for (uint64_t start = goal.address - (goal.is_return ? code->arch->code_alignment : 0);
@@ -204,5 +208,5 @@ bool frame_from_unknown_prologue(const struct code_view *code, struct goal goal,
     struct path path;
     return ((!goal.is_near_entry && find_path_from_called(code, goal, &path)) ||
             find_path_from_prologue(code, goal, &path)) &&
-           describe_path(&path, code->arch, finding);
+           describe_path(&path, code, finding);
 }

@@ -210,6 +210,17 @@ static enum step_result follow_switch(struct explorer *explorer, uint64_t addres
     return count ? STEP_ENDED : STEP_SWITCHED;
 }
 
+static bool follow_first_case(struct explorer *explorer, uint64_t address)
+{
+    const struct code_view *code = explorer->reader.code;
+    uint64_t target;
+    if (!code->arch->first_case || !code->arch->first_case(code, address, &target))
+        return false;
+    explorer->path.doubt += DOUBT_FIRST_CASE;
+    jump(explorer, target, false);
+    return true;
+}
+
 static void depart(const struct path *path, const struct arch *arch, struct departure *departure)
 {
     struct value sp = path->machine.registers[arch->sp];
@@ -266,7 +277,7 @@ static enum step_result perform(struct explorer *explorer, uint64_t address,
         return follow_switch(explorer, address);
     case FLOW_JUMP_INDIRECT:
         explorer->incomplete = true;
-        if (!has_left_frame(path, arch))
+        if (follow_first_case(explorer, address) || !has_left_frame(path, arch))
             return STEP_SWITCHED;
         path->doubt += DOUBT_TAIL_CALL;
         /* fall through */

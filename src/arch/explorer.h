@@ -21,6 +21,7 @@ enum doubt {
     DOUBT_CALL = 1,
     DOUBT_UNKNOWN_CALL = 3,  /* that a function which could not be read returns */
     DOUBT_TAIL_CALL = 32,    /* that an indirect jump after an epilogue leaves the function */
+    DOUBT_FIRST_CASE = 64,   /* that a jump table's first entry can be taken */
     DOUBT_PADDED_CALL = 512, /* that a call returns although padding follows it */
     DOUBT_COLD = 1024,       /* that code far away, where compilers put failures, comes back */
     DOUBT_SWITCH = 2048,     /* that code which nothing jumps to is a case of a switch */

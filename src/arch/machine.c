@@ -29,6 +29,7 @@ void machine_begin(struct machine *machine)
     for (unsigned number = 0; number < MACHINE_REGISTERS; number++)
         machine->registers[number] = value_of((uint8_t)number);
     machine->slot_count = 0;
+    machine->has_loaded_sp = false;
 }
 
 struct value machine_load(const struct machine *machine, struct value address)
@@ -124,6 +125,16 @@ static void set_stack_pointer(struct machine *machine, const struct arch *arch, 
     machine->registers[arch->sp] = value;
 }
 
+static void change_stack_pointer(struct machine *machine, const struct arch *arch, uint64_t address,
+                                 const struct effect *effect)
+{
+    struct value value = result_of(machine, effect);
+    if (effect->base != arch->sp || effect->kind == EFFECT_LOAD)
+        machine->has_loaded_sp =
+            value.loads || (value.origin != arch->sp && value.origin != ORIGIN_OPAQUE);
+    set_stack_pointer(machine, arch, address, value);
+}
+
 void machine_execute(struct machine *machine, const struct arch *arch, uint64_t address,
                      const struct instruction *instruction)
 {
@@ -133,7 +144,7 @@ void machine_execute(struct machine *machine, const struct arch *arch, uint64_t 
             store(machine, arch, value_plus(read_register(machine, effect->base), effect->offset),
                   read_register(machine, effect->subject), effect->size);
         else if (effect->subject == arch->sp)
-            set_stack_pointer(machine, arch, address, result_of(machine, effect));
+            change_stack_pointer(machine, arch, address, effect);
         else if (effect->subject < MACHINE_REGISTERS)
             machine->registers[effect->subject] = result_of(machine, effect);
     }

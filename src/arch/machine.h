@@ -31,6 +31,7 @@ struct slot {
 
 struct machine {
     struct value registers[MACHINE_REGISTERS];
+    bool has_loaded_sp; /* from something other than the stack */
     unsigned slot_count;
     struct slot slots[MACHINE_SLOTS]; /* words stored along the path, oldest first */
 };

@@ -1,6 +1,7 @@
 /* Recognises the code at the root of a stack, which no CFI need mark as such. */
 #include "arch/analysis.h"
 #include "arch/frames.h"
+#include "arch/go.h"
 
 enum {
     ROOT_SIZE = 256,  /* of the start-up code at an entry point */
@@ -10,19 +11,19 @@ enum {
 
 #define ANYWHERE UINT64_MAX
 
-static bool is_named_root(const char *name)
+static bool is_named_root(const char *name, bool is_return)
 {
     static const char *const roots[] = {
-        "__start_context", "__startcontext", "_dl_start_user",
-        "runtime.goexit",  "runtime.mstart", "runtime.rt0_go",
+        "__start_context",
+        "__startcontext",
+        "_dl_start_user",
     };
     for (size_t i = 0; name && i < COUNT_OF(roots); i++) {
-        size_t length = strlen(roots[i]);
-        if (strncmp(name, roots[i], length) == 0 &&
-            (!name[length] || strcmp(name + length, ".abi0") == 0))
+        if (strcmp(name, roots[i]) == 0)
             return true;
     }
-    return false;
+    enum go_role role = go_role_of(name);
+    return role == GO_ROOT || (role == GO_CLONE && is_return);
 }
 
 /* Whether the straight run of code from `start` holds the address. */
@@ -125,7 +126,7 @@ bool analyse_outermost(const struct code_view *code, uint64_t address, bool is_r
     if (arch->is_planted_return && arch->is_planted_return(code->segment_at(code, plain), address))
         return true;
     struct code_function function = function_around(code, plain - is_return);
-    if (is_named_root(function.name))
+    if (is_named_root(function.name, is_return))
         return true;
     if (function.size && arch->is_planted_return &&
         arch->is_planted_return(code->segment_at(code, plain), function.start))

@@ -1,4 +1,5 @@
 /* Reads a frame from its function's entry up to an instruction. */
+#include "arch/callee.h"
 #include "arch/frames.h"
 
 enum {
@@ -98,20 +99,19 @@ bool find_path(const struct code_view *code, uint64_t start, struct goal goal, u
     return found != NULL;
 }
 
-bool describe_path(const struct path *path, const struct arch *arch, struct finding *finding)
+bool describe_path(const struct path *path, const struct code_view *code, struct finding *finding)
 {
     struct machine machine = path->machine;
     if (path->in_call)
-        machine_forget(&machine, ~(arch->callee_saved | REGISTER_BIT(arch->sp)) |
-                                     REGISTER_BIT(return_column(arch)));
+        machine_forget(&machine, describe_callee(code, path->callee, 0).clobbered);
     finding->doubt = path->doubt;
     finding->yet_to_save = finding->unchanged = 0;
-    return row_since_entry(&machine, arch, &finding->row);
+    return row_since_entry(&machine, code->arch, &finding->row);
 }
 
 bool frame_from_prologue(const struct code_view *code, uint64_t start, struct goal goal,
                          unsigned budget, struct finding *finding)
 {
     struct path path;
-    return find_path(code, start, goal, budget, &path) && describe_path(&path, code->arch, finding);
+    return find_path(code, start, goal, budget, &path) && describe_path(&path, code, finding);
 }

@@ -41,11 +41,14 @@ static bool leads_by_jumps(const struct site *caller, const struct site *callee)
 
 bool call_leads_by_jumps(struct site_cache *cache, struct site *caller, const struct site *callee)
 {
+    uint64_t function = function_identity(callee);
+    const uint64_t question[] = {caller->key.module->id, caller->call.target, function,
+                                 function ? 0 : callee->id};
     struct table_slot *slot =
-        table_find_or_add(&cache->call_verdicts, (uint64_t)caller->id << 32 | callee->id);
+        table_find_or_add(&cache->call_verdicts, hash_bytes(question, sizeof question));
     if (!slot->number)
         slot->number = leads_by_jumps(caller, callee) ? VERDICT_LEADS : VERDICT_DOES_NOT_LEAD;
-    if (slot->number == VERDICT_LEADS && function_identity(callee))
-        caller->reached_function = function_identity(callee);
+    if (slot->number == VERDICT_LEADS && function)
+        caller->reached_function = function;
     return slot->number == VERDICT_LEADS;
 }

@@ -1,5 +1,7 @@
 #include "unwind/derive.h"
 
+#include "arch/code.h"
+#include "arch/go.h"
 #include "cfi/interpreter.h"
 #include "unwind/module_code.h"
 
@@ -66,7 +68,8 @@ static void prefer_code_at_edges(const struct site *site, const struct fde *fde,
     uint64_t entry = site->function_start | (site->address & arch->mode_bit);
     struct row row;
     if (cfi->signal_frame ||
-        (return_kind > RULE_SAME && return_kind != RULE_AT_CFA && return_kind != RULE_AT_EXPRESSION) ||
+        (return_kind > RULE_SAME && return_kind != RULE_AT_CFA &&
+         return_kind != RULE_AT_EXPRESSION) ||
         !read_cfi(site, fde, site->function_start, &row) ||
         !rules_agree(&row.cfa, &(struct rule){RULE_REGISTER, .base = arch->sp}))
         return;
@@ -127,13 +130,14 @@ static bool derive_from_code(const struct site *site, struct derivation *derivat
         [ANALYSIS_ROW] = METHOD_CODE_ANALYSIS,
         [ANALYSIS_FRAME_POINTER] = METHOD_FRAME_POINTER,
         [ANALYSIS_STUB] = METHOD_STUB,
+        [ANALYSIS_OTHER_STACK] = METHOD_CODE_ANALYSIS,
         [ANALYSIS_OUTERMOST] = METHOD_CODE_ANALYSIS,
     };
     derivation->row = (struct row){0};
     enum analysis_result result =
         analyse_frame(&site->code->view, site->address, site->key.is_return, &derivation->row);
-    if (result == ANALYSIS_OUTERMOST)
-        stop(derivation, OUTCOME_COMPLETE);
+    if (result == ANALYSIS_OUTERMOST || result == ANALYSIS_OTHER_STACK)
+        stop(derivation, result == ANALYSIS_OUTERMOST ? OUTCOME_COMPLETE : OUTCOME_OTHER_STACK);
     derivation->method = methods[result];
     return result != ANALYSIS_FAILED;
 }
@@ -169,6 +173,36 @@ static void derive_without_cfi(struct site *site, enum cfi_status cfi,
         stop(derivation, cfi == CFI_MALFORMED ? OUTCOME_BAD_UNWIND_INFO : OUTCOME_NO_UNWIND_INFO);
 }
 
+static void mend_go_runtime(struct site *site, struct derivation *derivation)
+{
+    const struct code_view *view = &site->code->view;
+    enum go_role role = go_role_of(function_around(view, site_running_address(site)).name);
+    derivation->row.signal_frame |= role == GO_INJECTED;
+    if (role == GO_ORDINARY || role == GO_INJECTED)
+        return;
+    struct derivation by_code = {0};
+    if (derive_from_code(site, &by_code))
+        *derivation = by_code;
+    else if (role == GO_SWITCHES && site->key.is_return)
+        stop(derivation, OUTCOME_OTHER_STACK);
+}
+
+static bool derive_from_trampoline(struct site *site, struct derivation *derivation)
+{
+    const struct code_view *view = &site->code->view;
+    if (site->call.kind == CALL_PLANTED) {
+        derivation->method = METHOD_CODE_ANALYSIS;
+        stop(derivation, OUTCOME_COMPLETE);
+        return true;
+    }
+    struct row row;
+    if (!view->arch->signal_row(view, site->address, &row))
+        return false;
+    derivation->row = row;
+    derivation->row.signal_frame = true;
+    return true;
+}
+
 static void derive_from_module(struct site *site, struct derivation *derivation)
 {
     const struct arch *arch = site->key.arch;
@@ -178,23 +212,24 @@ static void derive_from_module(struct site *site, struct derivation *derivation)
     else if (arch->add_mode)
         site->address = arch->add_mode(view, site->address);
 
-    bool may_be_trampoline = !site->key.is_return || site->call.kind != CALL_DIRECT;
-    if (may_be_trampoline && arch->signal_row(view, site->address, &derivation->row)) {
-        derivation->row.signal_frame = true;
-    } else if (site->call.kind == CALL_PLANTED) {
-        derivation->method = METHOD_CODE_ANALYSIS;
-        site->follows_no_call = true;
-        stop(derivation, OUTCOME_COMPLETE);
-    } else {
+    /* The byte before a trampoline may be another function's, and have its CFI. */
+    bool is_trampoline = site->key.is_return && site->call.kind != CALL_DIRECT &&
+                         derive_from_trampoline(site, derivation);
+    if (!is_trampoline) {
         enum cfi_status cfi = derive_from_cfi(site, derivation);
-        if (cfi != CFI_FOUND)
+        if (!site->key.is_return && (cfi != CFI_FOUND || derivation->row.signal_frame))
+            is_trampoline = derive_from_trampoline(site, derivation);
+        if (!is_trampoline && cfi != CFI_FOUND)
             derive_without_cfi(site, cfi, derivation);
+        if (!is_trampoline && site->code->is_go)
+            mend_go_runtime(site, derivation);
     }
-    if (derivation->row.signal_frame) {
+    if (derivation->row.signal_frame)
         derivation->method = METHOD_SIGNAL;
+    site->follows_no_call =
+        is_trampoline || (derivation->row.signal_frame && site->call.kind == CALL_NONE);
+    if (site->follows_no_call)
         site->call.kind = CALL_ANYWHERE;
-        site->follows_no_call = true;
-    }
 }
 
 /* Where the bytes are not to be had, any return address may follow a call. */

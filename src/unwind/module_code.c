@@ -85,6 +85,8 @@ struct module_code *module_code_create(const struct module *module, const struct
         .import_at = import_at,
     };
     code->plt_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    code->is_go =
+        section(&code->view, ".gopclntab").size || section(&code->view, ".go.buildinfo").size;
     code->callees = (struct callee_cache)EMPTY_CALLEE_CACHE;
     return code;
 }

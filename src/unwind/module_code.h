@@ -10,6 +10,7 @@
 struct module_code {
     struct code_view view; /* first, so that its callbacks can find the rest */
     const struct module *module;
+    bool is_go;
     struct lazy_cfi_index {
         struct once once;
         struct cfi_index index;

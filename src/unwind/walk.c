@@ -176,7 +176,7 @@ static bool step_by_second_rule(struct walk *walk)
     frame->rule = site_second_rule(walk->sites, frame->site);
     if (step(walk) == STEP_TAKEN)
         return true;
-    if (walk->outcome != OUTCOME_COMPLETE) {
+    if (!frame->rule->stops || walk->outcome == OUTCOME_NO_UNWIND_INFO) {
         *frame = before;
         walk->outcome = outcome;
     }

@@ -1,34 +1,7 @@
-/* Code that is known by its bytes: signal trampolines, and where fibers end and switch. */
+/* Code that is returned to without having called: signal trampolines and the ends of fibers. */
+#include "arch/x86/pattern.h"
 #include "arch/x86/x86.h"
 #include "base/memory.h"
-#include "base/numbers.h"
-
-enum {
-    SWITCH_SIZE = 256, /* of swapcontext's second half, with shadow-stack support */
-};
-
-/* In `bytes`, a '?' matches anything. */
-struct pattern {
-    const char *bytes;
-    size_t size;
-};
-
-#define PATTERN(bytes)                                                                             \
-    {                                                                                              \
-        bytes, sizeof(bytes) - 1                                                                   \
-    }
-
-static bool matches(struct region code, uint64_t address, struct pattern pattern)
-{
-    struct bytes found = region_from(code, address);
-    if (found.size < pattern.size)
-        return false;
-    for (size_t i = 0; i < pattern.size; i++) {
-        if (pattern.bytes[i] != '?' && (uint8_t)pattern.bytes[i] != found.data[i])
-            return false;
-    }
-    return true;
-}
 
 /* A place in a trampoline, and where the kernel's struct sigcontext then lies. */
 static const struct signal_place {
@@ -109,24 +82,4 @@ bool x86_is_planted_return(struct region code, uint64_t address)
             return true;
     }
     return false;
-}
-
-/*
- * glibc's swapcontext keeps the CFI of its entry after it has loaded the other context's sp. Until
- * it has pushed that context's pc, there is no return address on the stack.
- */
-void x86_64_mend_cfi(struct region code, uint64_t address, struct row *row)
-{
-    static const struct pattern load_sp = PATTERN("\x48\x8b\xa2\xa0\0\0\0");
-    static const struct pattern push_pc = PATTERN("\x48\x8b\x8a\xa8\0\0\0\x51");
-    if (row->cfa.kind != RULE_REGISTER || row->cfa.base != RSP || row->cfa.offset != 8 ||
-        !region_from(code, address).size)
-        return;
-    const uint8_t *end = code.data + (address - code.address);
-    size_t distance = (size_t)MIN(address - code.address, SWITCH_SIZE);
-    const uint8_t *load = memmem(end - distance, distance, load_sp.bytes, load_sp.size);
-    if (!load || memmem(load, (size_t)(end - load), push_pc.bytes, push_pc.size))
-        return;
-    row->cfa = (struct rule){.kind = RULE_AT_REGISTER, .base = RDX, .offset = 0xa0};
-    row->registers[RIP] = (struct rule){.kind = RULE_AT_REGISTER, .base = RDX, .offset = 0xa8};
 }

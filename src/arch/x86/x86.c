@@ -68,6 +68,8 @@ const struct arch arch_x86_64 = {
     .read_stub = read_stub_64,
     .mend_cfi = x86_64_mend_cfi,
     .is_planted_return = x86_is_planted_return,
+    .first_case = x86_first_case,
+    .holds_jump_to = x86_holds_jump_to,
 };
 
 const struct arch arch_i386 = {
@@ -87,5 +89,8 @@ const struct arch arch_i386 = {
     .signal_row = x86_signal_row,
     .frame_pointer_row = frame_pointer_row_32,
     .read_stub = read_stub_32,
+    .mend_cfi = i386_mend_cfi,
     .is_planted_return = x86_is_planted_return,
+    .first_case = x86_first_case,
+    .holds_jump_to = x86_holds_jump_to,
 };

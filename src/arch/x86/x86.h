@@ -44,6 +44,9 @@ size_t x86_calls_before(struct region code, uint64_t return_address, struct inst
                         size_t capacity);
 bool x86_signal_row(const struct code_view *code, uint64_t address, struct row *row);
 bool x86_is_planted_return(struct region code, uint64_t address);
+bool x86_first_case(const struct code_view *code, uint64_t address, uint64_t *target);
+bool x86_holds_jump_to(struct region code, uint64_t target);
+void i386_mend_cfi(struct region code, uint64_t address, struct row *row);
 void x86_64_mend_cfi(struct region code, uint64_t address, struct row *row);
 bool x86_read_stub(const struct arch *arch, struct region plt, uint64_t got, uint64_t address,
                    struct stub *stub);
