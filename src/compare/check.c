@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "compare/budget.h"
+#include "profile/summary.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -167,13 +168,11 @@ static void check_min_complete(const struct judge *judge)
     struct verdict *verdict = start_rule(judge, LIMIT_MIN_COMPLETE);
     if (!verdict)
         return;
-    uint64_t total = 0;
+    uint64_t total = unwindable_count(run->outcomes);
     enum outcome commonest = OUTCOME_RECORDED_CHAIN;
-    for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++) {
-        total += outcome == OUTCOME_KERNEL_ONLY ? 0 : run->outcomes[outcome];
-        if (outcome > commonest && run->outcomes[outcome] > run->outcomes[commonest])
+    for (enum outcome outcome = commonest; outcome < OUTCOME_COUNT; outcome++)
+        if (run->outcomes[outcome] > run->outcomes[commonest])
             commonest = outcome;
-    }
     if (run->outcomes[OUTCOME_RECORDED_CHAIN] == total && verdict->limit > 0) {
         conclude(judge->result, VERDICT_INCONCLUSIVE,
                  "nothing shows whether its stacks are whole; that takes a recording made with "
@@ -182,7 +181,7 @@ static void check_min_complete(const struct judge *judge)
     }
     verdict->value = percent(run->outcomes[OUTCOME_COMPLETE], total);
     conclude(judge->result, at_most(verdict->limit, verdict->value),
-             "%.2f%% of stacks are complete", verdict->value);
+             "%.2f%% of stacks are complete", floor(100 * verdict->value + ROUNDING) / 100);
     if (run->outcomes[commonest])
         conclude(judge->result, VERDICT_PASS, "; %.2f%% are %s (%s)",
                  percent(run->outcomes[commonest], total), outcome_name(commonest),

@@ -6,6 +6,9 @@
 
 #include <math.h>
 
+/* Changes below this part of the minimum are listed only when all are asked for. */
+static const double NEGLIGIBLE = 0.1;
+
 struct candidate {
     uint32_t name;
     enum measure measure;
@@ -62,6 +65,9 @@ static void take_best(struct maker *maker, struct diff_rows *rows)
 {
     array_sort(&maker->candidates, order_candidates);
     size_t count = MIN(maker->candidates.count, maker->limit);
+    while (count > 1 && maker->limit != SIZE_MAX && rows != &maker->diff->regressions &&
+           maker->candidates.items[count - 1].score < maker->comparison->min_change * NEGLIGIBLE)
+        count--;
     for (size_t i = 0; i < count; i++) {
         const struct candidate *candidate = &maker->candidates.items[i];
         const struct function_change *function = &maker->comparison->functions[candidate->name];

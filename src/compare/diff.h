@@ -55,6 +55,6 @@ struct diff {
     struct arena strings;
 };
 
-/* Each list holds at most `limit` rows in each direction. */
+/* Each list holds at most `limit` rows in each direction; SIZE_MAX lists every change. */
 void diff_make(struct diff *diff, const struct comparison *comparison, size_t limit);
 void diff_free(struct diff *diff);

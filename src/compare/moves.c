@@ -210,6 +210,36 @@ static void find_partial_moves(struct finder *finder, enum side side)
     }
 }
 
+/*
+ * Other tools do not mark cut stacks: they just begin in the middle, perhaps under "[unknown]". So
+ * cost that a function loses as an outermost frame and gains as a callee was hidden from callers.
+ */
+static void find_unmarked_cuts(const struct finder *finder)
+{
+    struct comparison *comparison = finder->comparison;
+    size_t names = comparison->tree.names.count;
+    struct growth {
+        double as_outermost, as_callee;
+    } *growths = allocate(names, sizeof *growths);
+    ARRAY_FOREACH(call, &finder->calls) {
+        struct growth *growth = &growths[call->callee];
+        bool is_outermost =
+            !call->caller || strcmp(comparison->tree.names.items[call->caller], "[unknown]") == 0;
+        *(is_outermost ? &growth->as_outermost : &growth->as_callee) +=
+            amount(call->weights[SIDE_NEW]) - amount(call->weights[SIDE_BASE]);
+    }
+    double revealed = 0;
+    for (const struct growth *growth = growths; growth < growths + names; growth++)
+        if (growth->as_outermost * growth->as_callee < 0)
+            revealed += copysign(fmin(fabs(growth->as_outermost), fabs(growth->as_callee)),
+                                 growth->as_callee);
+    free(growths);
+    for (size_t name = 0; name < names; name++)
+        comparison->functions[name].revealed += revealed;
+    if (fabs(revealed) > comparison->min_change)
+        comparison->cut_shares[revealed > 0 ? SIDE_BASE : SIDE_NEW] += fabs(revealed);
+}
+
 static void settle(struct finder *finder, uint32_t name)
 {
     struct function_change *function = &finder->comparison->functions[name];
@@ -254,6 +284,7 @@ void moves_find(struct comparison *comparison)
         finder.accounts[side] = allocate(tree->names.count, sizeof(struct account));
     }
     list_calls(&finder);
+    find_unmarked_cuts(&finder);
     for (enum side side = 0; side < SIDE_COUNT; side++)
         trace_detours(&finder, side);
     for (enum side side = 0; side < SIDE_COUNT; side++) {

@@ -7,5 +7,5 @@
 
 #include "compare/comparison.h"
 
-/* Sets `moved` and `partner` of each function, whose `base` and `now` must be set. */
+/* After measure_functions(): sets `moved` and `partner`, and adds to `revealed`. */
 void moves_find(struct comparison *comparison);

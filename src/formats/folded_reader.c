@@ -27,7 +27,6 @@ struct reader {
     struct profile *profile;
     struct interner spellings; /* of a real function and the calls inlined into it */
     ARRAY(uint32_t) locations; /* by spelling */
-    ARRAY(uint32_t) chain;
     ARRAY(struct profile_stack) stacks;
     bool has_markers;
     size_t two_count_lines, bad_lines, first_bad_line;
@@ -125,18 +124,18 @@ static uint32_t add_location(struct reader *reader, struct bytes spelling, uint1
     return id;
 }
 
-static void push_location(struct reader *reader, struct bytes spelling, uint16_t frame_count)
+static uint32_t extend_chain(struct reader *reader, uint32_t chain, struct bytes spelling,
+                             uint16_t frame_count)
 {
     uint32_t index = intern(&reader->spellings, spelling.data, spelling.size);
     if (index == reader->locations.count)
         array_push(&reader->locations, add_location(reader, spelling, frame_count));
-    array_push(&reader->chain, reader->locations.items[index]);
+    return profile_add_call(reader->profile, chain, reader->locations.items[index]);
 }
 
 /* Sets the stack's chain, and its outcome if frames were borrowed. */
 static void read_chain(struct reader *reader, struct bytes rest, struct profile_stack *stack)
 {
-    reader->chain.count = 0;
     struct bytes spelling = {0};
     uint16_t frame_count = 0;
     while (rest.size) {
@@ -145,7 +144,7 @@ static void read_chain(struct reader *reader, struct bytes rest, struct profile_
         if (frame.borrowed && !outcome_is_truncation(stack->outcome))
             stack->outcome = OUTCOME_STITCHED;
         if (frame_count && (!frame.inlined || frame_count == UINT16_MAX)) {
-            push_location(reader, spelling, frame_count);
+            stack->chain = extend_chain(reader, stack->chain, spelling, frame_count);
             frame_count = 0;
         }
         if (!frame_count++)
@@ -153,11 +152,7 @@ static void read_chain(struct reader *reader, struct bytes rest, struct profile_
         spelling.size = (size_t)(text.data + text.size - spelling.data);
     }
     if (frame_count)
-        push_location(reader, spelling, frame_count);
-
-    stack->chain = 0;
-    ARRAY_FOREACH(location, &reader->chain)
-        stack->chain = profile_add_call(reader->profile, stack->chain, *location);
+        stack->chain = extend_chain(reader, stack->chain, spelling, frame_count);
 }
 
 static enum outcome take_marker(struct bytes *rest)
@@ -264,7 +259,6 @@ enum read_status folded_read(struct bytes contents, const char *path,
         add_stacks(&reader);
     interner_free(&reader.spellings);
     array_free(&reader.locations);
-    array_free(&reader.chain);
     array_free(&reader.stacks);
     return status;
 }

@@ -136,8 +136,9 @@ static json_t *summary_to_json(const struct summary *summary)
     json_t *advice = json_array();
     ARRAY_FOREACH(item, &summary->advice)
         json_array_append_new(advice,
-                              json_pack("{s:s, s:s?, s:o}", "text", item->text, "command",
-                                        item->command, "samples", count_to_json(item->samples)));
+                              json_pack("{s:s, s:s?, s:o, s:b}", "text", item->text, "command",
+                                        item->command, "samples", count_to_json(item->samples),
+                                        "winsNames", item->wins_names));
     return json_pack("{s:s, s:o, s:o}", "path", summary->path, "forecast",
                      forecast_to_json(&summary->forecast), "advice", advice);
 }

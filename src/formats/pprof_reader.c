@@ -253,21 +253,33 @@ static bool read_message(struct reader *reader, const char *path, struct error *
     return usable;
 }
 
+static void *allocate_part(void *arena, size_t size)
+{
+    return arena_allocate(arena, size);
+}
+
+static void keep_part(void *arena, void *part)
+{
+    (void)arena, (void)part;
+}
+
 bool pprof_read(struct bytes contents, const char *path, const struct read_options *options,
                 struct profile *profile, struct error *error)
 {
-    Pprof__Profile *message = pprof__profile__unpack(NULL, contents.size, contents.data);
-    if (!message)
-        return fail(error,
-                    "%s: not a recording, a pprof file or folded stacks; if it should be one, it "
-                    "is damaged: copy or save it again",
-                    path);
-    struct reader reader = {.options = options, .message = message, .profile = profile};
-    bool usable = read_message(&reader, path, error);
+    struct arena parts = {0};
+    ProtobufCAllocator allocator = {allocate_part, keep_part, &parts};
+    struct reader reader = {.options = options, .profile = profile};
+    reader.message = pprof__profile__unpack(&allocator, contents.size, contents.data);
+    bool usable = reader.message
+                      ? read_message(&reader, path, error)
+                      : fail(error,
+                             "%s: not a recording or folded stacks, and if it is a pprof "
+                             "file, it is damaged; copy or save it again",
+                             path);
     free(reader.strings);
     table_free(&reader.mappings);
     table_free(&reader.functions);
     table_free(&reader.locations);
-    pprof__profile__free_unpacked(message, NULL);
+    arena_free(&parts);
     return usable;
 }

@@ -32,12 +32,15 @@ static bool may_be_recording(struct bytes start)
     return false;
 }
 
+/* A name may hold a stray control character; one byte in ten of packed data is one. */
 static bool is_text(struct bytes start)
 {
+    if (memchr(start.data, 0, start.size))
+        return start.data[0] >= 0xfe; /* UTF-16, which the reader explains */
+    size_t controls = 0;
     for (size_t i = 0; i < start.size; i++)
-        if (start.data[i] < ' ' && !isspace(start.data[i]))
-            return start.data[0] >= 0xfe; /* UTF-16, which the reader explains */
-    return true;
+        controls += start.data[i] < ' ' && !isspace(start.data[i]);
+    return controls <= start.size / 32;
 }
 
 static bool is_saved_profile(struct bytes start)

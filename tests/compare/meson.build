@@ -1,2 +1,5 @@
 test_sources += files(
+  'findings_test.c',
+  'noise_test.c',
+  'rules_test.c',
 )

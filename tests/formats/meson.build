@@ -1,2 +1,5 @@
 test_sources += files(
+  'folded_reader_test.c',
+  'html_test.c',
+  'pprof_test.c',
 )

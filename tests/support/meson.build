@@ -1,4 +1,5 @@
 test_sources += files(
+  'profiles.c',
   'builder.c',
   'builder_write.c',
   'support.c',

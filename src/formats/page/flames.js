@@ -28,6 +28,18 @@ function stripes(context, rises) {
   return context.createPattern(tile, "repeat");
 }
 
+// The end of a qualified name says most, so template arguments go first, and then outer scopes.
+function shorten(name, room) {
+  if (name.length <= room) return name;
+  let short = name;
+  for (let before; before !== short; ) {
+    before = short;
+    short = short.replace(/(?<=\w)(?<!operator)<[^<>]*>/g, "");
+  }
+  while (short.length > room && /^[^<]+?::./.test(short)) short = short.replace(/^.+?::/, "");
+  return short.length > room ? `${short.slice(0, room - 1)}…` : short;
+}
+
 // Draws callers above callees. Only frames that are wide enough to see are laid out, and only the
 // rows in view are painted, so the work follows the window's size and not the profile's.
 class FlameGraph {
@@ -137,10 +149,8 @@ class FlameGraph {
     else if (tree.isCut[node]) fill(this.stripes.cut);
     const room = Math.floor((width - 8) / this.letterWidth);
     if (room < 3) return;
-    const label = tree.label(node);
     context.fillStyle = "#1c2128";
-    const text = label.length > room ? `${label.slice(0, room - 1)}…` : label;
-    context.fillText(text, x + 4, y + ROW_HEIGHT / 2, width - 6);
+    context.fillText(shorten(tree.label(node), room), x + 4, y + ROW_HEIGHT / 2, width - 6);
   }
 
   // The node under a mouse event, or undefined.

@@ -127,11 +127,11 @@ function showRecording({ forecast, advice }) {
       faint(`Expected share and file size. Recommended: dwarf,${forecast.recommended}${caveat}.`),
     );
   }
-  const items = advice.flatMap(({ text, command, samples }) => [
+  const items = advice.flatMap(({ text, command, samples, winsNames }) => [
     element("p", {}, text),
-    ...(command ? [element("code", { className: "command" }, command)] : []),
-    ...(samples ? [faint(`Would win about ${formatCount(samples)} samples.`)] : []),
-  ]);
+    command && element("code", { className: "command" }, command),
+    samples && faint(`Wins ${winsNames ? "names in " : ""}${formatCount(samples)} samples.`),
+  ].filter((part) => part));
   byId("advice").hidden = false;
   byId("advice").lastElementChild.replaceChildren(
     ...(items.length ? items : [element("p", {}, "Nothing to improve in how this was recorded.")]),

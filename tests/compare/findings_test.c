@@ -1,0 +1,185 @@
+/* Changes that must count as regressions, and changes that only look like them. */
+#include "support/profiles.h"
+
+#define OTHERS "app;main;render 30000\napp;main;layout 20000\napp;main;io 10000\n"
+#define CHECK                                                                                      \
+    "check --weight samples --baseline=base --baseline=base --baseline=base "                      \
+    "--baseline=base --baseline=base new"
+
+static const char *compare(int status, const char *base, const char *now)
+{
+    write_text("base", base);
+    write_text("new", now);
+    return expect_status(status, CHECK).out;
+}
+
+/* Neither direction may raise an alarm, and both must point out why. */
+static void assert_harmless(const char *one, const char *other, const char *note)
+{
+    const char *forwards = compare(0, one, other);
+    assert_contains(forwards, note);
+    const char *backwards = compare(0, other, one);
+    assert_contains(backwards, note);
+}
+
+Test(findings, growth_is_blamed_on_the_function_and_not_on_its_callers)
+{
+    const char *out = compare(1, OTHERS "app;main;load;parse;lex 10000\n",
+                              OTHERS "app;main;load;parse;lex 20000\n");
+    assert_contains(out, "lex grew from 14.29% to 25.00%");
+    assert_contains(out, "100% of it under main > load > parse\n");
+    assert_lacks(out, "inclusive");
+}
+
+Test(findings, the_path_is_the_one_that_carries_the_change)
+{
+    const char *out = compare(1, OTHERS "app;main;a;copy 20000\napp;main;b;copy 1000\n",
+                              OTHERS "app;main;a;copy 20000\napp;main;b;copy 15000\n");
+    assert_contains(out, "under main > b\n");
+}
+
+Test(findings, growth_spread_over_shared_helpers_is_blamed_on_their_caller)
+{
+    const char *out = compare(1, "app;main;a;spin 10000\napp;main;b;spin 90000\n",
+                              "app;main;a;spin 14000\napp;main;b;spin 86000\n");
+    assert_contains(out, "a grew from 10.00% to 14.00%");
+}
+
+Test(findings, recursion_counts_once)
+{
+    const char *out = compare(1, "app;main;b;x 90000\napp;main;f;f;f;x 10000\n",
+                              "app;main;b;x 80000\napp;main;f;f;f;x 20000\n");
+    assert_contains(out, "f grew from 10.00% to 20.00%");
+}
+
+Test(findings, a_new_function_is_a_regression)
+{
+    const char *out =
+        compare(1, OTHERS "app;main 500\n", OTHERS "app;main 500\napp;main;log 4000\n");
+    assert_contains(out, "log grew from 0.00%");
+}
+
+Test(findings, a_dearer_replacement_is_a_regression)
+{
+    const char *out =
+        compare(1, OTHERS "app;main;quick_sort 5000\n", OTHERS "app;main;bubble_sort 30000\n");
+    assert_contains(out, "bubble_sort grew");
+}
+
+Test(findings, a_significant_change_below_the_minimum_passes)
+{
+    compare(0, "app;main;a 1000\napp;main;b 999000\n", "app;main;a 9000\napp;main;b 991000\n");
+    expect_status(1, CHECK " --max-increase 0.8");
+}
+
+Test(findings, inlining_a_callee)
+{
+    assert_harmless(OTHERS "app;main;parse 10000\napp;main;parse;lex 30000\n",
+                    OTHERS "app;main;parse 40000\n", "Inlining or naming changed");
+}
+
+Test(findings, inlining_two_levels_that_are_still_called_elsewhere)
+{
+#define ELSEWHERE OTHERS "app;main;io;lex;peek 2000\n"
+    assert_harmless(ELSEWHERE "app;main;parse 10000\napp;main;parse;lex 10000\n"
+                              "app;main;parse;lex;peek 20000\n",
+                    ELSEWHERE "app;main;parse 40000\n", "Inlining or naming changed");
+}
+
+Test(findings, inlining_a_wrapper_around_a_call_that_the_caller_makes_too)
+{
+    assert_harmless(OTHERS "app;main;parse 5000\napp;main;parse;memcpy 5000\n"
+                           "app;main;parse;append 5000\napp;main;parse;append;memcpy 20000\n",
+                    OTHERS "app;main;parse 10000\napp;main;parse;memcpy 25000\n",
+                    "Inlining or naming changed");
+}
+
+Test(findings, inlining_at_one_of_two_call_sites)
+{
+    assert_harmless(OTHERS "app;main;parse 10000\napp;main;parse;lex 30000\n",
+                    OTHERS "app;main;parse 30000\napp;main;parse;lex 10000\n",
+                    "Inlining or naming changed");
+}
+
+Test(findings, inlining_that_the_profile_shows)
+{
+    assert_harmless(OTHERS "app;main;parse;lex 30000\n", OTHERS "app;main;parse;lex_[i] 30000\n",
+                    "inlined on one side only");
+}
+
+Test(findings, renaming_and_lost_symbols)
+{
+    assert_harmless(OTHERS "app;main;lex.isra.0 30000\n", OTHERS "app;main;lex.constprop.0 30000\n",
+                    "Inlining or naming changed");
+    assert_harmless(OTHERS "app;main;inflate 10000\napp;main;inflate;crc32 20000\n",
+                    OTHERS "app;main;[libz.so] 10000\napp;main;[libz.so];[libz.so] 20000\n",
+                    "Inlining or naming changed");
+}
+
+Test(findings, real_growth_behind_a_change_of_inlining_is_still_caught)
+{
+    const char *out = compare(1, OTHERS "app;main;parse 5000\napp;main;parse;lex 5000\n",
+                              OTHERS "app;main;parse 30000\n");
+    assert_contains(out, "parse grew");
+}
+
+Test(findings, another_share_of_truncated_stacks)
+{
+    assert_harmless(OTHERS "app;main;load;parse;lex 40000\n",
+                    OTHERS "app;main;load;parse;lex 10000\n"
+                           "app;[truncated: stack-limit];parse;lex 30000\n",
+                    "Truncated stacks went from");
+}
+
+Test(findings, truncation_that_another_tool_left_unmarked)
+{
+    const char *whole = OTHERS "app;main;load;parse;lex 40000\n";
+    assert_harmless(whole, OTHERS "app;main;load;parse;lex 10000\napp;parse;lex 30000\n",
+                    "Truncated stacks went from");
+    assert_harmless(whole, OTHERS "app;main;load;parse;lex 10000\napp;[unknown];lex 30000\n",
+                    "Truncated stacks went from");
+}
+
+Test(findings, self_growth_is_caught_whatever_the_truncation)
+{
+    const char *out = compare(1, OTHERS "app;[truncated: stack-limit];lex 10000\n",
+                              OTHERS "app;main;parse;lex 30000\n");
+    assert_contains(out, "lex grew");
+}
+
+Test(findings, making_one_function_faster_does_not_blame_the_others)
+{
+    const char *out = compare(0, OTHERS "app;main;parse 60000\n", OTHERS "app;main;parse 6000\n");
+    assert_contains(out, "cost no more");
+}
+
+Test(findings, a_faster_machine_does_not_hide_a_regression)
+{
+    compare(
+        1, OTHERS "app;main;parse 6000\n",
+        "app;main;render 15000\napp;main;layout 10000\napp;main;io 5000\napp;main;parse 5000\n");
+}
+
+Test(findings, a_burst_of_interrupts_or_page_faults)
+{
+    assert_harmless(OTHERS,
+                    OTHERS "app;main;io;asm_exc_page_fault;clear_page 30000\n"
+                           "app;main;render;asm_sysvec_reschedule_ipi;schedule 3000\n",
+                    "Interrupts and page faults went from");
+    write_text("base", OTHERS);
+    write_text("new", OTHERS "app;main;io;asm_exc_page_fault;clear_page 30000\n");
+    const char *out = expect_status(0, CHECK " --max-total-increase 5").out;
+    assert_contains(out, "WARNING max-total-increase");
+}
+
+Test(findings, system_calls_are_the_programs_own)
+{
+    compare(1, OTHERS, OTHERS "app;main;io;write;entry_SYSCALL_64;vfs_write 9000\n");
+}
+
+Test(findings, commands_do_not_matter)
+{
+    const char *out =
+        compare(0, "old;main;a 5000\nold;main;b 5000\n", "new;main;a 5000\nnew;main;b 5000\n");
+    assert_lacks(out, "note:");
+}
