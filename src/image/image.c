@@ -221,6 +221,14 @@ struct region image_section(struct image *image, const char *name)
     return file ? elf_file_section(file, name) : (struct region){0};
 }
 
+void image_evict(struct image *image)
+{
+    pthread_mutex_lock(&image->lock);
+    ARRAY_FOREACH(file, &image->files)
+        file_contents_evict(&(*file)->contents, (*file)->contents.bytes);
+    pthread_mutex_unlock(&image->lock);
+}
+
 char *image_search_log(struct image *image)
 {
     struct interner seen = {0};

@@ -99,5 +99,8 @@ struct region image_section(struct image *image, const char *name);
 /* The function that covers `address`, from the best symbol table of the build. */
 bool image_symbol_at(struct image *image, uint64_t address, struct image_symbol *symbol);
 
+/* Stops the image's mapped pages from counting as resident. Everything stays readable. */
+void image_evict(struct image *image);
+
 /* The paths tried so far, each with the reason it was not used, one to a line. Caller frees. */
 char *image_search_log(struct image *image);
