@@ -210,6 +210,11 @@ static void find_partial_moves(struct finder *finder, enum side side)
     }
 }
 
+static bool is_unknown(const struct comparison *comparison, uint32_t name)
+{
+    return strcmp(comparison->tree.names.items[name], "[unknown]") == 0;
+}
+
 /*
  * Other tools do not mark cut stacks: they just begin in the middle, perhaps under "[unknown]". So
  * cost that a function loses as an outermost frame and gains as a callee was hidden from callers.
@@ -223,8 +228,7 @@ static void find_unmarked_cuts(const struct finder *finder)
     } *growths = allocate(names, sizeof *growths);
     ARRAY_FOREACH(call, &finder->calls) {
         struct growth *growth = &growths[call->callee];
-        bool is_outermost =
-            !call->caller || strcmp(comparison->tree.names.items[call->caller], "[unknown]") == 0;
+        bool is_outermost = !call->caller || is_unknown(comparison, call->caller);
         *(is_outermost ? &growth->as_outermost : &growth->as_callee) +=
             amount(call->weights[SIDE_NEW]) - amount(call->weights[SIDE_BASE]);
     }
@@ -233,9 +237,10 @@ static void find_unmarked_cuts(const struct finder *finder)
         if (growth->as_outermost * growth->as_callee < 0)
             revealed += copysign(fmin(fabs(growth->as_outermost), fabs(growth->as_callee)),
                                  growth->as_callee);
+    for (uint32_t name = 0; name < names; name++)
+        comparison->functions[name].revealed +=
+            is_unknown(comparison, name) ? growths[name].as_outermost : revealed;
     free(growths);
-    for (size_t name = 0; name < names; name++)
-        comparison->functions[name].revealed += revealed;
     if (fabs(revealed) > comparison->min_change)
         comparison->cut_shares[revealed > 0 ? SIDE_BASE : SIDE_NEW] += fabs(revealed);
 }

@@ -12,7 +12,8 @@ struct reader {
     struct rules *rules;
     const char *path;
     FILE *file;
-    int line;        /* the number of the last one read */
+    int line; /* the number of the last one read */
+    bool has_rules;
     int failed_line; /* 0 while all is well */
     struct error cause;
 };
@@ -95,6 +96,7 @@ static int take_rule(void *context, const char *section, const char *key, const 
                         : rules_set(reader->rules, name, value, &cause);
     if (!is_taken)
         note_failure(reader, &cause);
+    reader->has_rules = true;
     free(value);
     free(name);
     return is_taken;
@@ -115,5 +117,8 @@ bool rules_read(struct rules *rules, const char *path, struct error *error)
     if (bad_line)
         return fail(error, "%s:%d: expected a rule in UTF-8 text, such as 'min-complete = 95'",
                     path, bad_line);
-    return true;
+    return reader.has_rules || fail(error,
+                                    "%s: it has no rules; write one to a line, such as "
+                                    "'min-complete = 95', and end lines with LF or CRLF",
+                                    path);
 }

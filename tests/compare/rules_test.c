@@ -54,6 +54,7 @@ Test(rules, mistakes_are_named_with_their_line)
     assert_refused("\n\nmax-share = parse\n", ":3: max-share takes REGEX=PCT");
     assert_refused("max-share = parse(=5\n", "is not a regular expression");
     assert_refused("max-lost 1\n", ":1: expected a rule");
+    assert_refused("[rules]\rmax-lost = 1\r", "it has no rules");
     assert_refused("baseline = gone-*.gz\n", "no file matches");
 }
 
