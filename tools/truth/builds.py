@@ -139,7 +139,8 @@ def record(build: Build, folder: Path, recorder: Path) -> None:
     folder.mkdir(parents=True)
     try:
         command = compile_subject(build, folder)
-        subprocess.run([recorder, "-o", folder, *build.recording.split(), *command], check=True)
+        options = ["-o", str(folder), *build.recording.split()]
+        subprocess.run([recorder.resolve(), *options, *command], check=True)
     except BaseException:
         shutil.rmtree(folder)
         raise

@@ -32,3 +32,26 @@ test(
   depends: truth_recorder,
   timeout: 300,
 )
+
+# A quick part of the matrix. Static programs have no loader to step through.
+quick_builds = ['gcc-static', 'twins-every-11']
+if find_program('musl-gcc', required: false).found()
+  quick_builds += 'stripped-musl-static'
+endif
+
+test(
+  'accuracy',
+  python,
+  args: [
+    '-B',
+    files('matrix.py'),
+    '--verbose',
+    '--record',
+    ['--folder', meson.current_build_dir() / 'quick'],
+    ['--recorder', truth_recorder],
+    ['--unwinder', program.full_path()],
+    quick_builds,
+  ],
+  depends: program,
+  timeout: 300,
+)

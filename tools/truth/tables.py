@@ -1,5 +1,6 @@
 """Judges scores against their targets, and lays them out as Markdown tables."""
 
+import math
 from itertools import groupby
 from typing import Iterator
 
@@ -21,7 +22,8 @@ def meets(score: Score, target: Target) -> bool:
 
 
 def shares(score: Score) -> str:
-    return f"{score.exact_percent:.2f} ({score.wrong_percent:.3f})"
+    exact = math.floor(score.exact_percent * 1000) / 1000  # 100 only if all are
+    return f"{exact:.3f} ({score.wrong_percent:.3f})"
 
 
 def accuracy_cells(scores: Scores, peers: list[str]) -> dict[str, str]:
