@@ -114,7 +114,8 @@ enum analysis_result analyse_frame(const struct code_view *code, uint64_t addres
     bool leaves = frame_from_epilogue(code, &goal, &after);
     if (!leaves && is_clone_child(code, address))
         return ANALYSIS_OUTERMOST;
-    bool is_trusted = leaves && after.doubt % DOUBT_COLD < DOUBT_PADDED_CALL;
+    bool is_trusted =
+        leaves && after.doubt % DOUBT_COLD < (function.size ? DOUBT_TAIL_CALL : DOUBT_PADDED_CALL);
     if (is_trusted && !after.yet_to_save)
         return adopt(arch, &after, row);
     goal.is_near_entry = is_trusted;
@@ -163,14 +164,25 @@ bool analyse_frame_edge(const struct code_view *code, uint64_t entry, uint64_t a
     return true;
 }
 
-bool analyse_frame_record(const struct code_view *code, uint64_t return_address, struct row *row)
+bool analyse_frame_from(const struct code_view *code, uint64_t return_address, uint8_t base,
+                        struct row *row)
 {
     const struct arch *arch = code->arch;
     struct code_function function = function_around(code, without_mode(arch, return_address) - 1);
-    struct goal goal = {.address = return_address, .is_return = true};
+    struct goal goal = {.address = return_address, .is_return = true, .shuns_fp = base == arch->sp};
     struct finding finding;
-    return frame_from_entry(code, function, goal, &finding) &&
-           adopt(arch, &finding, row) == ANALYSIS_FRAME_POINTER;
+    if (!frame_from_entry(code, function, goal, &finding) ||
+        (finding.row.cfa.base == arch->sp) != (base == arch->sp))
+        return false;
+    *row = finding.row;
+    return true;
+}
+
+void entry_row(const struct arch *arch, struct row *row)
+{
+    struct machine machine;
+    machine_begin(&machine);
+    row_since_entry(&machine, arch, row);
 }
 
 bool analyse_leaf_return(const struct code_view *code, uint64_t address, struct row *row)
@@ -179,10 +191,8 @@ bool analyse_leaf_return(const struct code_view *code, uint64_t address, struct 
     struct instruction instruction;
     for (int i = 0; i < LEAF_LENGTH && read_instruction(&reader, address, &instruction); i++) {
         if (instruction.flow == FLOW_RETURN && !instruction.conditional) {
-            struct machine machine;
-            machine_begin(&machine);
-            return instruction.return_register == return_column(code->arch) &&
-                   row_since_entry(&machine, code->arch, row);
+            entry_row(code->arch, row);
+            return instruction.return_register == row->return_column;
         }
         if (instruction.flow != FLOW_NEXT ||
             registers_written(&instruction) & REGISTER_BIT(code->arch->sp))

@@ -33,8 +33,15 @@ bool analyse_outermost(const struct code_view *code, uint64_t address, bool is_r
 bool analyse_frame_edge(const struct code_view *code, uint64_t entry, uint64_t address,
                         struct row *row);
 
-/* The row during a call in terms of the frame pointer, if the function's prologue sets one up. */
-bool analyse_frame_record(const struct code_view *code, uint64_t return_address, struct row *row);
+/*
+ * The row during a call in terms of `base`, which is sp or the frame pointer, if the prologue
+ * allows that. It serves when the other of the two is lost or false.
+ */
+bool analyse_frame_from(const struct code_view *code, uint64_t return_address, uint8_t base,
+                        struct row *row);
+
+/* The row at a function's first instruction. */
+void entry_row(const struct arch *arch, struct row *row);
 
 /* The row, if the next instructions return with no branch, call or change of stack. */
 bool analyse_leaf_return(const struct code_view *code, uint64_t address, struct row *row);

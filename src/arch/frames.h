@@ -22,6 +22,7 @@ struct finding {
 struct goal {
     uint64_t address;
     bool is_return;
+    bool shuns_fp;       /* the row must not depend on the frame pointer */
     bool is_in_function; /* that the search starts at, though its extent is not known */
     bool is_near_entry;  /* look no further back than a prologue is long */
     bool is_near_exit;   /* or else of no interest */

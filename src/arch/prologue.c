@@ -92,8 +92,11 @@ bool find_path(const struct code_view *code, uint64_t start, struct goal goal, u
     explorer_begin(&approach.explorer, code, start, false, budget);
     approach.function = approach.explorer.path.function;
     const struct path *found = approach_goal(&approach);
-    if (found)
+    if (found) {
         *path = *found;
+        if (goal.shuns_fp)
+            machine_forget(&path->machine, REGISTER_BIT(code->arch->fp));
+    }
     array_free(&approach.unreached);
     explorer_free(&approach.explorer);
     return found != NULL;

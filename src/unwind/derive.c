@@ -253,18 +253,33 @@ void derive_site(struct site *site, struct derivation *derivation)
     }
 }
 
+/*
+ * On aarch64 a step out of JIT code loses sp. And while libgcc lands an exception, it hands its
+ * caller the frame pointer of the function that will catch it.
+ */
+static bool derive_from_other_base(const struct site *site, struct derivation *derivation)
+{
+    const struct arch *arch = site->key.arch;
+    const struct step_rule *first = site->rule;
+    bool uses_fp = first->cfa.kind == RULE_REGISTER && first->cfa.base == arch->fp;
+    if (!site->key.is_return || first->signal_frame || first->stops ||
+        (!uses_fp && arch->link_register == NO_REGISTER))
+        return false;
+    derivation->method = uses_fp ? METHOD_CODE_ANALYSIS : METHOD_FRAME_POINTER;
+    return analyse_frame_from(&site->code->view, site->address, uses_fp ? arch->sp : arch->fp,
+                              &derivation->row);
+}
+
 void derive_second_rule(const struct site *site, struct derivation *derivation)
 {
     enum method first = site->rule->method;
+    bool from_tables = first == METHOD_CFI || first == METHOD_EXCEPTION_TABLE;
     *derivation = (struct derivation){0};
-    /* On aarch64 a step out of JIT code loses sp, and only the frame pointer can go on. */
-    if (site->key.arch->link_register != NO_REGISTER && site->key.is_return && site->code &&
-        first != METHOD_FRAME_POINTER && first != METHOD_SIGNAL &&
-        analyse_frame_record(&site->code->view, site->address, &derivation->row)) {
+    if (site->key.module->kind == MODULE_ANONYMOUS && !site->key.is_return &&
+        site->key.arch->link_register == NO_REGISTER) {
         derivation->method = METHOD_FRAME_POINTER;
-        return;
-    }
-    if ((first != METHOD_CFI && first != METHOD_EXCEPTION_TABLE) ||
-        !derive_from_code(site, derivation))
+        entry_row(site->key.arch, &derivation->row);
+    } else if (!site->code || !(derive_from_other_base(site, derivation) ||
+                                (from_tables && derive_from_code(site, derivation))))
         stop(derivation, OUTCOME_NO_UNWIND_INFO);
 }

@@ -2,6 +2,7 @@ core_sources += files(
   'outcome.c',
   'call_check.c',
   'derive.c',
+  'jit_leaf.c',
   'memory.c',
   'module_code.c',
   'plt.c',

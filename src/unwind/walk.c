@@ -1,6 +1,7 @@
 #include "unwind/walk.h"
 
 #include "unwind/call_check.h"
+#include "unwind/jit_leaf.h"
 #include "unwind/memory.h"
 #include "unwind/registers.h"
 
@@ -167,6 +168,16 @@ static bool is_new_thread(const struct walk *walk)
            sampled_register(walk->input->sample, walk->arch, 0, &result) && result == 0;
 }
 
+static bool can_begin(struct walk *walk)
+{
+    const struct frame *leaf = walk_frame(walk, 0);
+    if (!leaf->sp)
+        return walk_stop(walk, OUTCOME_UNKNOWN_REGISTER);
+    if (is_new_thread(walk))
+        return walk_stop(walk, OUTCOME_COMPLETE);
+    return leaf->site->key.module->kind != MODULE_ANONYMOUS || prepare_jit_leaf(walk);
+}
+
 /* Where the tables are wrong the code may still tell. If it does not, the first outcome stands. */
 static bool step_by_second_rule(struct walk *walk)
 {
@@ -210,12 +221,7 @@ void walk_user_stack(struct site_cache *sites, const struct walk_input *input, u
         .budget = WALK_BUDGET,
     };
     push_frame(&walk, site_of(&walk, pc, false), (struct caller){pc, sp});
-    enum step last = sp ? STEP_TAKEN : STEP_STOPPED;
-    walk.outcome = OUTCOME_UNKNOWN_REGISTER;
-    if (is_new_thread(&walk)) {
-        last = STEP_STOPPED;
-        walk.outcome = OUTCOME_COMPLETE;
-    }
+    enum step last = can_begin(&walk) ? STEP_TAKEN : STEP_STOPPED;
     while (last == STEP_TAKEN) {
         last = step(&walk);
         if (last != STEP_TAKEN && may_be_wrong_rule(last, walk.outcome) &&
