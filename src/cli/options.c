@@ -1,6 +1,6 @@
 #include "cli/options.h"
 
-#include "cli/command.h"
+#include "cli/output.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -224,6 +224,9 @@ void parse_arguments(const struct argp *own, void *own_input, struct common_opti
 
     if (common->inputs.count == 0)
         array_push(&common->inputs, "perf.data");
+    ARRAY_FOREACH(input, &common->inputs)
+        if (strcmp(*input, "-") == 0 && lseek(STDIN_FILENO, 0, SEEK_CUR) < 0)
+            output_outlive_one_interrupt();
     if (!common->quiet && isatty(STDERR_FILENO)) {
         common->session.progress = progress_update;
         common->session.progress_context = &common->progress;

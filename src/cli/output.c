@@ -110,6 +110,17 @@ static void end_on_signal(int number)
     raise(number);
 }
 
+static void pass_over_signal(int number)
+{
+    signal(number, end_on_signal);
+}
+
+void output_outlive_one_interrupt(void)
+{
+    if (signal(SIGINT, pass_over_signal) == SIG_IGN)
+        signal(SIGINT, SIG_IGN);
+}
+
 void output_handle_signals(void)
 {
     signal(SIGXFSZ, SIG_IGN);

@@ -30,3 +30,6 @@ void report(const struct error *error);
  * limit, end it with a message. No unfinished file is left behind.
  */
 void output_handle_signals(void);
+
+/* Ctrl-C is how a recording is ended, and it reaches both ends of `perf record -o - | ...`. */
+void output_outlive_one_interrupt(void);

@@ -55,13 +55,13 @@ static void advise_on_stack_size(struct summary *summary)
     bool larger = forecast->samples_won > 0;
     if (larger || 4 * next.stack_size <= 3 * forecast->recorded_size)
         add(summary, forecast->samples_won,
-            format_string("%s: expect %s%.1f%% complete and a file of %.0f MB.",
+            format_string("%s: expect %s%.1f%% complete and a file of %.1f MB.",
                           !larger                    ? "A smaller stack dump would do"
                           : forecast->is_lower_bound ? "Record a larger stack dump (this size is "
                                                        "only a lower bound)"
                                                      : "Record a larger stack dump",
                           forecast->is_lower_bound ? "at most " : "", next.complete_percent,
-                          (double)next.file_size / 1e6 + 0.5),
+                          (double)next.file_size / 1e6),
             format_string("perf record --call-graph dwarf,%" PRIu32, next.stack_size));
     if (forecast->too_deep)
         advise_on_too_deep(summary);
@@ -97,7 +97,8 @@ static void advise_on_jit(struct summary *summary, const struct troubled_file *f
             format_string("The JIT code of %s keeps no frame pointers; turn them on.", file->path),
             copy_string("java -XX:+PreserveFramePointer"));
     if (file->unnamed_samples)
-        add_for_names(summary, file->unnamed_samples,
+        add_for_names(
+            summary, file->unnamed_samples,
             format_string("JIT code has no names in %s; have the runtime write them (node "
                           "--perf-basic-prof, java -XX:+UnlockDiagnosticVMOptions "
                           "-XX:+DumpPerfMapAtExit).",
@@ -118,12 +119,14 @@ static void advise_on_present_file(struct summary *summary, const struct trouble
     bool is_packaged = (starts_with(file->path, "/usr/") || starts_with(file->path, "/lib")) &&
                        !starts_with(file->path, "/usr/local/");
     if (is_packaged)
-        add_for_names(summary, file->unnamed_samples,
+        add_for_names(
+            summary, file->unnamed_samples,
             format_string("%s lacks symbols. Install its debug package, or use --debuginfod.",
                           file->path),
             command_with("apt install $(find-dbgsym-packages ", file->path, ")"));
     else
-        add_for_names(summary, file->unnamed_samples,
+        add_for_names(
+            summary, file->unnamed_samples,
             format_string("%s lacks symbols. Put its unstripped copy or debug file in DIR.",
                           file->path),
             command_with("perf-unwind --debug-dir DIR ", summary->path, ""));
@@ -137,6 +140,11 @@ static void advise_on_recording(struct summary *summary)
             copy_string("The recording has no stack dumps, so these are the chains that perf "
                         "stored. To unwind, record with dumps."),
             copy_string("perf record --call-graph dwarf"));
+    if (summary->outcomes[OUTCOME_STACK_UNREADABLE])
+        add(summary, summary->outcomes[OUTCOME_STACK_UNREADABLE],
+            copy_string("The kernel stops copying a stack at a page that was never touched, as in "
+                        "a large unused buffer. This flag touches each page."),
+            copy_string("CFLAGS=-fstack-clash-protection"));
     if (summary->lost_samples)
         add(summary, summary->lost_samples,
             copy_string("perf could not keep up. Give it a larger buffer, or sample less often."),

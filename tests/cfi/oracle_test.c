@@ -1,6 +1,7 @@
 /* Our rows against libdw's, for every row of the system's main libraries. */
 #include "cfi/index.h"
 #include "cfi/interpreter.h"
+#include "support/fixtures.h"
 
 #include <criterion/criterion.h>
 #include <dlfcn.h>
@@ -12,20 +13,6 @@
 #include <inttypes.h>
 #include <link.h>
 #include <unistd.h>
-
-static struct region find_section(Elf *elf, const char *name)
-{
-    size_t names;
-    cr_assert_eq(elf_getshdrstrndx(elf, &names), 0);
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        GElf_Shdr header;
-        if (gelf_getshdr(section, &header) &&
-            strcmp(elf_strptr(elf, names, header.sh_name), name) == 0)
-            return (struct region){elf_rawdata(section, NULL)->d_buf, header.sh_size,
-                                   header.sh_addr};
-    }
-    return (struct region){0};
-}
 
 /* libdw gives operations with their byte offsets; ours must have the same ones there. */
 static bool same_expression(struct rule rule, const Dwarf_Op *operations, size_t count)
@@ -129,10 +116,10 @@ static void compare_library(const char *name, size_t least_rows)
     Dwarf_CFI *oracle = dwarf_getcfi_elf(elf);
     cr_assert(oracle);
 
-    struct cfi_section section = {.bytes = find_section(elf, ".eh_frame"),
+    struct cfi_section section = {.bytes = fixture_section(map->l_name, ".eh_frame"),
                                   .address_size = sizeof(void *)};
     struct cfi_index indices[2];
-    cfi_index_build(&indices[0], section, find_section(elf, ".eh_frame_hdr"));
+    cfi_index_build(&indices[0], section, fixture_section(map->l_name, ".eh_frame_hdr"));
     cfi_index_build(&indices[1], section, (struct region){0});
     cr_assert(indices[0].linker_table.size && indices[1].positions.count);
 

@@ -1,5 +1,7 @@
 fuzz_targets = [
+  'cfi',
   'perfdata',
+  'walk',
 ]
 
 seed_support = static_library(

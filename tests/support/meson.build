@@ -3,6 +3,7 @@ test_sources += files(
   'builder.c',
   'builder_write.c',
   'support.c',
+  'fixtures.c',
 )
 
 if get_option('b_sanitize') == 'thread'
