@@ -24,6 +24,7 @@ NO_TABLES = "-fno-asynchronous-unwind-tables -fno-unwind-tables"
 SIGNED = "-mbranch-protection=standard"
 B_KEY = "-mbranch-protection=pac-ret+leaf+b-key"
 FRAMES = "-fno-omit-frame-pointer"
+GENERATES = "-DWITH_GENERATED_CODE"
 # Only a division instruction keeps the compiler's own library out of a freestanding program.
 DIVIDES = "-mcpu=cortex-a15"
 
@@ -53,9 +54,9 @@ BUILDS = {
     "arm-bare-gcc-stripped": Build(ARM, "gcc", "-O2 -fstack-protector-strong", stripped=True),
     "arm-bare-gcc-a32-stripped": Build(ARM, "gcc", f"-O2 -marm {FRAMES}", stripped=True),
     "arm-bare-clang-stripped": Build(ARM, "clang", "-O2 -mthumb", stripped=True),
-    "fixture-aarch64-signed": Build(AARCH64, "gcc", f"-O2 {FREESTANDING} {SIGNED}"),
+    "fixture-aarch64-signed": Build(AARCH64, "gcc", f"-O2 {FREESTANDING} {SIGNED} {GENERATES}"),
     "fixture-aarch64-clang": Build(AARCH64, "clang", f"-O2 {FREESTANDING} {B_KEY}"),
-    "fixture-aarch64-bare": Build(AARCH64, "gcc", f"-O2 {FREESTANDING} {NO_TABLES} {SIGNED}"),
+    "fixture-aarch64-bare": Build(AARCH64, "gcc", f"-O2 {FREESTANDING} {NO_TABLES} {GENERATES}"),
     "fixture-arm-exidx": Build(ARM, "gcc", f"-O2 {FREESTANDING} {DIVIDES} -funwind-tables"),
     "fixture-arm-a32": Build(ARM, "gcc", f"-O2 {FREESTANDING} {DIVIDES} -marm {FRAMES} -g1"),
     "fixture-arm-stripped": Build(ARM, "gcc", f"-O2 {FREESTANDING} {DIVIDES}", stripped=True),

@@ -1,7 +1,8 @@
 """Samples an emulated program at every instruction, and notes the true chain of each sample.
 
 The truth comes from the calls and returns executed, so it has no room for longjmp, exceptions or
-threads. An instruction is sampled once for each place that its function is called from.
+threads. An instruction is sampled once for each place that its function is called from, unless
+it lies in anonymous memory, where no unwinder could tell a prologue from a body.
 """
 
 import struct
@@ -13,6 +14,7 @@ from gdb_stub import GUEST_BASE, Cpu, Guest
 from perf_data import STACK_SIZE, PerfData
 
 PAGE_SIZE = 4096
+ANONYMOUS = "//anon"
 ADDRESS_BITS = (1 << 48) - 1  # the rest may be a signature
 
 
@@ -50,6 +52,7 @@ class Stepper:
         self.perf = PerfData(cpu, program.name)
         self.truth: list[str] = []
         self.segments: list[Segment] = []
+        self.anonymous: set[int] = set()
         self.frames = [Frame(0, 0, 0, "")]
         self.frame_count = 0
         self.sampled: set[tuple[int, int]] = set()
@@ -80,18 +83,24 @@ class Stepper:
         for path, mapped_at in self.mapped_files():
             segment = code_segment(path, mapped_at)
             if segment.start <= address < segment.end:
-                self.add_mapping(Path(path), segment)
+                self.add_file(Path(path), segment)
                 return len(self.segments)
-        raise OSError(f"no file is mapped at {address:#x}")
+        page = address - address % PAGE_SIZE
+        self.add_mapping(ANONYMOUS, Segment(page, page + PAGE_SIZE, page, 0))
+        self.anonymous.add(len(self.segments))
+        return len(self.segments)
 
-    def add_mapping(self, path: Path, segment: Segment) -> None:
+    def add_file(self, path: Path, segment: Segment) -> None:
         """The recording puts every file at the root, so the program's folder is its --symfs."""
         if path != self.program:
             (self.program.parent / path.name).symlink_to(path)
+        self.add_mapping(f"/{path.name}", segment)
+
+    def add_mapping(self, name: str, segment: Segment) -> None:
         start, end, offset, load_bias = segment
         self.segments.append(segment)
-        self.perf.add_mapping(start, end - start, offset, f"/{path.name}")
-        self.truth.append(f"mapping {start:x} {offset:x} {load_bias:x} {path.name}")
+        self.perf.add_mapping(start, end - start, offset, name)
+        self.truth.append(f"mapping {start:x} {offset:x} {load_bias:x} .{name}")
 
     def push(self, address: int, sp: int, kind: str) -> None:
         address &= ~self.cpu.mode_bit
@@ -106,6 +115,8 @@ class Stepper:
             return
         self.sampled.add((pc, top.address))
         mapping = self.mapping_number(pc)
+        if mapping in self.anonymous:
+            return
         end = min(self.stack_end, sp + STACK_SIZE)
         held = sum(frame.sp <= end for frame in self.frames[1:])
         self.truth.append(f"sample {pc:x} {mapping} {top.number} {held}")

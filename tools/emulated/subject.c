@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 enum {
@@ -37,9 +38,30 @@ SEPARATE static bool run_handler(void)
     return signals_handled == 1;
 }
 
+#ifdef WITH_GENERATED_CODE
+typedef long caller(long value, long (*callee)(long));
+caller call_template;
+
+/* The recording holds none of this code's bytes, so only its frame pointer leads out of it. */
+SEPARATE static bool run_generated_code(void)
+{
+    enum { TEMPLATE_WORDS = 5 };
+    long page = system_call(0, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+                            MAP_PRIVATE | MAP_ANONYMOUS, SYS_mmap);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): mmap's result
+    volatile uint32_t *code = (uint32_t *)page;
+    for (int i = 0; i < TEMPLATE_WORDS; i++)
+        code[i] = ((const uint32_t *)call_template)[i];
+    return ((caller *)code)(3, opaque) == 3;
+}
+#endif
+
 int main(void)
 {
     bool passed = run_frames() && run_control_flow() && run_handler();
+#ifdef WITH_GENERATED_CODE
+    passed = passed && run_generated_code();
+#endif
 #if __STDC_HOSTED__
     passed = passed && run_libraries();
 #endif

@@ -1,4 +1,4 @@
-/* System calls and a signal restorer without unwind tables, and the start of a bare program. */
+/* Code without unwind tables: system calls, a signal restorer, and the start of a bare program. */
 #define FUNCTION(name) .globl name; .type name, %function; name:
 #define END(name) .size name, . - name
 
@@ -6,6 +6,7 @@
 #ifdef __aarch64__
 FUNCTION(system_call)
     mov x8, x4
+    mov x5, #0
     svc #0
     ret
 END(system_call)
@@ -14,6 +15,15 @@ FUNCTION(return_from_signal)
     mov x8, #139
     svc #0
 END(return_from_signal)
+
+/* As a JIT compiler's: the frame record does not tell how large the frame is. */
+FUNCTION(call_template)
+    stp x29, x30, [sp, #-48]!
+    mov x29, sp
+    blr x1
+    ldp x29, x30, [sp], #48
+    ret
+END(call_template)
 
 #if !__STDC_HOSTED__
 FUNCTION(_start)
