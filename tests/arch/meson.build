@@ -1,6 +1,7 @@
 test_sources += files(
   'aarch64_test.c',
   'arm_decode_test.c',
+  'arm_recordings_test.c',
   'arm_support.c',
   'arm_test.c',
 )
