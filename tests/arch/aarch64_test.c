@@ -117,6 +117,16 @@ Test(aarch64, takes_an_exit_for_the_end_of_a_thread_only_after_a_call)
     cr_expect_not(arch->is_planted_return(code, TEST_CODE_ADDRESS + 12));
 }
 
+Test(aarch64, knows_where_fibers_and_goroutines_return_to)
+{
+    static const uint32_t words[] = {0xaa0003e0, 0x94000613, 0xd503201f,
+                                     0xaa1303e0, 0xb5fffa00, 0x17ffe000};
+    struct region code = test_code_of(arch, words, COUNT_OF(words)).segment;
+    for (uint64_t offset = 0; offset < code.size; offset += 4)
+        cr_expect_eq(arch->is_planted_return(code, code.address + offset),
+                     offset == 4 || offset == 8);
+}
+
 Test(aarch64, does_not_take_the_stack_pointer_from_a_frame_record)
 {
     struct row row;

@@ -38,13 +38,12 @@ static bool is_fiber_end(struct region code, uint64_t address)
            bit_field(a64_word_at(code, address + 12), 31, 26) == 0x05;
 }
 
-/* Into Go's goexit: mov x0, x0; bl goexit1; mov x0, x0 */
+/* Into Go's goexit: mov x0, x0; bl goexit1 */
 static bool is_goroutine_end(struct region code, uint64_t address)
 {
     const uint32_t mov_x0_x0 = 0xaa0003e0;
     return a64_word_at(code, address - 4) == mov_x0_x0 &&
-           bit_field(a64_word_at(code, address), 31, 26) == 0x25 &&
-           a64_word_at(code, address + 4) == mov_x0_x0;
+           bit_field(a64_word_at(code, address), 31, 26) == 0x25;
 }
 
 /* clone's child exits with whatever the thread's function returns. */
