@@ -171,3 +171,16 @@ Test(aarch64, trusts_no_saved_register_while_an_exception_lands)
         }
     }
 }
+
+Test(aarch64, takes_slots_from_the_loads_at_the_end_of_a_scalable_epilogue)
+{
+    /* addvl sp, sp, #18; ldp x19, x30, [sp]; addvl sp, sp, #1; ret */
+    static const uint32_t words[] = {0x043f525f, 0xa9407bf3, 0x043f503f, 0xd65f03c0};
+    struct region code = test_code_of(arch, words, COUNT_OF(words)).segment;
+    struct row row = {.cfa = {RULE_REGISTER, .base = AARCH64_SP}};
+    row.registers[19].kind = row.registers[AARCH64_LR].kind = RULE_AT_EXPRESSION;
+    arch->mend_cfi(code, TEST_CODE_ADDRESS, &row);
+    cr_expect_eq(row.registers[AARCH64_LR].kind, RULE_AT_EXPRESSION);
+    arch->mend_cfi(code, TEST_CODE_ADDRESS + 4, &row);
+    cr_expect_str_eq(describe_row(arch, &row), "cfa=sp+0 x19=[sp+0] x30=[sp+8]");
+}

@@ -1,12 +1,15 @@
-/* Places in glibc and libgcc where the CFI gives false callers. */
+/* Places where the CFI of glibc, libgcc and GCC gives false callers. */
 #include "arch/aarch64/decode.h"
+#include "arch/machine.h"
 
 #define RET 0xd65f03c0U
 #define RESOLVER_FIRST_SAVE 0xa9b327e8U /* stp x8, x9, [sp, #-208]! */
 
 enum {
     PLT_HEADER_PUSH = 16,
-    HOOK_DISTANCE = 8, /* instructions */
+    /* In instructions. */
+    HOOK_DISTANCE = 8,
+    LONGEST_EPILOGUE = 32,
 };
 
 /* _dl_runtime_resolve has its return address above the CFA, and no rule for it on its first no-op.
@@ -65,10 +68,42 @@ static bool is_landing_exception(struct region code, uint64_t address, const str
     return false;
 }
 
+/*
+ * In a frame with scalable vectors, GCC gives the slots of general registers relative to sp, and
+ * keeps them so after the epilogue has released the vectors' room. The loads that follow are right.
+ */
+static void mend_scalable_epilogue(struct region code, uint64_t address, struct row *row)
+{
+    struct rule reloads[AARCH64_SP] = {0};
+    bool sp_has_moved = false;
+    struct instruction instruction = {.flow = FLOW_NEXT};
+    for (int i = 0; instruction.flow != FLOW_RETURN; i++, address += A64_LENGTH) {
+        if (i == LONGEST_EPILOGUE || instruction.flow != FLOW_NEXT ||
+            !a64_decode(region_from(code, address), address, &instruction))
+            return;
+        for (size_t j = 0; j < instruction.effect_count; j++) {
+            const struct effect *load = &instruction.effects[j];
+            if (load->kind != EFFECT_LOAD || load->base != AARCH64_SP)
+                continue;
+            if (sp_has_moved)
+                return;
+            reloads[load->subject] =
+                (struct rule){RULE_AT_REGISTER, AARCH64_SP, .offset = load->offset};
+        }
+        sp_has_moved |= registers_written(&instruction) >> AARCH64_SP & 1;
+    }
+    for (unsigned number = 0; number < AARCH64_SP; number++) {
+        if (row->registers[number].kind == RULE_AT_EXPRESSION)
+            row->registers[number] = reloads[number];
+    }
+}
+
 void aarch64_mend_cfi(struct region code, uint64_t address, struct row *row)
 {
     if (is_resolver(code, address, row))
         mend_resolver(row);
     else if (is_landing_exception(code, address, row))
         row->cfa = (struct rule){.kind = RULE_EXPRESSION}; /* an empty one, which fails */
+    else if (row->registers[AARCH64_LR].kind == RULE_AT_EXPRESSION && !row->signal_frame)
+        mend_scalable_epilogue(code, address, row);
 }

@@ -53,6 +53,8 @@ static const struct clue {
     /* No condition: vector arithmetic and transfers, barriers, calls. */
     {0xfec00000, 0xf2400000, -1, false},
     {0xfe000000, 0xf2000000, 1, false},
+    {0xff0f0000, 0xf40f0000, -6, false},
+    {0xff10000d, 0xf400000d, 2, false},
     {0xfe000000, 0xf4000000, 0, false},
     {0xfe000000, 0xfa000000, -1, false},
     {0xf0000000, 0xf0000000, -6, false},
