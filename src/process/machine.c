@@ -142,9 +142,10 @@ void machine_apply(struct machine *machine, const struct record *record)
     switch (record->kind) {
     case RECORD_MAPPING:
         machine->context.time = record->time;
-        if (record->mapping.kernel)
+        if (record->mapping.kernel) {
             kernel_memory_map(&machine->kernel, context_of(machine), &record->mapping);
-        else if (record->mapping.length)
+            machine->context.kernel_build_id = machine->kernel.kernel->boot->build_id;
+        } else if (record->mapping.length)
             process_memory_map(&process_of(machine, record->mapping.pid)->memory,
                                context_of(machine), &record->mapping);
         break;

@@ -99,6 +99,7 @@ static void map_file(struct process_memory *memory, const struct mapping_context
         .low_addresses = mapping.end - 1 <= UINT32_MAX,
         .pid = record->pid,
         .origin = context->origin,
+        .kernel_build_id = context->kernel_build_id,
     };
     if (is_vdso && identity.low_addresses && kernel_is_64_bit(context))
         identity.build_id = recording_build_id(context->recording, "[vdso32]");

@@ -8,7 +8,8 @@ struct mapping_context {
     const struct recording *recording;
     struct module_store *modules;
     const struct origin *origin;
-    uint64_t time; /* of the record */
+    struct build_id kernel_build_id; /* from the kernel's mapping, once it has come */
+    uint64_t time;                   /* of the record */
 };
 
 struct process_memory {
