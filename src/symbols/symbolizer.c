@@ -14,6 +14,7 @@ enum {
     /* Two threads that work in one unit both index it, so slices are not made too small. */
     SMALLEST_SLICE = 256,
     SLICES_PER_THREAD = 4,
+    LARGE_BATCH = 2000,
     RADIX_BITS = 10,
     RADIX = 1 << RADIX_BITS,
 };
@@ -33,6 +34,7 @@ struct batch {
     struct preparations steps;
     uint64_t longest_step;
     struct once ordered;
+    atomic_size_t requests_named;
 };
 
 enum {
@@ -158,10 +160,18 @@ static void form_batches(struct schedule *schedule, struct name_request *request
     table_free(&by_image);
 }
 
+/* The code that was unwound, and then the symbols, are most of the peak memory of a large run. */
+static void evict_large_batch(const struct batch *batch)
+{
+    if (batch->requests.count >= LARGE_BATCH)
+        image_evict(batch->requests.items[0]->module->image);
+}
+
 static void plan_image_batch(void *context, size_t index)
 {
     struct schedule *schedule = context;
     struct batch *batch = &schedule->batches.items[FIRST_IMAGE_BATCH + index];
+    evict_large_batch(batch);
     image_names_plan(batch->image, &batch->steps);
     ARRAY_FOREACH(step, &batch->steps)
         batch->longest_step = MAX(batch->longest_step, step->cost);
@@ -243,12 +253,17 @@ static void run_job(void *context, size_t index)
     struct batch *batch = job->batch;
     if (job->step) {
         preparation_run(job->step);
-    } else if (batch->image) {
-        if (batch->requests.count > SMALLEST_SLICE && once_begin(&batch->ordered)) {
-            order_by_offset(batch);
-            once_end(&batch->ordered);
-        }
+        return;
+    }
+    if (batch->requests.count > SMALLEST_SLICE && once_begin(&batch->ordered)) {
+        order_by_offset(batch);
+        once_end(&batch->ordered);
+    }
+    if (batch->image) {
         image_names_resolve(batch->image, batch->requests.items + job->first, job->count);
+        size_t named = atomic_fetch_add(&batch->requests_named, job->count) + job->count;
+        if (named == batch->requests.count)
+            evict_large_batch(batch);
     } else {
         ARRAY_FOREACH(request, &batch->requests)
             (*request)->names =
