@@ -11,7 +11,8 @@
 static void expect_exact_at_every_instruction(const char *name)
 {
     struct command_result result = run_command(
-        "tar -xf '%s/arm/emulated.tar.xz' --strip-components 1 fixture-%s && '%s' --symfs . %s | "
+        "tar -xf '%s/arm/emulated.tar.xz' --strip-components 1 fixture-%s && '%s' --symfs . %s "
+        "--show-outcome | "
         "python3 -B '%s/tools/truth/score.py' -v .",
         FIXTURES, name, PROGRAM, AS_SCRIPT, SOURCE_ROOT);
     cr_expect(strstr(result.out, "100.000% exact, 0.000% wrong"), "%s: %s%s", name, result.out,

@@ -76,7 +76,7 @@ def compile_subject(build: Build, program: Path) -> None:
 
 def grade(unwinder: Path, folder: Path, verbose: bool) -> None:
     script = subprocess.run(
-        [unwinder, "-q", "--symfs", folder, "--format", "script", "--no-inline"],
+        [unwinder, "-q", "--symfs", folder, "--format", "script", "--no-inline", "--show-outcome"],
         cwd=folder, stdout=subprocess.PIPE, check=True,
     )
     score = [str(TRUTH / "score.py"), str(folder), *(["-v"] if verbose else [])]
