@@ -5,6 +5,11 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+/* The default follows `ulimit -s`, and can be too small for demangling a deeply nested name. */
+enum {
+    THREAD_STACK_SIZE = 8 * 1024 * 1024,
+};
+
 struct job_queue {
     void (*job)(void *context, size_t index);
     void *context;
@@ -25,12 +30,16 @@ void parallel_for(unsigned threads, size_t count, void (*job)(void *context, siz
 {
     struct job_queue queue = {.job = job, .context = context, .count = count};
     ARRAY(pthread_t) helpers = {0};
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE);
     /* A thread that cannot be started only leaves more jobs to the others. */
     for (size_t i = 1; i < threads && i < count; i++) {
         pthread_t helper;
-        if (pthread_create(&helper, NULL, run_jobs, &queue) == 0)
+        if (pthread_create(&helper, &attributes, run_jobs, &queue) == 0)
             array_push(&helpers, helper);
     }
+    pthread_attr_destroy(&attributes);
     run_jobs(&queue);
     ARRAY_FOREACH(helper, &helpers)
         pthread_join(*helper, NULL);

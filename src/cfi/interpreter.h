@@ -5,7 +5,7 @@
 #include "cfi/row.h"
 
 enum {
-    CFI_MAX_REMEMBERED_STATES = 64,
+    CFI_MAX_REMEMBERED_STATES = 16,
 };
 
 /* The row that holds at `address`, which the FDE covers. False if the FDE is malformed. */

@@ -36,14 +36,14 @@ Test(function_names, dwarf_spells_private_functions_as_their_symbols_do)
     free(from_dwarf);
 }
 
-Test(function_names, own_part_is_folded_but_recursion_is_not)
+Test(function_names, inlined_part_is_named_as_its_function)
 {
     const char *dump = build_program(
         "gcc -g -O2 $PROGRAMS/parts.c -o parts -fdump-tree-fnsplit=split.txt; cat split.txt");
     cr_assert_not_null(strstr(dump, "guarded.part.0"));
     char *frames = all_frames_of("parts", with_inlines);
     expect_chain(frames, "guarded");
-    cr_expect_null(strstr(frames, "guarded;guarded"));
+    cr_expect_null(strstr(frames, "part"));
     expect_chain(frames, "recursive;recursive");
     free(frames);
 }

@@ -166,11 +166,3 @@ struct declaration entry_declaration(struct unit_set *set, struct entry entry)
     }
     return declaration;
 }
-
-uint64_t entry_inherited_number(struct unit_set *set, struct entry entry, unsigned attribute)
-{
-    for (unsigned steps = 0; steps < LONGEST_DECLARATION_CHAIN; steps++)
-        if (dwarf_hasattr(&entry.die, attribute) || !entry_step_to_declaration(set, &entry))
-            break;
-    return die_number(&entry.die, attribute);
-}

@@ -49,9 +49,6 @@ struct declaration {
 
 struct declaration entry_declaration(struct unit_set *set, struct entry entry);
 
-/* The first such attribute on the way to the declaration, or 0. */
-uint64_t entry_inherited_number(struct unit_set *set, struct entry entry, unsigned attribute);
-
 enum {
     /* Real chains have up to four DIEs; damaged ones can be circular. */
     LONGEST_DECLARATION_CHAIN = 8,

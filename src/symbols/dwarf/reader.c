@@ -92,21 +92,6 @@ static struct entry entry_of(const struct sampled_unit *unit, const struct call 
     return (struct entry){unit_die_at(unit->functions.unit, call->die), unit->functions.unit};
 }
 
-/*
- * GCC splits a function after its first tests and may then inline the rest back. That shows as a
- * call of the function to itself which, unlike recursion, is placed at its own declaration.
- */
-static bool is_rest_of_caller(struct unit_set *set, struct entry call, struct entry caller)
-{
-    const void *origin = entry_reference(set, &call, DW_AT_abstract_origin);
-    if (origin != caller.die.addr && origin != entry_reference(set, &caller, DW_AT_abstract_origin))
-        return false;
-    uint64_t line = die_number(&call.die, DW_AT_call_line);
-    uint64_t column = die_number(&call.die, DW_AT_call_column);
-    return !line || (line == entry_inherited_number(set, call, DW_AT_decl_line) &&
-                     column == entry_inherited_number(set, call, DW_AT_decl_column));
-}
-
 static struct source_frame *copy_frames(struct dwarf_reader *reader,
                                         const struct source_frame *from, size_t count,
                                         size_t room_before)
@@ -139,8 +124,6 @@ static void fill_frames(struct dwarf_reader *reader, struct sampled_unit *unit, 
     call->frames = caller->frames;
     call->frame_count = caller->frame_count;
     struct entry entry = entry_of(unit, call);
-    if (is_rest_of_caller(&reader->units, entry, entry_of(unit, caller)))
-        return;
     const char *name = function_name_of(&unit->namer, entry);
     if (!*name)
         return;
