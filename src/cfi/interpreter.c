@@ -117,7 +117,7 @@ static void define_cfa(struct interpreter *state, uint8_t base, int64_t offset)
 static bool run_cfa_instruction(struct interpreter *state, uint8_t opcode)
 {
     struct row *row = state->row;
-    uint8_t base = row->cfa.base;
+    uint8_t base;
     switch (opcode) {
     case DW_CFA_def_cfa:
         base = read_base_register(state);

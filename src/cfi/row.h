@@ -46,7 +46,8 @@ struct rule {
 /* Whether the rule gives the address of the value, and not the value. */
 static inline bool rule_names_slot(const struct rule *rule)
 {
-    return rule->kind == RULE_AT_CFA || rule->kind == RULE_AT_REGISTER || rule->kind == RULE_AT_EXPRESSION;
+    return rule->kind == RULE_AT_CFA || rule->kind == RULE_AT_REGISTER ||
+           rule->kind == RULE_AT_EXPRESSION;
 }
 
 /* All zeroes is a row in which nothing is specified. */

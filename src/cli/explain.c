@@ -43,8 +43,9 @@ static enum exit_status explain(struct explain_command *command, FILE *out)
     struct session *session = session_create(&command->common.session);
     struct explanation explanation = explanation_make(session_names(session), out);
     struct error error;
-    enum read_status status = session_trace(session, command->common.inputs.items[0],
-                                            command->sample, &explanation.trace, &explanation.sink, &error);
+    enum read_status status =
+        session_trace(session, command->common.inputs.items[0], command->sample, &explanation.trace,
+                      &explanation.sink, &error);
     explanation_free(&explanation);
     session_destroy(session);
     return finish_input(&command->common, status, &error);

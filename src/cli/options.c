@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include "cli/output.h"
+#include "formats/saved.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -84,7 +85,9 @@ uint64_t parse_number(struct argp_state *state, const char *option, uint64_t lea
     char *end;
     errno = 0;
     uint64_t number = strtoull(argument, &end, 10);
-    if (!isdigit((unsigned char)argument[0]) || *end || errno || number < least || number > most)
+    if (!isdigit((unsigned char)argument[0]) || *end)
+        argp_error(state, "%s takes a whole number, not '%s'", option, argument);
+    else if (errno || number < least || number > most)
         argp_error(state, "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
                    option, least, most, argument);
     return number;
@@ -157,6 +160,26 @@ static error_t parse_filter_option(int key, const char *argument, struct argp_st
     }
 }
 
+/* With perf record, -o names the recording, so the slip is easily made. */
+static void protect_recordings(const struct common_options *options, struct argp_state *state)
+{
+    struct stat output;
+    if (!options->output || stat(options->output, &output) != 0 || !S_ISREG(output.st_mode))
+        return;
+    ARRAY_FOREACH(path, &options->inputs) {
+        struct stat input;
+        if (stat(*path, &input) != 0 || input.st_dev != output.st_dev ||
+            input.st_ino != output.st_ino)
+            continue;
+        int saved = saved_profile_open(*path);
+        if (saved < 0)
+            argp_error(state, "-o %s would overwrite the recording; name another file",
+                       options->output);
+        else
+            close(saved);
+    }
+}
+
 static error_t parse_common_option(int key, char *argument, struct argp_state *state)
 {
     struct common_options *options = state->input;
@@ -165,6 +188,11 @@ static error_t parse_common_option(int key, char *argument, struct argp_state *s
     case 'i':
     case ARGP_KEY_ARG:
         array_push(&options->inputs, argument);
+        return 0;
+    case ARGP_KEY_SUCCESS:
+        if (options->inputs.count == 0)
+            array_push(&options->inputs, "perf.data");
+        protect_recordings(options, state);
         return 0;
     case 'o':
         options->output = argument;
@@ -185,7 +213,7 @@ static error_t parse_common_option(int key, char *argument, struct argp_state *s
         options->counts_samples = parse_choice(state, "--weight", WEIGHTS, argument);
         return 0;
     case KEY_STACK_LIMIT:
-        session->stack_limit = (uint32_t)parse_number(state, "--stack-limit", 8, 1 << 30, argument);
+        session->stack_limit = (uint32_t)parse_number(state, "--stack-limit", 0, 1 << 30, argument);
         return 0;
     case KEY_STITCH:
         session->stitch = true;
@@ -222,8 +250,6 @@ void parse_arguments(const struct argp *own, void *own_input, struct common_opti
     const struct argp both = {.parser = share_inputs, .children = children};
     argp_parse(&both, argc, argv, 0, NULL, (void *[]){own_input, common});
 
-    if (common->inputs.count == 0)
-        array_push(&common->inputs, "perf.data");
     ARRAY_FOREACH(input, &common->inputs)
         if (strcmp(*input, "-") == 0 && lseek(STDIN_FILENO, 0, SEEK_CUR) < 0)
             output_outlive_one_interrupt();

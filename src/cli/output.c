@@ -89,7 +89,8 @@ enum exit_status output_close(struct output *output, enum exit_status status)
         report_write_failure(output->name);
         status = EXIT_UNUSABLE;
     }
-    if (output->temporary && status == EXIT_UNUSABLE)
+    output->delivered = written && (!output->temporary || status != EXIT_UNUSABLE);
+    if (output->temporary && !output->delivered)
         unlink(output->temporary);
     forget_paths(output);
     return status;

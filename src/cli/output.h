@@ -11,6 +11,7 @@ struct output {
     const char *name; /* for messages */
     char *target;     /* NULL when `file` is written in place */
     char *temporary;
+    bool delivered; /* by output_close(): all that was written has arrived */
 };
 
 /* NULL and "-" are standard output. Reports a failure itself. */

@@ -41,7 +41,7 @@ struct stacks_command {
 
 static const struct argp_option option_list[] = {
     {NULL, 0, NULL, 0, "Format:", 1},
-    {"format", KEY_FORMAT, FORMATS, 0, "What to write (default: folded, for flamegraph.pl)", 0},
+    {"format", KEY_FORMAT, FORMATS, 0, "What to write (default: folded)", 0},
     {"no-marks", KEY_NO_MARKS, NULL, 0, "folded: no [truncated: ...] frame under cut stacks", 0},
     {"root", KEY_ROOT, ROOTS, 0, "folded: start stacks with app, app-PID or app-PID/TID", 0},
     {"annotate", KEY_ANNOTATE, ANNOTATIONS, 0,
@@ -52,8 +52,8 @@ static const struct argp_option option_list[] = {
 };
 
 static const char help[] =
-    "Unwind the stacks of `perf record --call-graph dwarf`, and say why any were cut.\n"
-    "RECORDING is perf.data by default, and - is standard input. Several are merged."
+    "Unwind `perf record --call-graph dwarf` stacks, and say why any were cut.\n"
+    "RECORDING defaults to perf.data; - is standard input; several are merged."
     "\v"
     "Commands:\n"
     "  stats    why stacks were cut, where, and what to do about it\n"
@@ -174,12 +174,21 @@ static enum exit_status write_stacks(struct stacks_command *command)
     struct output output;
     if (!output_open(&output, command->common.output))
         return EXIT_UNUSABLE;
-    struct session *session = session_create(&command->common.session);
-    enum exit_status status = command->format == FORMAT_SCRIPT
-                                  ? stream_script(command, session, output.file)
-                                  : write_merged(command, session, output.file);
+    struct session_options *options = &command->common.session;
+    bool streams = command->format == FORMAT_SCRIPT;
+    /* A script adds nothing up, so like perf's it has the samples of every event. */
+    options->detailed = streams && !options->filter.event;
+    if (streams && isatty(fileno(output.file)))
+        options->progress = NULL;
+    struct session *session = session_create(options);
+    enum exit_status status = streams ? stream_script(command, session, output.file)
+                                      : write_merged(command, session, output.file);
     status = output_close(&output, status);
     session_destroy(session);
+    /* The summary of output that went nowhere would only bury the error. */
+    ARRAY_FOREACH(summary, &command->summaries)
+        if (output.delivered && !command->common.quiet)
+            summary_write(summary, stderr);
     return status;
 }
 
@@ -196,11 +205,8 @@ enum exit_status run_stacks(int argc, char **argv)
     naming->lines |= command.format == FORMAT_PPROF;
 
     enum exit_status status = write_stacks(&command);
-    ARRAY_FOREACH(summary, &command.summaries) {
-        if (!command.common.quiet)
-            summary_write(summary, stderr);
+    ARRAY_FOREACH(summary, &command.summaries)
         summary_free(summary);
-    }
     array_free(&command.summaries);
     common_options_free(&command.common);
     return status;

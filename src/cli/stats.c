@@ -48,7 +48,8 @@ static enum exit_status describe_all(struct stats_command *command, FILE *out)
     for (size_t i = 0; i < command->common.inputs.count; i++) {
         if (i > 0 && !command->json)
             fputc('\n', out);
-        status = worse_status(status, describe(command, session, command->common.inputs.items[i], out));
+        status =
+            worse_status(status, describe(command, session, command->common.inputs.items[i], out));
     }
     session_destroy(session);
     return status;

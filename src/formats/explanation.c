@@ -17,7 +17,8 @@ static void append_printable(struct writer *writer, const char *name)
 
 static void append_register(struct writer *writer, unsigned number)
 {
-    const char *name = number < REGISTER_COUNT ? writer->sample->arch->register_names[number] : NULL;
+    const char *name =
+        number < REGISTER_COUNT ? writer->sample->arch->register_names[number] : NULL;
     if (name)
         text_append_string(&writer->text, name);
     else
@@ -92,7 +93,8 @@ static void append_step(struct writer *writer, const struct frame *frame, size_t
         if (read->depth == depth && read->refused)
             text_printf(text, "     read [%#" PRIx64 "] refused\n", read->address);
         else if (read->depth == depth)
-            text_printf(text, "     read [%#" PRIx64 "] = %#" PRIx64 "\n", read->address, read->value);
+            text_printf(text, "     read [%#" PRIx64 "] = %#" PRIx64 "\n", read->address,
+                        read->value);
     }
     ARRAY_FOREACH(rejection, &trace->rejections) {
         if (rejection->depth != depth)
@@ -120,7 +122,8 @@ static void append_outcome(struct writer *writer)
 {
     const struct walk_trace *trace = &writer->explanation->trace;
     enum outcome outcome = writer->sample->walk.outcome;
-    text_printf(&writer->text, "\noutcome: %s (%s)\n", outcome_name(outcome), outcome_meaning(outcome));
+    text_printf(&writer->text, "\noutcome: %s (%s)\n", outcome_name(outcome),
+                outcome_meaning(outcome));
     if (outcome_is_truncation(outcome) && trace->reads.count && array_last(&trace->reads)->refused)
         append_refusal(writer, array_last(&trace->reads)->address);
     if (outcome == OUTCOME_UNKNOWN_REGISTER) {
@@ -136,13 +139,15 @@ static void append_heading(struct writer *writer)
     const struct walk_result *walk = &sample->walk;
     text_printf(&writer->text, "sample %" PRIu64 ": ", sample->number);
     append_printable(writer, sample->comm);
-    text_printf(&writer->text, ", pid %" PRId32 ", tid %" PRId32 ", time %" PRIu64 ".%09" PRIu64 ", ",
-                sample->pid, sample->tid, sample->time / 1000000000, sample->time % 1000000000);
+    text_printf(&writer->text,
+                ", pid %" PRId32 ", tid %" PRId32 ", time %" PRIu64 ".%09" PRIu64 ", ", sample->pid,
+                sample->tid, sample->time / 1000000000, sample->time % 1000000000);
     append_printable(writer, sample->event.name);
     text_append_string(&writer->text, "\n");
     if (walk->window_start)
         text_printf(&writer->text,
-                    "%s stack window [%#" PRIx64 ", %#" PRIx64 "): %" PRIu64 " of %" PRIu32 " bytes\n",
+                    "%s stack window [%#" PRIx64 ", %#" PRIx64 "): %" PRIu64 " of %" PRIu32
+                    " bytes\n",
                     sample->arch->name, walk->window_start, walk->window_end,
                     walk->window_end - walk->window_start, sample->stack_capacity);
 }

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 enum {
@@ -125,7 +126,9 @@ static bool write_samples(struct sample_sink *sink, const struct unwound_sample 
         if (writer->text.count >= TEXT_DRAIN_SIZE)
             text_drain(&writer->text, writer->out);
     }
-    return !ferror(writer->out);
+    if (ferror(writer->out) && !writer->write_error)
+        writer->write_error = errno;
+    return !writer->write_error;
 }
 
 struct script_writer script_writer_make(const struct site_names *names, bool shows_outcome,
@@ -141,4 +144,6 @@ void script_writer_finish(struct script_writer *writer)
     array_free(&writer->lines);
     array_free(&writer->text);
     arena_free(&writer->arena);
+    if (writer->write_error)
+        errno = writer->write_error;
 }

@@ -12,6 +12,7 @@ struct script_writer {
     const struct site_names *names;
     FILE *out;
     bool shows_outcome;
+    int write_error; /* errno of the thread whose write failed */
 
     /* What follows the address on each line of a site's frames, ended by a line of size 0. */
     ARRAY(const struct bytes *) lines; /* by twice the site id, plus one if borrowed */
@@ -21,5 +22,5 @@ struct script_writer {
 
 struct script_writer script_writer_make(const struct site_names *names, bool shows_outcome,
                                         FILE *out);
-/* Writes the last samples and frees the writer. */
+/* Writes the last samples and frees the writer. After a failed write, errno says why. */
 void script_writer_finish(struct script_writer *writer);

@@ -1,4 +1,5 @@
-/* Why a recording's stacks were cut, where, and what to do. `profile` holds that recording alone. */
+/* Why a recording's stacks were cut, where, and what to do. `profile` holds that recording alone.
+ */
 #pragma once
 
 #include "profile/profile.h"

@@ -39,8 +39,8 @@ static json_t *histogram_json(const uint64_t buckets[HISTOGRAM_BUCKETS])
     json_t *array = json_array();
     for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++)
         if (buckets[i])
-            json_array_append_new(array,
-                                  json_pack("{s:i, s:o}", "up_to", 1 << i, "samples", count(buckets[i])));
+            json_array_append_new(
+                array, json_pack("{s:i, s:o}", "up_to", 1 << i, "samples", count(buckets[i])));
     return array;
 }
 
@@ -66,11 +66,10 @@ static json_t *large_frames_json(const struct summary *summary)
 {
     json_t *array = json_array();
     ARRAY_FOREACH(frame, &summary->large_frames)
-        json_array_append_new(array, json_pack("{s:s, s:s, s:o, s:o, s:o}", "function",
-                                               frame->function, "file", frame->file, "frame_size",
-                                               count(frame->frame_size), "frames",
-                                               count(frame->frames), "total_bytes",
-                                               count(frame->total_bytes)));
+        json_array_append_new(
+            array, json_pack("{s:s, s:s, s:o, s:o, s:o}", "function", frame->function, "file",
+                             frame->file, "frame_size", count(frame->frame_size), "frames",
+                             count(frame->frames), "total_bytes", count(frame->total_bytes)));
     return array;
 }
 
@@ -81,11 +80,11 @@ static json_t *files_json(const struct summary *summary)
         json_t *places = json_array();
         for (const char *line = file->search_log; *line; line = strchr(line, '\n') + 1)
             json_array_append_new(places, json_stringn(line, strcspn(line, "\n")));
-        json_array_append_new(
-            array, json_pack("{s:s, s:s, s:s, s:o, s:o, s:o}", "path", file->path, "build_id",
-                             file->build_id, "problem", troubled_file_problem(file), "cut",
-                             by_outcome(file->cut, file->cut), "unnamed_samples",
-                             count(file->unnamed_samples), "looked_at", places));
+        json_array_append_new(array, json_pack("{s:s, s:s, s:s, s:o, s:o, s:o}", "path", file->path,
+                                               "build_id", file->build_id, "problem",
+                                               troubled_file_problem(file), "cut",
+                                               by_outcome(file->cut, file->cut), "unnamed_samples",
+                                               count(file->unnamed_samples), "looked_at", places));
     }
     return array;
 }

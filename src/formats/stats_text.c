@@ -7,6 +7,8 @@
 
 enum {
     ROWS_SHOWN = 8,
+    SEARCHES_SHOWN = 3,     /* of files that lack only symbols */
+    FIRST_BYTES_BUCKET = 8, /* 256 */
     BAR_WIDTH = 40,
     NAME_WIDTH = 110,
 };
@@ -25,9 +27,32 @@ static void write_function(const char *name, const char *file, FILE *out)
     while (shown < length && ((unsigned char)name[shown] & 0xc0) == 0x80)
         shown--;
     fprintf(out, "%.*s%s", (int)shown, name, shown < length ? "..." : "");
-    if (file)
-        fprintf(out, " (%s)", basename(file));
+    if (file && !profile_is_placeholder(name))
+        fprintf(out, " (%s)", last_path_part(file));
     fputc('\n', out);
+}
+
+static void write_outcome(const struct summary *summary, enum outcome outcome, FILE *out)
+{
+    uint64_t count = summary->outcomes[outcome];
+    fprintf(out, "  %-16s %9" PRIu64, outcome_name(outcome), count);
+    if (outcome == OUTCOME_KERNEL_ONLY)
+        fprintf(out, " %7s %7s", "-", "-");
+    else
+        fprintf(
+            out, " %6.1f%% %6.1f%%",
+            outcome == OUTCOME_COMPLETE ? complete_percent(summary->outcomes)
+                                        : percent(count, unwindable_count(summary->outcomes)),
+            percent(summary->outcome_weights[outcome], unwindable_count(summary->outcome_weights)));
+    fprintf(out, " %9" PRIu64 "  %s\n", summary->examples[outcome], outcome_meaning(outcome));
+}
+
+static enum outcome main_cause(const uint64_t samples[OUTCOME_COUNT])
+{
+    enum outcome cause = OUTCOME_STACK_LIMIT;
+    for (enum outcome outcome = cause; outcome < OUTCOME_COUNT; outcome++)
+        cause = samples[outcome] > samples[cause] ? outcome : cause;
+    return cause;
 }
 
 static void write_outcomes(const struct summary *summary, FILE *out)
@@ -35,13 +60,14 @@ static void write_outcomes(const struct summary *summary, FILE *out)
     fprintf(out, "\n%-18s %9s %7s %7s %9s\n", "Outcomes", "samples", "share", "weight", "example");
     for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
         if (summary->outcomes[outcome])
-            fprintf(out, "  %-16s %9" PRIu64 " %6.1f%% %6.1f%% %9" PRIu64 "  %s\n",
-                    outcome_name(outcome), summary->outcomes[outcome],
-                    percent(summary->outcomes[outcome], summary->samples),
-                    percent(summary->outcome_weights[outcome], summary->weight),
-                    summary->examples[outcome], outcome_meaning(outcome));
-    if (truncated_count(summary->outcomes))
-        fputs("  See an example with: perf-unwind explain --sample N\n", out);
+            write_outcome(summary, outcome, out);
+    if (!truncated_count(summary->outcomes))
+        return;
+    struct text path = {0};
+    text_append_shell_word(&path, summary->path);
+    fprintf(out, "  See an example with: perf-unwind explain --sample %" PRIu64 " %s\n",
+            summary->examples[main_cause(summary->outcomes)], text_string(&path));
+    array_free(&path);
 }
 
 static void write_advice(const struct summary *summary, FILE *out)
@@ -52,8 +78,8 @@ static void write_advice(const struct summary *summary, FILE *out)
         const struct advice *advice = &summary->advice.items[i];
         fprintf(out, "  %zu. %s", i + 1, advice->text);
         if (advice->samples)
-            fprintf(out, " (%s %" PRIu64 " samples)", advice->wins_names ? "names in" : "wins",
-                    advice->samples);
+            fprintf(out, " (wins %s%" PRIu64 " sample%s)", advice->wins_names ? "names in " : "",
+                    advice->samples, plural(advice->samples));
         fputc('\n', out);
         if (advice->command)
             fprintf(out, "       %s\n", advice->command);
@@ -61,10 +87,13 @@ static void write_advice(const struct summary *summary, FILE *out)
     write_more(summary->advice.count, out);
 }
 
-static void write_forecast_point(struct forecast_point point, const char *note, FILE *out)
+static void write_forecast_point(const struct forecast *forecast, struct forecast_point point,
+                                 FILE *out)
 {
-    fprintf(out, "  dwarf,%-10" PRIu32 " %8.1f%% %9.1f MB%s\n", point.stack_size,
-            point.complete_percent, (double)point.file_size / 1e6, note);
+    fprintf(out, "  dwarf,%-10" PRIu32 " %8.1f%% %12s%s%s\n", point.stack_size,
+            point.complete_percent, size_format(point.file_size).text,
+            point.stack_size == forecast->recorded_size ? "  as recorded" : "",
+            point.stack_size == forecast->recommended.stack_size ? "  recommended" : "");
 }
 
 static void write_forecast(const struct forecast *forecast, FILE *out)
@@ -72,12 +101,17 @@ static void write_forecast(const struct forecast *forecast, FILE *out)
     if (!forecast->recorded_size)
         return;
     fprintf(out, "\n%-18s %9s %12s\n", "Dump size", "complete", "file");
-    for (size_t i = 0; i < FORECAST_SIZES; i++)
-        write_forecast_point(forecast->points[i],
-                             forecast->points[i].stack_size == forecast->recorded_size ? "  as recorded" : "", out);
-    write_forecast_point(forecast->recommended, "  recommended", out);
+    uint32_t recommended = forecast->recommended.stack_size;
+    uint32_t previous = 0;
+    for (size_t i = 0; i < FORECAST_SIZES; i++) {
+        if (previous < recommended && recommended < forecast->points[i].stack_size)
+            write_forecast_point(forecast, forecast->recommended, out);
+        write_forecast_point(forecast, forecast->points[i], out);
+        previous = forecast->points[i].stack_size;
+    }
     if (forecast->is_lower_bound)
-        fputs("  The base of some stacks was never seen, so the size needed is a lower bound.\n", out);
+        fputs("  The base of some stacks was never seen, so the size needed is a lower bound.\n",
+              out);
 }
 
 static void write_large_frames(const struct summary *summary, FILE *out)
@@ -95,14 +129,6 @@ static void write_large_frames(const struct summary *summary, FILE *out)
     }
 }
 
-static enum outcome main_cause(const struct group *group)
-{
-    enum outcome cause = OUTCOME_STACK_LIMIT;
-    for (enum outcome outcome = cause; outcome < OUTCOME_COUNT; outcome++)
-        cause = group->samples[outcome] > group->samples[cause] ? outcome : cause;
-    return cause;
-}
-
 static void write_tasks(const struct profile *profile, enum grouping grouping, const char *title,
                         FILE *out)
 {
@@ -110,13 +136,18 @@ static void write_tasks(const struct profile *profile, enum grouping grouping, c
     fprintf(out, "\n%-18s %9s %9s %9s\n", title, "samples", "complete", "cut");
     for (size_t i = 0; i < MIN(groups.count, ROWS_SHOWN); i++) {
         const struct group *group = &groups.items[i];
-        uint64_t unwindable = unwindable_count(group->samples);
         uint64_t cut = truncated_count(group->samples);
-        fprintf(out, "  %-16" PRId32 " %9" PRIu64 " %8.1f%% %9" PRIu64 "  %s%s%s\n",
+        fprintf(out, "  %-16" PRId32 " %9" PRIu64,
                 grouping == GROUP_BY_THREAD ? group->tid : group->pid,
-                unwindable + group->samples[OUTCOME_KERNEL_ONLY],
-                percent(group->samples[OUTCOME_COMPLETE], unwindable), cut, group->name,
-                cut ? ", mostly " : "", cut ? outcome_name(main_cause(group)) : "");
+                unwindable_count(group->samples) + group->samples[OUTCOME_KERNEL_ONLY]);
+        if (has_unwound_samples(group->samples))
+            fprintf(out, " %8.1f%%", complete_percent(group->samples));
+        else
+            fprintf(out, " %9s", "-");
+        fprintf(out, " %9" PRIu64 "  %s", cut, group->name);
+        if (cut)
+            fprintf(out, " (cut most often by %s)", outcome_name(main_cause(group->samples)));
+        fputc('\n', out);
     }
     write_more(groups.count, out);
     array_free(&groups);
@@ -155,23 +186,32 @@ static void write_culprits(const struct profile *profile, enum grouping grouping
     array_free(&groups);
 }
 
-static void write_file(const struct troubled_file *file, FILE *out)
+static void write_file(const struct troubled_file *file, bool shows_search, FILE *out)
 {
-    fprintf(out, "  %s: %s; %" PRIu64 " cut stacks, %" PRIu64 " samples with unnamed frames\n",
-            file->path, troubled_file_problem(file), truncated_count(file->cut),
-            file->unnamed_samples);
+    uint64_t cut = truncated_count(file->cut);
+    fprintf(out, "  %s: %s", file->path, troubled_file_problem(file));
+    if (cut)
+        fprintf(out, "; %" PRIu64 " cut stack%s", cut, plural(cut));
+    if (file->unnamed_samples)
+        fprintf(out, "; %" PRIu64 " sample%s with unnamed frames", file->unnamed_samples,
+                plural(file->unnamed_samples));
+    fputc('\n', out);
     if (file->build_id[0])
         fprintf(out, "    build id %s\n", file->build_id);
-    for (const char *line = file->search_log; *line; line = strchr(line, '\n') + 1)
+    for (const char *line = file->search_log; shows_search && *line; line = strchr(line, '\n') + 1)
         fprintf(out, "    looked at %.*s\n", (int)strcspn(line, "\n"), line);
 }
 
+/* The search for symbols is long and much the same for every file. */
 static void write_files(const struct summary *summary, FILE *out)
 {
     if (summary->files.count)
         fputs("\nFiles that cost stacks or names\n", out);
+    size_t present = 0;
     ARRAY_FOREACH(file, &summary->files)
-        write_file(file, out);
+        write_file(file, file->state != IMAGE_USABLE || present++ < SEARCHES_SHOWN, out);
+    if (present > SEARCHES_SHOWN)
+        fputs("  --json lists where each file's symbols were looked for\n", out);
 }
 
 static void write_methods(const struct summary *summary, FILE *out)
@@ -187,8 +227,13 @@ static void write_methods(const struct summary *summary, FILE *out)
                     summary->methods[method], percent(summary->methods[method], total));
 }
 
-static void write_histogram(const char *title, const uint64_t buckets[HISTOGRAM_BUCKETS], FILE *out)
+/* Buckets below `lowest` are added to that one. */
+static void write_histogram(const char *title, const uint64_t counts[HISTOGRAM_BUCKETS],
+                            size_t lowest, FILE *out)
 {
+    uint64_t buckets[HISTOGRAM_BUCKETS] = {0};
+    for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++)
+        buckets[MAX(i, lowest)] += counts[i];
     uint64_t tallest = 0;
     size_t first = HISTOGRAM_BUCKETS;
     size_t last = 0;
@@ -224,7 +269,8 @@ void stats_write_text(const struct summary *summary, const struct profile *profi
     write_tasks(profile, GROUP_BY_PROCESS, "Processes", out);
     write_tasks(profile, GROUP_BY_THREAD, "Threads", out);
     write_methods(summary, out);
-    write_histogram("Depth in user frames", summary->depths, out);
-    write_histogram("Bytes of stack that complete stacks needed", summary->stack_use, out);
+    write_histogram("Depth in user frames", summary->depths, 0, out);
+    write_histogram("Bytes of stack that complete stacks needed", summary->stack_use,
+                    FIRST_BYTES_BUCKET, out);
     write_files(summary, out);
 }

@@ -3,19 +3,17 @@
 #include "base/numbers.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 void summary_write_heading(const struct summary *summary, FILE *out)
 {
     fprintf(out, "%s: %" PRIu64 " sample%s", summary->path, summary->samples,
-            summary->samples == 1 ? "" : "s");
+            plural(summary->samples));
     if (summary->event[0])
         fprintf(out, " of %s", summary->event);
-    uint64_t unwindable = unwindable_count(summary->outcomes);
-    /* Rounded down, so that 100% means all. */
-    if (unwindable > summary->outcomes[OUTCOME_RECORDED_CHAIN])
-        fprintf(out, ", %.1f%% complete",
-                floor(10 * percent(summary->outcomes[OUTCOME_COMPLETE], unwindable)) / 10);
+    if (summary->outcomes[OUTCOME_KERNEL_ONLY])
+        fprintf(out, " (%" PRIu64 " kernel-only)", summary->outcomes[OUTCOME_KERNEL_ONLY]);
+    if (has_unwound_samples(summary->outcomes))
+        fprintf(out, ", %.1f%% complete", complete_percent(summary->outcomes));
     if (summary->samples == 0 && summary->was_filtered)
         fputs("; none passed the filters", out);
     else if (summary->sample_records == 0)
@@ -28,20 +26,20 @@ void summary_write_notes(const struct summary *summary, FILE *out)
     uint64_t wanted = summary->sample_records + summary->lost_samples + summary->throttled_samples;
     if (summary->lost_samples)
         fprintf(out,
-                "  lost: %" PRIu64 " samples (%.1f%%); record with a larger -m or a lower -F\n",
-                summary->lost_samples, percent(summary->lost_samples, wanted));
+                "  lost: %" PRIu64 " sample%s (%.1f%%); record with a larger -m or a lower -F\n",
+                summary->lost_samples, plural(summary->lost_samples),
+                percent(summary->lost_samples, wanted));
     if (summary->throttles)
         fprintf(out,
-                "  throttled: %" PRIu64 " times, about %" PRIu64
-                " samples (%.1f%%); record with a lower -F\n",
-                summary->throttles, summary->throttled_samples,
-                percent(summary->throttled_samples, wanted));
+                "  throttled: %" PRIu64 " time%s, about %" PRIu64
+                " sample%s (%.1f%%); record with a lower -F\n",
+                summary->throttles, plural(summary->throttles), summary->throttled_samples,
+                plural(summary->throttled_samples), percent(summary->throttled_samples, wanted));
     ARRAY_FOREACH(event, &summary->other_events) {
         struct text word = {0};
         text_append_shell_word(&word, event->name);
-        fprintf(out,
-                "  not shown: %" PRIu64 " samples of another event; see them with --event %s\n",
-                event->samples, text_string(&word));
+        fprintf(out, "  another event has %" PRIu64 " sample%s; choose it with --event %s\n",
+                event->samples, plural(event->samples), text_string(&word));
         array_free(&word);
     }
     if (summary->unsupported_cpu)
@@ -53,18 +51,37 @@ void summary_write_notes(const struct summary *summary, FILE *out)
         fprintf(out, "  %s\n", summary->kernel_problem);
 }
 
+/* The file in which most stacks with this outcome ended; NULL if no file is to blame. */
+static const struct troubled_file *main_culprit(const struct summary *summary, enum outcome outcome)
+{
+    const struct troubled_file *culprit = NULL;
+    ARRAY_FOREACH(file, &summary->files)
+        if (file->cut[outcome] > (culprit ? culprit->cut[outcome] : 0))
+            culprit = file;
+    return culprit;
+}
+
+static void write_cause(const struct summary *summary, enum outcome outcome, FILE *out)
+{
+    uint64_t count = summary->outcomes[outcome];
+    fprintf(out, "  %s: %" PRIu64 " (%.1f%%), %s", outcome_name(outcome), count,
+            percent(count, unwindable_count(summary->outcomes)), outcome_meaning(outcome));
+    const struct troubled_file *culprit = main_culprit(summary, outcome);
+    if (culprit)
+        fprintf(out, " (%s%s)", culprit->cut[outcome] < count ? "above all " : "",
+                last_path_part(culprit->path));
+    if (outcome == OUTCOME_STACK_LIMIT && summary->forecast.stitchable && !summary->was_stitched)
+        fputs("; --stitch may repair it", out);
+    fputc('\n', out);
+}
+
 void summary_write(const struct summary *summary, FILE *out)
 {
     summary_write_heading(summary, out);
-    uint64_t unwindable = unwindable_count(summary->outcomes);
-    for (enum outcome outcome = OUTCOME_STITCHED; outcome < OUTCOME_COUNT; outcome++) {
-        uint64_t count = summary->outcomes[outcome];
-        bool suggests_stitching = outcome == OUTCOME_STACK_LIMIT && !summary->was_stitched;
-        if (count)
-            fprintf(out, "  %s: %" PRIu64 " (%.1f%%), %s%s\n", outcome_name(outcome), count,
-                    percent(count, unwindable), outcome_meaning(outcome),
-                    suggests_stitching ? "; --stitch may repair it" : "");
-    }
+    /* Everything that lowers the share complete. */
+    for (enum outcome outcome = OUTCOME_RECORDED_CHAIN; outcome < OUTCOME_COUNT; outcome++)
+        if (summary->outcomes[outcome] && has_unwound_samples(summary->outcomes))
+            write_cause(summary, outcome, out);
     summary_write_notes(summary, out);
 
     /* Advice that would win next to nothing is left to `stats`. */

@@ -31,6 +31,11 @@ static char *command_with(const char *before, const char *word, const char *afte
     return command.items;
 }
 
+static char *frame_pointer_command(void)
+{
+    return copy_string("perf record --call-graph fp   # on a build with -fno-omit-frame-pointer");
+}
+
 static void advise_on_too_deep(struct summary *summary)
 {
     const struct large_frame *largest = NULL;
@@ -38,35 +43,39 @@ static void advise_on_too_deep(struct summary *summary)
         if (frame->frame_size > (largest ? largest->frame_size : LARGEST_DUMP))
             largest = frame;
     uint64_t count = summary->forecast.too_deep;
-    char *reason = largest ? format_string("one frame of %s takes %" PRIu64 " bytes; move its data "
-                                           "off the stack",
+    char *remedy = largest ? format_string("One frame of %s takes %" PRIu64 " bytes: move its data "
+                                           "off the stack, or use frame pointers.",
                                            largest->function, largest->frame_size)
-                           : copy_string("they are deeper than 64 KiB; use frame pointers");
+                           : copy_string("Frame pointers need no dump.");
     add(summary, count,
-        format_string("No dump size can hold %" PRIu64 " of the cut stacks: %s.", count, reason),
-        copy_string("perf record --call-graph fp   # on a build with -fno-omit-frame-pointer"));
-    free(reason);
+        format_string("No dump size can hold the %" PRIu64 " stack%s deeper than 64 KiB. %s", count,
+                      plural(count), remedy),
+        frame_pointer_command());
+    free(remedy);
+}
+
+static const char *size_change(const struct forecast *forecast)
+{
+    if (!forecast->samples_won)
+        return "A smaller stack dump would do";
+    return forecast->is_lower_bound ? "Record a larger stack dump (this size is only a lower bound)"
+                                    : "Record a larger stack dump";
 }
 
 static void advise_on_stack_size(struct summary *summary)
 {
     const struct forecast *forecast = &summary->forecast;
     struct forecast_point next = forecast->recommended;
-    bool larger = forecast->samples_won > 0;
-    if (larger || 4 * next.stack_size <= 3 * forecast->recorded_size)
+    if (forecast->samples_won || 4 * next.stack_size <= 3 * forecast->recorded_size)
         add(summary, forecast->samples_won,
-            format_string("%s: expect %s%.1f%% complete and a file of %.1f MB.",
-                          !larger                    ? "A smaller stack dump would do"
-                          : forecast->is_lower_bound ? "Record a larger stack dump (this size is "
-                                                       "only a lower bound)"
-                                                     : "Record a larger stack dump",
+            format_string("%s: expect %s%.1f%% complete and a file of %s.", size_change(forecast),
                           forecast->is_lower_bound ? "at most " : "", next.complete_percent,
-                          (double)next.file_size / 1e6),
+                          size_format(next.file_size).text),
             format_string("perf record --call-graph dwarf,%" PRIu32, next.stack_size));
     if (forecast->too_deep)
         advise_on_too_deep(summary);
     /* It wins nothing for certain, so it ranks below what does. */
-    if (summary->outcomes[OUTCOME_STACK_LIMIT] && !summary->was_stitched)
+    if (forecast->stitchable && !summary->was_stitched)
         add(summary, 0, copy_string("Cut stacks can often be completed from other samples."),
             command_with("perf-unwind --stitch ", summary->path, ""));
 }
@@ -78,23 +87,29 @@ static void advise_on_absent_file(struct summary *summary, const struct troubled
         [IMAGE_MISMATCH] = "is not the build that was recorded",
         [IMAGE_BROKEN] = "is not a readable ELF file",
     };
-    uint64_t samples = MAX(truncated_count(file->cut), file->unnamed_samples);
-    if (strcmp(file->path, "[vdso]") == 0)
-        add(summary, samples,
-            copy_string("The vdso was not found. Copy the recording machine's ~/.debug to DIR."),
-            command_with("perf-unwind --buildid-dir DIR ", summary->path, ""));
+    static const char deleted[] = " (deleted)";
+    size_t length = strlen(file->path) - (ends_with(file->path, deleted) ? strlen(deleted) : 0);
+    bool is_vdso = strcmp(file->path, "[vdso]") == 0;
+    char *text =
+        is_vdso
+            ? copy_string("The vdso was not found. Copy the recording machine's ~/.debug to DIR.")
+            : format_string("%s %s. Put the recorded build at DIR%.*s, or record again.",
+                            file->path, problems[file->state], (int)length, file->path);
+    char *command = command_with(
+        is_vdso ? "perf-unwind --buildid-dir DIR " : "perf-unwind --symfs DIR ", summary->path, "");
+    if (truncated_count(file->cut))
+        add(summary, truncated_count(file->cut), text, command);
     else
-        add(summary, samples,
-            format_string("%s %s. Put the recorded build at DIR%s.", file->path,
-                          problems[file->state], file->path),
-            command_with("perf-unwind --symfs DIR ", summary->path, ""));
+        add_for_names(summary, file->unnamed_samples, text, command);
 }
 
 static void advise_on_jit(struct summary *summary, const struct troubled_file *file)
 {
     if (truncated_count(file->cut))
         add(summary, truncated_count(file->cut),
-            format_string("The JIT code of %s keeps no frame pointers; turn them on.", file->path),
+            format_string("The JIT code of %s keeps no frame pointers. Turn them on in its "
+                          "runtime; this is Java's flag.",
+                          file->path),
             copy_string("java -XX:+PreserveFramePointer"));
     if (file->unnamed_samples)
         add_for_names(
@@ -145,6 +160,12 @@ static void advise_on_recording(struct summary *summary)
             copy_string("The kernel stops copying a stack at a page that was never touched, as in "
                         "a large unused buffer. This flag touches each page."),
             copy_string("CFLAGS=-fstack-clash-protection"));
+    if (summary->outcomes[OUTCOME_OTHER_STACK])
+        add(summary, summary->outcomes[OUTCOME_OTHER_STACK],
+            copy_string(
+                "A dump holds one stack, so no size reaches the callers of a fiber, or of a "
+                "handler on a signal stack. Frame pointers can lead there."),
+            frame_pointer_command());
     if (summary->lost_samples)
         add(summary, summary->lost_samples,
             copy_string("perf could not keep up. Give it a larger buffer, or sample less often."),

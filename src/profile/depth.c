@@ -104,6 +104,14 @@ static uint64_t add_cut_needs(const struct depth_evidence *evidence, uint32_t du
     return unsure;
 }
 
+static uint64_t count_stitchable(const struct depth_evidence *evidence)
+{
+    uint64_t count = 0;
+    ARRAY_FOREACH(cut, &evidence->cuts)
+        count += evidence->stacks.items[cut->stack].base ? cut->samples : 0;
+    return count;
+}
+
 struct curve {
     uint64_t held[DEPTH_GRAINS]; /* samples that need at most so many grains */
     uint64_t unwindable;
@@ -158,6 +166,7 @@ struct forecast depth_forecast(const struct depth_evidence *evidence, uint64_t u
     memcpy(curve.held, evidence->complete_needs, sizeof curve.held);
     uint64_t unsure = add_cut_needs(evidence, forecast.recorded_size, curve.held);
     forecast.too_deep = curve.held[DEPTH_GRAINS - 1];
+    forecast.stitchable = count_stitchable(evidence);
     for (size_t i = 1; i < DEPTH_GRAINS; i++)
         curve.held[i] += curve.held[i - 1];
 

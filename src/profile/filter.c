@@ -1,9 +1,12 @@
 #include "profile/filter.h"
 
+#include "base/text.h"
+
 #include <ctype.h>
 
 enum {
     NANOSECONDS_PER_SECOND = 1000000000,
+    LONGEST_COMM = 15,
 };
 
 bool filter_add_ids(struct id_list *ids, const char *list, struct error *error)
@@ -94,16 +97,19 @@ static bool read_relative_range(const char **text, struct time_range *range)
 bool filter_add_times(struct filter *filter, const char *ranges, struct error *error)
 {
     bool relative = strchr(ranges, '%') != NULL;
+    const char *separators = relative ? " ," : " ";
     const char *next = ranges;
     do {
         struct time_range range;
-        if (!(relative ? read_relative_range(&next, &range) : read_absolute_range(&next, &range)))
+        bool is_range =
+            relative ? read_relative_range(&next, &range) : read_absolute_range(&next, &range);
+        if (!is_range || (*next && !strchr(separators, *next)))
             return fail(error,
                         "'%s' is not a time range; write START,STOP in seconds (either may be left "
                         "out), 0%%-25%%, or 10%%/2 for the second tenth",
                         ranges);
         array_push(&filter->times, range);
-        next += strspn(next, relative ? " ," : " ");
+        next += strspn(next, separators);
     } while (*next);
     return true;
 }
@@ -130,8 +136,10 @@ bool filter_keeps_thread(const struct filter *filter, int32_t pid, int32_t tid, 
 {
     if (!keeps_id(&filter->pids, pid) || !keeps_id(&filter->tids, tid))
         return false;
+    /* The kernel shortens names, and users type them whole. */
     ARRAY_FOREACH(listed, &filter->comms)
-        if (strcmp(*listed, comm) == 0)
+        if (starts_with(*listed, comm) &&
+            (!(*listed)[strlen(comm)] || strlen(comm) == LONGEST_COMM))
             return true;
     return filter->comms.count == 0;
 }

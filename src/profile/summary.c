@@ -1,5 +1,9 @@
 #include "profile/summary.h"
 
+#include "base/numbers.h"
+
+#include <math.h>
+
 void summary_free(struct summary *summary)
 {
     array_free(&summary->other_events);
@@ -41,4 +45,24 @@ uint64_t truncated_count(const uint64_t outcomes[OUTCOME_COUNT])
     for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
         count += outcome_is_truncation(outcome) ? outcomes[outcome] : 0;
     return count;
+}
+
+bool has_unwound_samples(const uint64_t outcomes[OUTCOME_COUNT])
+{
+    return unwindable_count(outcomes) > outcomes[OUTCOME_RECORDED_CHAIN];
+}
+
+double complete_percent(const uint64_t outcomes[OUTCOME_COUNT])
+{
+    return floor(percent(10 * outcomes[OUTCOME_COMPLETE], unwindable_count(outcomes))) / 10;
+}
+
+struct size_text size_format(uint64_t bytes)
+{
+    struct size_text size;
+    if (bytes < 1000000)
+        snprintf(size.text, sizeof size.text, "%.0f kB", ceil((double)bytes / 1e3));
+    else
+        snprintf(size.text, sizeof size.text, "%.1f MB", (double)bytes / 1e6);
+    return size;
 }

@@ -1,5 +1,4 @@
-/* What is known of one recording besides its stacks: outcomes, losses, and what to do about them.
- */
+/* What is known of one recording besides its stacks: outcomes, losses, and what to do. */
 #pragma once
 
 #include "base/arena.h"
@@ -28,6 +27,7 @@ struct forecast {
     uint32_t recorded_size; /* 0 if the recording has no stack dumps, and so no forecast */
     uint64_t samples_won;   /* cut stacks that the recommended size would hold */
     uint64_t too_deep;      /* stacks that no dump can hold */
+    uint64_t stitchable;    /* cut stacks whose thread has a complete one to borrow from */
     bool is_lower_bound;    /* some stacks may be deeper than the evidence shows */
 };
 
@@ -35,7 +35,7 @@ struct advice {
     const char *text;    /* a sentence */
     const char *command; /* what to paste; may be NULL */
     uint64_t samples;    /* how many it would win */
-    bool wins_names; /* in those samples, and not their stacks */
+    bool wins_names;     /* in those samples, and not their stacks */
 };
 
 struct other_event {
@@ -82,7 +82,7 @@ struct summary {
     struct forecast forecast;
     ARRAY(struct large_frame) large_frames; /* largest total first */
     ARRAY(struct troubled_file) files;      /* costliest first */
-    ARRAY(struct advice) advice;            /* whatever wins stacks, then names; most samples first */
+    ARRAY(struct advice) advice; /* whatever wins stacks, then names; most samples first */
 
     /* Only in a detailed session. */
     uint64_t outcomes_of_all_events[OUTCOME_COUNT];
@@ -104,3 +104,21 @@ const char *troubled_file_problem(const struct troubled_file *file);
 /* What the share complete is a share of: every outcome but kernel-only. */
 uint64_t unwindable_count(const uint64_t outcomes[OUTCOME_COUNT]);
 uint64_t truncated_count(const uint64_t outcomes[OUTCOME_COUNT]);
+/* Without any, the share complete says nothing. */
+bool has_unwound_samples(const uint64_t outcomes[OUTCOME_COUNT]);
+
+/* To one decimal and rounded down, so that 100 means all. */
+double complete_percent(const uint64_t outcomes[OUTCOME_COUNT]);
+
+/* The ending of a noun that follows the count. */
+static inline const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+struct size_text {
+    char text[24];
+};
+
+/* "12 kB", "3.4 MB" */
+struct size_text size_format(uint64_t bytes);

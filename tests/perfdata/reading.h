@@ -31,6 +31,3 @@ const char *through_pipe(const char *path);
 
 /* A process with `rounds` rounds of samples on three CPUs, each with a stack of its own. */
 struct builder build_workload(unsigned rounds, uint32_t stack_size, bool swapped, bool markers);
-
-#define assert_contains(text, part)                                                                \
-    cr_assert((text) && strstr(text, part), "\"%s\" is not in: %s", part, (text) ? (text) : "NULL")

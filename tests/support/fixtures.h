@@ -15,6 +15,3 @@
 
 /* A section of an ELF file; it lives until the test ends. */
 struct region fixture_section(const char *path, const char *name);
-
-#define assert_contains(text, part) cr_assert(strstr(text, part), "'%s' is not in:\n%s", part, text)
-#define assert_lacks(text, part) cr_assert(!strstr(text, part), "'%s' is in:\n%s", part, text)

@@ -5,10 +5,6 @@
 
 #include <criterion/criterion.h>
 
-#define assert_contains(text, part)                                                                \
-    cr_assert(strstr(text, part), "expected \"%s\" in:\n%s", part, text)
-#define assert_lacks(text, part) cr_assert(!strstr(text, part), "found \"%s\" in:\n%s", part, text)
-
 /* Writes a scratch file. */
 const char *write_text(const char *name, const char *text);
 

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 
+#include <criterion/criterion.h>
 #include <stdint.h>
 
 #define FIXTURES SOURCE_ROOT "/tests/fixtures"
@@ -29,3 +30,13 @@ struct command_result run_command(const char *format, ...) __attribute__((format
 
 /* The next number of a seeded sequence. */
 uint64_t next_random(uint64_t *state);
+
+#define assert_contains(text, part)                                                                \
+    cr_assert(contains(text, part), "'%s' is not in:\n%s", part, text)
+#define assert_lacks(text, part) cr_assert(!contains(text, part), "'%s' is in:\n%s", part, text)
+
+static inline bool contains(const char *text, const char *part)
+{
+    cr_assert_not_null(text);
+    return strstr(text, part) != NULL;
+}
