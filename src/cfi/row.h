@@ -57,4 +57,5 @@ struct row {
     struct rule registers[REGISTER_COUNT];
     uint8_t return_column; /* the register whose rule gives the caller's pc */
     bool signal_frame;     /* the caller was interrupted: its pc is exact and follows no call */
+    bool is_overwritten;   /* the program rewrites the saved registers, so try no other rule */
 };

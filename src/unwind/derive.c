@@ -67,7 +67,7 @@ static void prefer_code_at_edges(const struct site *site, const struct fde *fde,
     uint8_t return_kind = cfi->registers[cfi->return_column].kind;
     uint64_t entry = site->function_start | (site->address & arch->mode_bit);
     struct row row;
-    if (cfi->signal_frame ||
+    if (cfi->signal_frame || cfi->is_overwritten ||
         (return_kind > RULE_SAME && return_kind != RULE_AT_CFA &&
          return_kind != RULE_AT_EXPRESSION) ||
         !read_cfi(site, fde, site->function_start, &row) ||
@@ -226,6 +226,7 @@ static void derive_from_module(struct site *site, struct derivation *derivation)
     }
     if (derivation->row.signal_frame)
         derivation->method = METHOD_SIGNAL;
+    site->is_overwritten = derivation->row.is_overwritten;
     site->follows_no_call =
         is_trampoline || (derivation->row.signal_frame && site->call.kind == CALL_NONE);
     if (site->follows_no_call)
@@ -279,7 +280,8 @@ void derive_second_rule(const struct site *site, struct derivation *derivation)
         site->key.arch->link_register == NO_REGISTER) {
         derivation->method = METHOD_FRAME_POINTER;
         entry_row(site->key.arch, &derivation->row);
-    } else if (!site->code || !(derive_from_other_base(site, derivation) ||
-                                (from_tables && derive_from_code(site, derivation))))
+    } else if (!site->code || site->is_overwritten ||
+               !(derive_from_other_base(site, derivation) ||
+                 (from_tables && derive_from_code(site, derivation))))
         stop(derivation, OUTCOME_NO_UNWIND_INFO);
 }

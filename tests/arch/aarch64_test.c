@@ -167,7 +167,8 @@ Test(aarch64, trusts_no_saved_register_while_an_exception_lands)
         for (uint64_t offset = 3; offset < 20; offset += 4) {
             struct row row = frame_with(2128, saved, -2112);
             arch->mend_cfi(code, TEST_CODE_ADDRESS + offset, &row);
-            cr_expect_eq(row.cfa.kind == RULE_REGISTER, saved || offset < 8);
+            cr_expect_eq(row.is_overwritten, !saved && offset >= 8);
+            cr_expect_eq(row.cfa.kind == RULE_REGISTER, !row.is_overwritten);
         }
     }
 }

@@ -182,6 +182,7 @@ Test(arm, leaves_a_throw_only_until_libgcc_rewrites_its_saved_registers)
     struct row row;
     cr_assert(arch->table_row(&code.view, CODE + 4 + THUMB_BIT, true, &row));
     cr_expect(starts_with(describe_row(arch, &row), "cfa=sp+72 r0=[sp+8] "));
+    cr_expect(row.is_overwritten);
 
     const struct rule *link = &row.registers[ARM_LR];
     struct bytes expression = {link->expression, link->expression_size};

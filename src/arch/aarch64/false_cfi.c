@@ -38,6 +38,13 @@ static void mend_resolver(struct row *row)
         row->registers[AARCH64_LR].kind = RULE_SAME;
 }
 
+/* Its CFA is an empty expression, which fails. */
+static const struct row overwritten_frame = {
+    .cfa = {RULE_EXPRESSION},
+    .return_column = AARCH64_LR,
+    .is_overwritten = true,
+};
+
 static bool is_empty_function(struct region code, uint64_t address)
 {
     uint32_t first = a64_word_at(code, address);
@@ -103,7 +110,7 @@ void aarch64_mend_cfi(struct region code, uint64_t address, struct row *row)
     if (is_resolver(code, address, row))
         mend_resolver(row);
     else if (is_landing_exception(code, address, row))
-        row->cfa = (struct rule){.kind = RULE_EXPRESSION}; /* an empty one, which fails */
+        *row = overwritten_frame;
     else if (row->registers[AARCH64_LR].kind == RULE_AT_EXPRESSION && !row->signal_frame)
         mend_scalable_epilogue(code, address, row);
 }

@@ -208,6 +208,7 @@ static void throw_row(struct row *row)
     *row = (struct row){
         .cfa = {RULE_REGISTER, .base = ARM_SP, .offset = FIRST_SLOT},
         .return_column = ARM_LR,
+        .is_overwritten = true,
     };
     pop(row, REGISTER_BIT(ARM_SP) - 1);
     row->cfa.offset = FRAME_SIZE;
