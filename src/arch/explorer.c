@@ -280,7 +280,7 @@ static enum step_result perform(struct explorer *explorer, uint64_t address,
         if (follow_first_case(explorer, address) || !has_left_frame(path, arch))
             return STEP_SWITCHED;
         path->doubt += DOUBT_TAIL_CALL;
-        /* fall through */
+        __attribute__((fallthrough));
     case FLOW_JUMP_AWAY:
         depart(path, arch, departure);
         return STEP_DEPARTED;

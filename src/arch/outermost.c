@@ -1,5 +1,6 @@
 /* Recognises the code at the root of a stack, which no CFI need mark as such. */
 #include "arch/analysis.h"
+#include "arch/callee.h"
 #include "arch/frames.h"
 #include "arch/go.h"
 
@@ -26,29 +27,40 @@ static bool is_named_root(const char *name, bool is_return)
     return role == GO_ROOT || (role == GO_CLONE && is_return);
 }
 
-/* Whether the straight run of code from `start` holds the address. */
-static bool run_holds(const struct code_view *code, uint64_t start, uint64_t address,
-                      bool is_return)
+/* After these the next function may follow at once. */
+static bool may_end_function(const struct code_view *code, const struct instruction *instruction)
+{
+    return instruction->flow == FLOW_SYSTEM_CALL ||
+           (instruction->flow == FLOW_CALL &&
+            describe_callee(code, instruction->target, 0).returning == RETURNS_NEVER);
+}
+
+/* Whether the straight run of code from the entry point holds the address. */
+static bool entry_runs_to(const struct code_view *code, uint64_t address, bool is_return)
 {
     struct code_reader reader = {.code = code};
     struct instruction instruction;
     uint64_t next_function = UINT64_MAX;
-    while (start < address && read_instruction(&reader, start, &instruction)) {
-        start += instruction.length;
-        if (is_call(&instruction) && is_return && start == address)
+    uint64_t at = code->entry;
+    while (at < address && read_instruction(&reader, at, &instruction)) {
+        at += instruction.length;
+        if (is_call(&instruction) && is_return && at == address)
             return true;
-        if (instruction.flow == FLOW_CALL && instruction.target >= start)
+        if (instruction.flow == FLOW_CALL && instruction.target >= at)
             next_function = MIN(next_function, instruction.target);
-        if (!falls_through(&instruction) || start >= next_function)
+        if (!falls_through(&instruction) || at >= next_function ||
+            may_end_function(code, &instruction))
             return false;
     }
-    return start == address && !is_return;
+    return at == address && !is_return;
 }
 
-static bool is_at_entry(const struct code_view *code, uint64_t address, bool is_return)
+static bool is_at_entry(const struct code_view *code, struct code_function function,
+                        uint64_t address, bool is_return)
 {
-    if (!code->entry || address - code->entry >= ROOT_SIZE ||
-        !run_holds(code, code->entry, address, is_return))
+    if (!code->entry || address - code->entry >= ROOT_SIZE)
+        return false;
+    if (function.size ? function.start != code->entry : !entry_runs_to(code, address, is_return))
         return false;
     /* Old linkers gave libraries an entry point too: whichever function came first. */
     struct finding finding;
@@ -131,5 +143,5 @@ bool analyse_outermost(const struct code_view *code, uint64_t address, bool is_r
     if (function.size && arch->is_planted_return &&
         arch->is_planted_return(code->segment_at(code, plain), function.start))
         return true;
-    return is_at_entry(code, address, is_return);
+    return is_at_entry(code, function, address, is_return);
 }
