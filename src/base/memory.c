@@ -1,9 +1,16 @@
 #include "base/memory.h"
 
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
+
+enum {
+    PAGE_SIZE = 4096,
+    LARGE_BLOCK = 32 * 1024,
+};
 
 void out_of_memory(void)
 {
@@ -20,7 +27,16 @@ static void *checked(void *memory)
 
 void *allocate(size_t count, size_t item_size)
 {
-    return checked(calloc(count ? count : 1, item_size));
+    char *memory = checked(calloc(count ? count : 1, item_size));
+    /*
+     * One call is cheaper than a fault for each page. Worse, a fresh page that is read before it is
+     * written faults twice, and the second time interrupts every other thread.
+     */
+    size_t size = count * item_size;
+    size_t skipped = -(uintptr_t)memory % PAGE_SIZE;
+    if (size >= LARGE_BLOCK)
+        madvise(memory + skipped, (size - skipped) / PAGE_SIZE * PAGE_SIZE, MADV_POPULATE_WRITE);
+    return memory;
 }
 
 void *reallocate(void *memory, size_t count, size_t item_size)

@@ -202,16 +202,8 @@ struct task machine_task(struct machine *machine, const struct sample_record *sa
         .life = thread->life,
         .in_exec = thread->process->in_exec,
         .stack = stack_of(thread, sp),
-        .code = address_space_retain(thread->process->memory.code),
-        .kernel_code = address_space_retain(machine->kernel.code),
+        .code = thread->process->memory.code,
+        .kernel_code = machine->kernel.code,
         .kernel = kernel_memory_kernel(&machine->kernel, context_of(machine)),
     };
-}
-
-void task_release(struct task *task)
-{
-    address_space_release(task->code);
-    address_space_release(task->kernel_code);
-    task->code = NULL;
-    task->kernel_code = NULL;
 }

@@ -1,6 +1,7 @@
 /*
  * The recorded machine's threads, processes and kernel, kept up to date from records in time
- * order. One thread at a time may use a machine, and that includes releasing its tasks.
+ * order. One thread at a time may use a machine, and that includes retaining and releasing its
+ * address spaces.
  */
 #pragma once
 
@@ -14,7 +15,8 @@ struct address_range {
     uint64_t start, end;
 };
 
-/* A thread as it was at one sample. Later records do not change it. */
+/* A thread as it was at one sample. To keep it past the next record, retain its two address spaces.
+ */
 struct task {
     const char *comm; /* lives as long as the machine; equal names are the same pointer */
     uint32_t life;    /* dense; another one after an exec or when the tid is reused */
@@ -32,6 +34,5 @@ void machine_destroy(struct machine *machine);
 /* Takes any record but a sample. */
 void machine_apply(struct machine *machine, const struct record *record);
 
-/* `sp` is the sample's user stack pointer, or 0. Give the result to task_release(). */
+/* `sp` is the sample's user stack pointer, or 0. */
 struct task machine_task(struct machine *machine, const struct sample_record *sample, uint64_t sp);
-void task_release(struct task *task);

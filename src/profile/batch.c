@@ -2,50 +2,72 @@
 
 #include "base/numbers.h"
 #include "unwind/donors.h"
+#include "unwind/prefetch.h"
 #include "unwind/sample.h"
 
 enum {
-    CACHE_LINE = 64,
+    RECENT_SPACES = 8,
+    RECENT_THREADS = 16,
+    PREFETCH_DISTANCE = 2, /* samples */
 };
 
-/* The walk waits on memory, and a stack is likely to be used as far up as the one before it. */
-static void prefetch_stack(const struct sample_record *sample, uint64_t expected_use)
+/* Seldom writing the count leaves the space's root in the caches of the workers that search it. */
+void batch_keep_space(struct batch *batch, struct address_space *space)
 {
-    size_t size = (size_t)MIN(sample->stack.size, expected_use + CACHE_LINE);
-    for (size_t offset = 0; offset < MIN(size, 2048); offset += CACHE_LINE)
-        __builtin_prefetch(sample->stack.data + offset);
+    for (size_t age = 1; age <= MIN(batch->spaces.count, RECENT_SPACES); age++)
+        if (batch->spaces.items[batch->spaces.count - age] == space)
+            return;
+    array_push(&batch->spaces, address_space_retain(space));
+}
+
+/* Where in a batch's frames a thread's latest sample lies. */
+struct precedent {
+    size_t first, count;
+};
+
+static void unwind_one(struct batch *batch, size_t index, struct site_cache *sites,
+                       const struct session_options *options, struct walk_trace *trace)
+{
+    const struct pending_sample *pending = &batch->pending.items[index];
+    struct unwound_sample *sample = &batch->samples.items[index];
+    struct walk_input input = {
+        .sample = &pending->record,
+        .task = &pending->task,
+        .arch = sample->arch,
+        .time = sample->time,
+        .stack_limit = options->stack_limit,
+        .trace = trace,
+    };
+    const struct walk_result *walk = &sample->walk;
+    sample->walk = unwind_sample(sites, &input, pending->event_has_chain, &batch->frames);
+    if (options->stitch && walk->window_start) {
+        size_t count = walk->frame_count - walk->kernel_frames;
+        struct region window = {pending->record.stack.data,
+                                (size_t)(walk->window_end - walk->window_start),
+                                walk->window_start};
+        note_saved_words(batch->frames.items + batch->frames.count - count, count, window);
+    }
 }
 
 void batch_unwind(struct batch *batch, struct site_cache *sites,
                   const struct session_options *options, struct walk_trace *trace)
 {
-    uint64_t last_use = 0;
+    struct precedent precedents[RECENT_THREADS] = {{0}};
+    array_reserve(&batch->frames, 1);
     for (size_t i = 0; i < batch->pending.count; i++) {
-        const struct pending_sample *pending = &batch->pending.items[i];
-        struct unwound_sample *sample = &batch->samples.items[i];
-        if (i + 1 < batch->pending.count)
-            prefetch_stack(&pending[1].record, last_use);
-        struct walk_input input = {
-            .sample = &pending->record,
-            .task = &pending->task,
-            .arch = sample->arch,
-            .time = sample->time,
-            .stack_limit = options->stack_limit,
-            .trace = trace,
-        };
-        sample->walk = unwind_sample(sites, &input, pending->event_has_chain, &batch->frames);
-        if (options->stitch && sample->walk.window_start) {
-            size_t count = sample->walk.frame_count - sample->walk.kernel_frames;
-            note_saved_words(
-                batch->frames.items + batch->frames.count - count, count,
-                (struct region){pending->record.stack.data,
-                                (size_t)(sample->walk.window_end - sample->walk.window_start),
-                                sample->walk.window_start});
+        if (i + PREFETCH_DISTANCE < batch->pending.count) {
+            const struct pending_sample *coming = &batch->pending.items[i + PREFETCH_DISTANCE];
+            struct precedent last = precedents[coming->task.life % RECENT_THREADS];
+            prefetch_stack(
+                (struct region){coming->record.stack.data, coming->record.stack.size, coming->sp},
+                batch->frames.items + last.first, last.count);
         }
-        last_use = sample->walk.needed_end - sample->walk.window_start;
+        size_t first = batch->frames.count;
+        unwind_one(batch, i, sites, options, trace);
+        precedents[batch->samples.items[i].life % RECENT_THREADS] =
+            (struct precedent){first, batch->frames.count - first};
     }
     /* The frames have stopped moving. */
-    array_reserve(&batch->frames, 1);
     const struct frame *frames = batch->frames.items;
     ARRAY_FOREACH(sample, &batch->samples) {
         sample->frames = frames;
@@ -55,8 +77,9 @@ void batch_unwind(struct batch *batch, struct site_cache *sites,
 
 void batch_clear(struct batch *batch)
 {
-    ARRAY_FOREACH(pending, &batch->pending)
-        task_release(&pending->task);
+    ARRAY_FOREACH(space, &batch->spaces)
+        address_space_release(*space);
+    batch->spaces.count = 0;
     batch->pending.count = 0;
     batch->samples.count = 0;
     batch->frames.count = 0;
@@ -65,6 +88,7 @@ void batch_clear(struct batch *batch)
 void batch_free(struct batch *batch)
 {
     batch_clear(batch);
+    array_free(&batch->spaces);
     array_free(&batch->pending);
     array_free(&batch->samples);
     array_free(&batch->frames);

@@ -9,6 +9,7 @@
 struct pending_sample {
     struct sample_record record;
     struct task task;
+    uint64_t sp; /* 0 without user registers */
     bool event_has_chain;
 };
 
@@ -16,13 +17,16 @@ struct pending_sample {
 struct batch {
     ARRAY(struct pending_sample) pending;
     ARRAY(struct unwound_sample) samples; /* one for each pending sample */
+    ARRAY(struct address_space *) spaces; /* retained for them */
     struct frames frames;
     uint64_t mark; /* of the recording, after the last sample */
 };
 
+void batch_keep_space(struct batch *batch, struct address_space *space);
+
 void batch_unwind(struct batch *batch, struct site_cache *sites,
                   const struct session_options *options, struct walk_trace *trace);
 
-/* Releases the samples' tasks, so it is a call on their machine. */
+/* Releases the samples' address spaces, so it is a call on their machine. */
 void batch_clear(struct batch *batch);
 void batch_free(struct batch *batch);

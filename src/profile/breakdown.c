@@ -27,7 +27,7 @@ static struct group_key key_of(const struct profile *profile, const struct profi
     if (grouping == GROUP_BY_PROCESS || grouping == GROUP_BY_THREAD) {
         const struct profile_thread *thread = profile_thread(profile, stack->thread);
         return (struct group_key){profile_string(profile, thread->comm), NULL, thread->pid,
-                                  grouping == GROUP_BY_THREAD ? thread->tid : -1};
+                                  thread->tid};
     }
     const struct profile_location *last = last_reached(profile, stack);
     const char *path =
@@ -50,12 +50,40 @@ static int compare_groups(const void *left, const void *right)
     return order || !a->file ? order : strcmp(a->file, b->file);
 }
 
-/* A process has its main thread's last name; failing that, that of the first thread seen. */
-static const char *process_name(const struct profile *profile, const struct profile_stack *stack,
-                                const char *so_far)
+static void add_to_group(struct group *group, enum outcome outcome, uint64_t samples,
+                         uint64_t weight)
 {
-    const struct profile_thread *thread = profile_thread(profile, stack->thread);
-    return !so_far || thread->pid == thread->tid ? profile_string(profile, thread->comm) : so_far;
+    group->samples[outcome] += samples;
+    group->weights[outcome] = add_saturating(group->weights[outcome], weight);
+}
+
+/* A process goes by its main thread's name; among several, by the one with the most samples. */
+static bool names_process_better(const struct group *a, const struct group *b)
+{
+    int order = COMPARE(a->pid == a->tid, b->pid == b->tid);
+    order = order ? order : COMPARE(unwindable_count(a->samples), unwindable_count(b->samples));
+    return (order ? order : strcmp(b->name, a->name)) > 0;
+}
+
+static struct groups sum_processes(const struct groups *threads)
+{
+    struct groups processes = {0};
+    struct interner pids = {0};
+    const struct group **namers = allocate(threads->count, sizeof(const struct group *));
+    ARRAY_FOREACH(thread, threads) {
+        uint32_t index = intern(&pids, &thread->pid, sizeof thread->pid);
+        if (index == processes.count)
+            array_push(&processes, (struct group){.pid = thread->pid, .tid = -1});
+        if (!namers[index] || names_process_better(thread, namers[index]))
+            namers[index] = thread;
+        struct group *process = &processes.items[index];
+        process->name = namers[index]->name;
+        for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
+            add_to_group(process, outcome, thread->samples[outcome], thread->weights[outcome]);
+    }
+    free(namers);
+    interner_free(&pids);
+    return processes;
 }
 
 struct groups break_down(const struct profile *profile, enum grouping grouping)
@@ -64,21 +92,19 @@ struct groups break_down(const struct profile *profile, enum grouping grouping)
     struct interner keys = {0};
     ARRAY_FOREACH(stack, &profile->stacks) {
         struct group_key key = key_of(profile, stack, grouping);
-        if (grouping == GROUP_BY_PROCESS)
-            key.name = NULL;
         uint32_t index = intern(&keys, &key, sizeof key);
         if (index == groups.count)
             array_push(
                 &groups,
                 (struct group){.name = key.name, .file = key.file, .pid = key.pid, .tid = key.tid});
-        struct group *group = &groups.items[index];
-        if (grouping == GROUP_BY_PROCESS)
-            group->name = process_name(profile, stack, group->name);
-        group->samples[stack->outcome] += stack->samples;
-        group->weights[stack->outcome] =
-            add_saturating(group->weights[stack->outcome], stack->weight);
+        add_to_group(&groups.items[index], stack->outcome, stack->samples, stack->weight);
     }
     interner_free(&keys);
+    if (grouping == GROUP_BY_PROCESS) {
+        struct groups threads = groups;
+        groups = sum_processes(&threads);
+        array_free(&threads);
+    }
     array_sort(&groups, compare_groups);
     return groups;
 }

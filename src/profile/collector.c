@@ -2,16 +2,22 @@
 
 #include "base/numbers.h"
 
-void collector_init(struct collector *collector, struct site_names *names)
+struct collectors collectors_make(size_t count)
 {
-    *collector = (struct collector){.names = names};
-    profile_init(&collector->sums);
+    struct collectors collectors = {0};
+    array_resize(&collectors, count);
+    ARRAY_FOREACH(collector, &collectors)
+        profile_init(&collector->sums);
+    return collectors;
 }
 
-void collector_free(struct collector *collector)
+void collectors_free(struct collectors *collectors)
 {
-    profile_free(&collector->sums);
-    array_free(&collector->threads);
+    ARRAY_FOREACH(collector, collectors) {
+        profile_free(&collector->sums);
+        array_free(&collector->threads);
+    }
+    array_free(collectors);
 }
 
 static string_id add_string(struct profile *profile, const char *string)
@@ -37,13 +43,9 @@ void collector_add(struct collector *collector, const struct unwound_sample *sam
     size_t depth = sample->walk.frame_count;
     size_t own_frames = depth - sample->walk.borrowed_frames;
     uint32_t chain = 0;
-    size_t known_chains = collector->sums.chains.nodes.count;
-    for (size_t i = depth; i-- > 0;) {
-        const struct site *site = sample->frames[i].site;
-        chain = profile_add_call(&collector->sums, chain, site->id << 1 | (i >= own_frames));
-        if (chain >= known_chains)
-            site_names_ask(collector->names, site);
-    }
+    for (size_t i = depth; i-- > 0;)
+        chain = profile_add_call(&collector->sums, chain,
+                                 sample->frames[i].site->id << 1 | (i >= own_frames));
     profile_add_stack(&collector->sums, (struct profile_stack){
                                             .chain = chain,
                                             .thread = thread_of(collector, sample),
@@ -115,34 +117,17 @@ static uint32_t add_location(struct translation *translation, uint32_t entry)
     return profile_add_location(translation->profile, &location, translation->frames.items);
 }
 
-/* Returns the profile's id for each of the collector's chains. */
-static uint32_t *translate_chains(const struct collector *collector, struct profile *profile)
+static void add_sums(struct translation *translation, const struct profile *sums)
 {
-    struct translation translation = {
-        .names = collector->names,
-        .profile = profile,
-        .locations = allocate(2 * collector->names->by_id.count, sizeof(uint32_t)),
-    };
-    const struct profile *sums = &collector->sums;
+    struct profile *profile = translation->profile;
     uint32_t *chains = allocate(sums->chains.nodes.count, sizeof *chains);
     for (uint32_t chain = 1; chain < sums->chains.nodes.count; chain++) {
-        uint32_t *location = &translation.locations[chain_leaf(sums, chain)];
+        uint32_t *location = &translation->locations[chain_leaf(sums, chain)];
         if (!*location)
-            *location = add_location(&translation, chain_leaf(sums, chain)) + 1;
+            *location = add_location(translation, chain_leaf(sums, chain)) + 1;
         chains[chain] =
             profile_add_call(profile, chains[chain_callers(sums, chain)], *location - 1);
     }
-    array_free(&translation.frames);
-    table_free(&translation.strings);
-    table_free(&translation.modules);
-    free(translation.locations);
-    return chains;
-}
-
-void collector_add_to_profile(const struct collector *collector, struct profile *profile)
-{
-    const struct profile *sums = &collector->sums;
-    uint32_t *chains = translate_chains(collector, profile);
     uint32_t *threads = allocate(interner_count(&sums->threads), sizeof *threads);
     for (uint32_t id = 0; id < interner_count(&sums->threads); id++) {
         struct profile_thread thread = *profile_thread(sums, id);
@@ -157,4 +142,20 @@ void collector_add_to_profile(const struct collector *collector, struct profile 
     }
     free(threads);
     free(chains);
+}
+
+void collectors_add_to_profile(const struct collectors *collectors, const struct site_names *names,
+                               struct profile *profile)
+{
+    struct translation translation = {
+        .names = names,
+        .profile = profile,
+        .locations = allocate(2 * names->by_id.count, sizeof(uint32_t)),
+    };
+    ARRAY_FOREACH(collector, collectors)
+        add_sums(&translation, &collector->sums);
+    array_free(&translation.frames);
+    table_free(&translation.strings);
+    table_free(&translation.modules);
+    free(translation.locations);
 }

@@ -11,19 +11,27 @@ struct known_thread {
     uint32_t id;
 };
 
+/* One worker's share. They are used side by side, so each has cache lines of its own. */
 struct collector {
-    struct site_names *names;
     /* Its chains hold site ids, with a flag on borrowed frames, and it has no locations. */
     struct profile sums;
     ARRAY(struct known_thread) threads; /* by life */
+    char gap[64];
 };
 
-void collector_init(struct collector *collector, struct site_names *names);
+struct collectors {
+    struct collector *items;
+    size_t count, capacity;
+};
+
+struct collectors collectors_make(size_t count);
+void collectors_free(struct collectors *collectors);
+
 void collector_add(struct collector *collector, const struct unwound_sample *sample);
 
-/* After the names have been resolved. */
-void collector_add_to_profile(const struct collector *collector, struct profile *profile);
-void collector_free(struct collector *collector);
+/* The sites' names must be resolved. */
+void collectors_add_to_profile(const struct collectors *collectors, const struct site_names *names,
+                               struct profile *profile);
 
 /* An entry of a chain in `sums`. */
 static inline uint32_t chain_entry_site(uint32_t entry)

@@ -3,10 +3,11 @@
 #include "base/numbers.h"
 
 /* The module of a chain's leaf, if that frame has no name. */
-static const struct module *unnamed_module(const struct collector *collector, uint32_t chain)
+static const struct module *unnamed_module(const struct profile *sums,
+                                           const struct site_names *names, uint32_t chain)
 {
     const struct named_site *named =
-        site_names_get(collector->names, chain_entry_site(chain_leaf(&collector->sums, chain)));
+        site_names_get(names, chain_entry_site(chain_leaf(sums, chain)));
     return named->names.count ? NULL : named->site->key.module;
 }
 
@@ -17,14 +18,15 @@ struct unnamed_link {
     uint64_t samples;
 };
 
-void count_unnamed_samples(struct tally *tally, const struct collector *collector)
+void count_unnamed_samples(struct tally *tally, const struct collector *collector,
+                           const struct site_names *names)
 {
     const struct profile *sums = &collector->sums;
     ARRAY(struct unnamed_link) links = {0};
     array_resize(&links, 1);
     uint32_t *lists = allocate(sums->chains.nodes.count, sizeof *lists);
     for (uint32_t chain = 1; chain < sums->chains.nodes.count; chain++) {
-        const struct module *module = unnamed_module(collector, chain);
+        const struct module *module = unnamed_module(sums, names, chain);
         uint32_t link = lists[chain] = lists[chain_callers(sums, chain)];
         while (module && link && links.items[link].module != module)
             link = links.items[link].next;

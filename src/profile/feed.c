@@ -40,12 +40,12 @@ static void add_sample(struct feed *feed, const struct record *record, struct ba
         sampled_register(sample, arch, arch->sp, &sp);
     struct task task = machine_task(feed->machine, sample, sp);
     bool selected = selection_count(&feed->selection, info, sample->event);
-    if (!is_wanted(feed, record, selected, &task)) {
-        task_release(&task);
+    if (!is_wanted(feed, record, selected, &task))
         return;
-    }
+    batch_keep_space(batch, task.code);
+    batch_keep_space(batch, task.kernel_code);
     const struct event *event = &info->events.items[sample->event];
-    array_push(&batch->pending, (struct pending_sample){*sample, task, event->has_chain});
+    array_push(&batch->pending, (struct pending_sample){*sample, task, sp, event->has_chain});
     array_push(&batch->samples, (struct unwound_sample){
                                     .number = sample->number,
                                     .time = record->time,

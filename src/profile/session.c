@@ -22,7 +22,7 @@ struct reading {
     const char *path;
     struct feed feed;
     struct tally tally;
-    struct collector *collector;  /* either samples are summed here, */
+    struct collectors collectors; /* either samples are summed here, */
     struct sample_sink *consumer; /* or they go here */
 };
 
@@ -35,6 +35,7 @@ struct session *session_create(const struct session_options *options)
     session->caches = allocate(options->threads, sizeof *session->caches);
     for (unsigned i = 0; i < options->threads; i++)
         session->caches[i] = site_cache_make(session->sites, session->modules);
+    session->names.sites = session->sites;
     session->names.symbolizer = symbolizer_create(&options->search, options->naming);
     session->names.threads = options->threads;
     return session;
@@ -57,21 +58,24 @@ const struct site_names *session_names(const struct session *session)
     return &session->names;
 }
 
+static void sum_samples(struct sample_sink *sink, size_t worker,
+                        const struct unwound_sample *samples, size_t count)
+{
+    struct reading *reading = (struct reading *)sink;
+    for (size_t i = 0; i < count && reading->collectors.count; i++)
+        if (samples[i].selected)
+            collector_add(&reading->collectors.items[worker], &samples[i]);
+}
+
 static bool take_samples(struct sample_sink *sink, const struct unwound_sample *samples,
                          size_t count)
 {
     struct reading *reading = (struct reading *)sink;
-    struct site_names *names = &reading->session->names;
-    for (const struct unwound_sample *sample = samples; sample < samples + count; sample++) {
-        tally_add(&reading->tally, sample);
-        if (reading->collector && sample->selected)
-            collector_add(reading->collector, sample);
-        for (size_t i = 0; reading->consumer && i < sample->walk.frame_count; i++)
-            site_names_ask(names, sample->frames[i].site);
-    }
+    for (size_t i = 0; i < count; i++)
+        tally_add(&reading->tally, &samples[i]);
     if (!reading->consumer)
         return true;
-    site_names_resolve(names);
+    site_names_resolve(&reading->session->names);
     return reading->consumer->take(reading->consumer, samples, count);
 }
 
@@ -91,7 +95,7 @@ static bool begin_reading(struct reading *reading, struct summary *summary, stru
                     "seconds, not in percent",
                     reading->path);
     }
-    reading->sink.take = take_samples;
+    reading->sink = (struct sample_sink){sum_samples, take_samples};
     reading->tally = (struct tally){.summary = summary, .detailed = session->options->detailed};
     reading->feed.options = session->options;
     reading->feed.recording = recording;
@@ -117,7 +121,8 @@ static bool check_event_exists(const struct reading *reading, struct error *erro
 static bool run_pipeline(struct reading *reading, struct walk_trace *trace, struct error *error)
 {
     struct session *session = reading->session;
-    struct stitcher stitcher = stitcher_make(&reading->sink, reading->consumer != NULL);
+    struct stitcher stitcher =
+        stitcher_make(&reading->sink, session->options->threads, reading->consumer != NULL);
     pipeline_run(&reading->feed, session->caches, session->options->threads, trace,
                  session->options->stitch ? &stitcher.sink : &reading->sink);
     stitcher_finish(&stitcher);
@@ -148,8 +153,8 @@ static void summarise(struct reading *reading)
     summary->kernel_problem = kernel_problem ? summary_keep(summary, kernel_problem) : NULL;
     summary->forecast = depth_forecast(&reading->tally.depth, unwindable_count(summary->outcomes),
                                        info->bytes_read, options->stack_limit);
-    if (reading->collector)
-        count_unnamed_samples(&reading->tally, reading->collector);
+    ARRAY_FOREACH(collector, &reading->collectors)
+        count_unnamed_samples(&reading->tally, collector, names);
     list_culprits(&reading->tally, names);
     advise(summary);
 }
@@ -173,7 +178,7 @@ static bool add_to_profile(struct reading *reading, struct profile *profile, str
     if (selection->name && !profile_set_event(profile, selection->name,
                                               selection->counts_nanoseconds, reading->path, error))
         return false;
-    collector_add_to_profile(reading->collector, profile);
+    collectors_add_to_profile(&reading->collectors, &reading->session->names, profile);
     profile->lost_samples += reading->tally.summary->lost_samples;
     profile->duration += reading->tally.last_time - reading->tally.first_time;
     return true;
@@ -182,18 +187,18 @@ static bool add_to_profile(struct reading *reading, struct profile *profile, str
 enum read_status session_read(struct session *session, const char *path, struct profile *profile,
                               struct summary *summary, struct error *error)
 {
-    struct collector collector;
-    struct reading reading = {.session = session, .path = path, .collector = &collector};
+    struct reading reading = {.session = session, .path = path};
     if (!begin_reading(&reading, summary, error))
         return READ_FAILED;
     if (profile->event)
         reading.feed.selection.preferred = profile_string(profile, profile->event);
-    collector_init(&collector, &session->names);
+    reading.collectors = collectors_make(session->options->threads + 1); /* one for stitching */
+    ;
     bool succeeded = run_pipeline(&reading, NULL, error);
     if (succeeded)
         summarise(&reading);
     succeeded = succeeded && add_to_profile(&reading, profile, error);
-    collector_free(&collector);
+    collectors_free(&reading.collectors);
     return end_reading(&reading, succeeded, error);
 }
 

@@ -20,8 +20,14 @@ struct unwound_sample {
     const struct frame *frames; /* leaf first */
 };
 
-/* Calls come one at a time and in time order, from any thread. */
 struct sample_sink {
-    /* Returning false ends the reading. */
+    /*
+     * Only the pipeline's own sinks have this. Each worker calls it with what it has just unwound,
+     * at the same time as the others: moving frames to another core's cache costs more than summing
+     * them.
+     */
+    void (*take_unordered)(struct sample_sink *sink, size_t worker,
+                           const struct unwound_sample *samples, size_t count);
+    /* Calls come one at a time and in time order, from any thread. False ends the reading. */
     bool (*take)(struct sample_sink *sink, const struct unwound_sample *samples, size_t count);
 };

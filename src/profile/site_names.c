@@ -2,26 +2,23 @@
 
 void site_names_resolve(struct site_names *names)
 {
-    size_t count = names->waiting.count;
-    if (count == 0)
-        return;
-    struct name_request *requests = allocate(count, sizeof *requests);
-    for (size_t i = 0; i < count; i++) {
-        const struct site *site = names->by_id.items[names->waiting.items[i]].site;
-        requests[i].module = site->key.module;
-        requests[i].offset = site_name_offset(site);
+    size_t first = names->by_id.count;
+    ARRAY(struct name_request) requests = {0};
+    for (const struct site *site; (site = site_store_get(names->sites, names->by_id.count));) {
+        array_push(&names->by_id, (struct named_site){.site = site});
+        array_push(&requests, (struct name_request){.module = site->key.module,
+                                                    .offset = site_name_offset(site)});
     }
-    symbolizer_resolve(names->symbolizer, requests, count, names->threads);
-    for (size_t i = 0; i < count; i++)
-        names->by_id.items[names->waiting.items[i]].names = requests[i].names;
-    names->waiting.count = 0;
-    free(requests);
+    if (requests.count)
+        symbolizer_resolve(names->symbolizer, requests.items, requests.count, names->threads);
+    for (size_t i = 0; i < requests.count; i++)
+        names->by_id.items[first + i].names = requests.items[i].names;
+    array_free(&requests);
 }
 
 void site_names_free(struct site_names *names)
 {
     array_free(&names->by_id);
-    array_free(&names->waiting);
 }
 
 void append_site_name(struct text *text, const struct named_site *named)

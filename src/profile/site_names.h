@@ -1,32 +1,23 @@
-/* The names of sites, each looked up once. Ask for many, resolve them together, then read them. */
+/* The names of sites, each looked up once. Names are resolved together, for all the sites that are
+ * new. */
 #pragma once
 
 #include "base/text.h"
 #include "symbols/symbolizer.h"
-#include "unwind/frame.h"
+#include "unwind/site_store.h"
 
 struct named_site {
-    const struct site *site; /* NULL until it is asked for */
+    const struct site *site;
     struct address_names names;
 };
 
-/* All zeroes, with the first two members set, is empty. One thread at a time may use it. */
+/* All zeroes, with the first three members set, is empty. One thread at a time may use it. */
 struct site_names {
+    struct site_store *sites;
     struct symbolizer *symbolizer;
     unsigned threads;
     ARRAY(struct named_site) by_id;
-    ARRAY(uint32_t) waiting;
 };
-
-static inline void site_names_ask(struct site_names *names, const struct site *site)
-{
-    if (site->id >= names->by_id.count)
-        array_resize(&names->by_id, (size_t)site->id + 1);
-    if (!names->by_id.items[site->id].site) {
-        names->by_id.items[site->id].site = site;
-        array_push(&names->waiting, site->id);
-    }
-}
 
 void site_names_resolve(struct site_names *names);
 void site_names_free(struct site_names *names);

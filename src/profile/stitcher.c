@@ -37,8 +37,10 @@ static bool release_held(struct stitcher *stitcher)
     bool goes_on = true;
     ARRAY_FOREACH(held, &stitcher->held) {
         held->sample.frames = stitcher->held_frames.items + held->first_frame;
-        if (may_be_stitched(&held->sample.walk))
+        if (may_be_stitched(&held->sample.walk)) {
             stitch(stitcher, held);
+            stitcher->next->take_unordered(stitcher->next, stitcher->worker, &held->sample, 1);
+        }
         goes_on = goes_on && stitcher->next->take(stitcher->next, &held->sample, 1);
     }
     stitcher->held.count = 0;
@@ -77,9 +79,21 @@ static bool take_samples(struct sample_sink *sink, const struct unwound_sample *
     return true;
 }
 
-struct stitcher stitcher_make(struct sample_sink *next, bool keeps_order)
+static void pass_on_whole_stacks(struct sample_sink *sink, size_t worker,
+                                 const struct unwound_sample *samples, size_t count)
 {
-    return (struct stitcher){.sink.take = take_samples, .next = next, .keeps_order = keeps_order};
+    struct sample_sink *next = ((struct stitcher *)sink)->next;
+    for (size_t i = 0; i < count; i++)
+        if (!may_be_stitched(&samples[i].walk))
+            next->take_unordered(next, worker, &samples[i], 1);
+}
+
+struct stitcher stitcher_make(struct sample_sink *next, size_t worker, bool keeps_order)
+{
+    return (struct stitcher){.sink = {pass_on_whole_stacks, take_samples},
+                             .next = next,
+                             .worker = worker,
+                             .keeps_order = keeps_order};
 }
 
 void stitcher_finish(struct stitcher *stitcher)

@@ -16,6 +16,7 @@ struct held_sample {
 struct stitcher {
     struct sample_sink sink; /* give this to the pipeline */
     struct sample_sink *next;
+    size_t worker;    /* its own number, among those that `next` knows */
     bool keeps_order; /* else only cut stacks are held back */
     struct donors donors;
     ARRAY(struct held_sample) held;
@@ -24,7 +25,7 @@ struct stitcher {
     struct frames stitched;
 };
 
-struct stitcher stitcher_make(struct sample_sink *next, bool keeps_order);
+struct stitcher stitcher_make(struct sample_sink *next, size_t worker, bool keeps_order);
 
 /* Hands on what is still held, and frees the stitcher. */
 void stitcher_finish(struct stitcher *stitcher);

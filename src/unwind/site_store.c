@@ -8,6 +8,7 @@
 struct site_store {
     pthread_mutex_t lock; /* never held while a rule is derived */
     struct table sites;
+    ARRAY(const struct site *) by_id;
     struct arena arena;
     struct interner rules;
     struct table code; /* by module id and machine */
@@ -33,10 +34,19 @@ void site_store_destroy(struct site_store *store)
             module_code_destroy(store->code.slots[i].pointer);
     table_free(&store->code);
     table_free(&store->sites);
+    array_free(&store->by_id);
     interner_free(&store->rules);
     arena_free(&store->arena);
     pthread_mutex_destroy(&store->lock);
     free(store);
+}
+
+const struct site *site_store_get(struct site_store *store, size_t id)
+{
+    pthread_mutex_lock(&store->lock);
+    const struct site *site = id < store->by_id.count ? store->by_id.items[id] : NULL;
+    pthread_mutex_unlock(&store->lock);
+    return site;
 }
 
 struct site_cache site_cache_make(struct site_store *store, struct module_store *modules)
@@ -136,6 +146,7 @@ static struct site *make_site(struct site_store *store, struct site_key key)
         made.id = (uint32_t)store->sites.count;
         site = memcpy(arena_allocate(&store->arena, sizeof made), &made, sizeof made);
         table_add(&store->sites, site_key_hash(key))->pointer = site;
+        array_push(&store->by_id, site);
     }
     pthread_mutex_unlock(&store->lock);
     return site;

@@ -18,6 +18,8 @@ struct site_cache {
 
 struct site_store *site_store_create(void);
 void site_store_destroy(struct site_store *store);
+/* NULL if there is no site with that id yet. */
+const struct site *site_store_get(struct site_store *store, size_t id);
 
 struct site_cache site_cache_make(struct site_store *store, struct module_store *modules);
 void site_cache_free(struct site_cache *cache);

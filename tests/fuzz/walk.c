@@ -63,7 +63,7 @@ static void walk_in(const struct jit_code *code, const struct arch *arch,
     struct walk_input input = {
         .sample = sample, .task = &task, .arch = arch, .stack_limit = UINT32_MAX};
     check_walk(&sites, &input, code);
-    task_release(&task);
+    address_space_release(task.code);
     site_cache_free(&sites);
     site_store_destroy(store);
     module_store_destroy(modules);
