@@ -171,6 +171,10 @@ Test(aarch64, trusts_no_saved_register_while_an_exception_lands)
             cr_expect_eq(row.cfa.kind == RULE_REGISTER, !row.is_overwritten);
         }
     }
+    struct row row = frame_with(2128, 0, -2112);
+    arch->mend_cfi(code, TEST_CODE_ADDRESS + 11, &row);
+    cr_expect_str_eq(describe_row(arch, &row), "cfa=[x21+784] x30=[x21+792]");
+    cr_expect_eq(row.registers[AARCH64_FP].kind, RULE_UNDEFINED);
 }
 
 Test(aarch64, takes_slots_from_the_loads_at_the_end_of_a_scalable_epilogue)

@@ -28,7 +28,8 @@ const struct arch arch_aarch64 = {
     .link_register = AARCH64_LR,
     .signs_pointers = true,
     .cfi_describes_only_bodies = true,
-    .callee_saved = (REGISTER_BIT(AARCH64_LR) - REGISTER_BIT(19)) | REGISTER_BIT(AARCH64_VG),
+    .callee_saved = (REGISTER_BIT(AARCH64_LR) - REGISTER_BIT(AARCH64_FIRST_PRESERVED)) |
+                    REGISTER_BIT(AARCH64_VG),
     .register_names = {"x0",  "x1",
                        "x2",  "x3",
                        "x4",  "x5",

@@ -5,6 +5,7 @@
 
 /* x0 to x30 have their own numbers. */
 enum {
+    AARCH64_FIRST_PRESERVED = 19,
     AARCH64_FP = 29,
     AARCH64_LR = 30,
     AARCH64_SP = 31,

@@ -3,10 +3,13 @@
 #include "arch/machine.h"
 
 #define RET 0xd65f03c0U
+#define MOV_X0 0xaa0003e0U              /* from any register */
 #define RESOLVER_FIRST_SAVE 0xa9b327e8U /* stp x8, x9, [sp, #-208]! */
 
 enum {
     PLT_HEADER_PUSH = 16,
+    CONTEXT_CFA = 784,
+    CONTEXT_RETURN_ADDRESS = 792,
     /* In instructions. */
     HOOK_DISTANCE = 8,
     LONGEST_EPILOGUE = 32,
@@ -38,13 +41,6 @@ static void mend_resolver(struct row *row)
         row->registers[AARCH64_LR].kind = RULE_SAME;
 }
 
-/* Its CFA is an empty expression, which fails. */
-static const struct row overwritten_frame = {
-    .cfa = {RULE_EXPRESSION},
-    .return_column = AARCH64_LR,
-    .is_overwritten = true,
-};
-
 static bool is_empty_function(struct region code, uint64_t address)
 {
     uint32_t first = a64_word_at(code, address);
@@ -73,6 +69,33 @@ static bool is_landing_exception(struct region code, uint64_t address, const str
             return false;
     }
     return false;
+}
+
+/*
+ * That call's first argument is the struct _Unwind_Context of this very frame, which keeps the CFA
+ * and the return address. Elsewhere the CFA is an empty expression, which fails.
+ */
+static void mend_landing(struct region code, uint64_t address, struct row *row)
+{
+    *row = (struct row){
+        .cfa = {RULE_EXPRESSION},
+        .return_column = AARCH64_LR,
+        .is_overwritten = true,
+    };
+    for (unsigned number = AARCH64_FIRST_PRESERVED; number <= AARCH64_FP; number++)
+        row->registers[number].kind = RULE_UNDEFINED;
+
+    bool is_in_call = address % A64_LENGTH;
+    for (uint64_t back = 1; is_in_call && back <= 2; back++) {
+        uint32_t word = a64_word_at(code, (address / A64_LENGTH - back) * A64_LENGTH);
+        uint8_t context = a64_register_or_sp(word, 16);
+        if ((word & 0xffe0ffff) == MOV_X0 && context >= AARCH64_FIRST_PRESERVED) {
+            row->cfa = (struct rule){RULE_AT_REGISTER, context, .offset = CONTEXT_CFA};
+            row->registers[AARCH64_LR] =
+                (struct rule){RULE_AT_REGISTER, context, .offset = CONTEXT_RETURN_ADDRESS};
+            return;
+        }
+    }
 }
 
 /*
@@ -110,7 +133,7 @@ void aarch64_mend_cfi(struct region code, uint64_t address, struct row *row)
     if (is_resolver(code, address, row))
         mend_resolver(row);
     else if (is_landing_exception(code, address, row))
-        *row = overwritten_frame;
+        mend_landing(code, address, row);
     else if (row->registers[AARCH64_LR].kind == RULE_AT_EXPRESSION && !row->signal_frame)
         mend_scalable_epilogue(code, address, row);
 }
