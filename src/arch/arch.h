@@ -96,6 +96,9 @@ struct arch {
     bool (*table_row)(const struct code_view *code, uint64_t address, bool is_return,
                       struct row *row);
 
+    /* Optional: the start of the function at `address` (no mode bits), if those tables give it. */
+    uint64_t (*table_function_start)(const struct code_view *code, uint64_t address);
+
     /* Optional: adds the mode bit to an interrupted pc, which perf records without one. */
     uint64_t (*add_mode)(const struct code_view *code, uint64_t address);
 };

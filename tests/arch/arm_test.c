@@ -65,6 +65,18 @@ Test(arm, uses_no_exception_table_in_a_prologue_or_an_epilogue)
     cr_expect_str_eq(table_row_at(pops_r4_lr, table, CODE + 10 + THUMB_BIT), "none");
 }
 
+Test(arm, takes_a_start_only_from_an_entry_that_linkers_never_merge)
+{
+    static const uint32_t entries[] = {IN_TABLE, 1, 0x80a8b0b0};
+    for (size_t i = 0; i < COUNT_OF(entries); i++) {
+        const uint32_t words[] = {0, 0x7ffffffc, entries[i]};
+        struct test_code code = test_code_of(arch, words, COUNT_OF(words));
+        code.exception_index = (struct region){(const uint8_t *)&words[1], 8, CODE + 4};
+        cr_expect_eq(arch->table_function_start(&code.view, CODE + 2), i ? 0 : CODE);
+        cr_expect_eq(arch->table_function_start(&code.view, CODE - 2), 0);
+    }
+}
+
 Test(arm, any_exception_table_gives_a_return_address_or_nothing)
 {
     uint64_t seed = 1;

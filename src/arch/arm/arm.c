@@ -45,5 +45,6 @@ const struct arch arch_arm = {
     .is_planted_return = arm_is_planted_return,
     .switch_target = arm_switch_target,
     .table_row = arm_table_row,
+    .table_function_start = arm_table_function_start,
     .add_mode = arm_add_mode,
 };

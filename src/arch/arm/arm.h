@@ -26,6 +26,7 @@ bool arm_read_stub(struct region plt, uint64_t got, uint64_t address, struct stu
 bool arm_is_planted_return(struct region code, uint64_t address);
 bool arm_switch_target(struct region code, uint64_t address, size_t index, uint64_t *target);
 bool arm_table_row(const struct code_view *code, uint64_t address, bool is_return, struct row *row);
+uint64_t arm_table_function_start(const struct code_view *code, uint64_t address);
 uint64_t arm_add_mode(const struct code_view *code, uint64_t address);
 
 static inline uint64_t without_thumb_bit(uint64_t address)

@@ -43,6 +43,18 @@ static bool find_entry(struct region index, uint64_t address, uint64_t *entry)
     return low > 0;
 }
 
+/* Linkers merge neighbours' entries, but not those in .ARM.extab, which may have landing pads. */
+uint64_t arm_table_function_start(const struct code_view *code, uint64_t address)
+{
+    struct region index = code->section(code, ".ARM.exidx");
+    uint64_t entry;
+    if (!find_entry(index, address, &entry))
+        return 0;
+    uint32_t head = code_at(index, entry + 4, 4);
+    bool is_inline = head == CANNOT_UNWIND || bit_is_set(head, 31);
+    return is_inline ? 0 : without_thumb_bit(pointer_at(index, entry));
+}
+
 static bool find_opcodes(const struct code_view *code, uint64_t address, struct opcodes *opcodes)
 {
     struct region region = code->section(code, ".ARM.exidx");
