@@ -1,3 +1,4 @@
 test_sources += files(
+  'tree_test.c',
   'containers_test.c',
 )

@@ -1,3 +1,5 @@
 test_sources += files(
+  'address_space_test.c',
+  'machine_test.c',
   'jit_test.c',
 )

@@ -1,2 +1,5 @@
 test_sources += files(
+  'filter_test.c',
+  'forecast_test.c',
+  'selection_test.c',
 )

@@ -1,0 +1,202 @@
+#include "process/machine.h"
+#include "support/builder.h"
+#include "support/support.h"
+
+static struct search_options search;
+static struct recording *recording;
+static struct module_store *modules;
+static struct machine *machine;
+
+static void start(void)
+{
+    struct builder builder = {0};
+    builder_sample(&builder, (struct built_sample){.time = 1});
+    struct error error;
+    recording = recording_open(builder_write(&builder, "perf.data", CONTAINER_FILE), &error);
+    cr_assert_not_null(recording, "%s", error.message);
+    builder_free(&builder);
+    modules = module_store_create(&search);
+    machine = machine_create(recording, modules);
+}
+
+static void finish(void)
+{
+    machine_destroy(machine);
+    module_store_destroy(modules);
+    recording_close(recording);
+}
+
+TestSuite(machine, .init = start, .fini = finish);
+
+static void map(struct mapping_record mapping)
+{
+    machine_apply(machine, &(struct record){RECORD_MAPPING, .mapping = mapping});
+}
+
+static void map_code(int32_t pid, uint64_t start, uint64_t length, const char *path)
+{
+    map((struct mapping_record){pid, pid, start, length, 0, path, .executable = true});
+}
+
+static void map_data(int32_t pid, uint64_t start, uint64_t length, const char *path)
+{
+    map((struct mapping_record){pid, pid, start, length, .path = path});
+}
+
+static void name(int32_t pid, int32_t tid, const char *comm, bool exec)
+{
+    machine_apply(machine, &(struct record){RECORD_COMM, .comm = {pid, tid, comm, exec}});
+}
+
+static void fork_task(struct task_record task)
+{
+    machine_apply(machine, &(struct record){RECORD_FORK, .task = task});
+}
+
+static void end_task(int32_t pid, int32_t tid)
+{
+    machine_apply(machine, &(struct record){RECORD_EXIT, .task = {.pid = pid, .tid = tid}});
+}
+
+/* Its address spaces are already released. */
+static struct task glance(int32_t pid, int32_t tid, uint64_t sp)
+{
+    struct task task = machine_task(machine, &(struct sample_record){.pid = pid, .tid = tid}, sp);
+    task_release(&task);
+    return task;
+}
+
+static struct mapping mapping_at(int32_t pid, int32_t tid, uint64_t address)
+{
+    struct task task = machine_task(machine, &(struct sample_record){.pid = pid, .tid = tid}, 0);
+    const struct mapping *found = address_space_find(task.code, address);
+    struct mapping mapping = found ? *found : (struct mapping){0};
+    task_release(&task);
+    return mapping;
+}
+
+static const char *path_at(int32_t pid, uint64_t address)
+{
+    const struct module *module = mapping_at(pid, pid, address).module;
+    return module ? module->path : "";
+}
+
+Test(machine, a_child_has_a_copy_of_the_mappings_and_a_thread_shares_them)
+{
+    name(1, 1, "app", true);
+    map_code(1, 0x1000, 0x1000, "/app");
+    fork_task((struct task_record){2, 2, 1, 1, false});
+    fork_task((struct task_record){1, 3, 1, 1, false});
+    map_code(1, 0x5000, 0x1000, "/parents");
+    map_code(2, 0x1000, 0x800, "/childs");
+    cr_assert_str_eq(path_at(2, 0x1800), "/app");
+    cr_assert_str_eq(path_at(2, 0x5000), "");
+    cr_assert_str_eq(path_at(1, 0x1000), "/app");
+    cr_assert_str_eq(mapping_at(1, 3, 0x5000).module->path, "/parents");
+    cr_assert_str_eq(glance(2, 2, 0).comm, "app");
+    cr_assert_eq(glance(1, 3, 0).comm, glance(1, 1, 0).comm);
+    cr_assert_neq(glance(1, 3, 0).life, glance(1, 1, 0).life);
+}
+
+Test(machine, an_exec_starts_afresh_and_a_new_name_does_not)
+{
+    map_code(1, 0x1000, 0x1000, "/shell");
+    struct task before = machine_task(machine, &(struct sample_record){.pid = 1, .tid = 1}, 0);
+    name(1, 1, "renamed", false);
+    cr_assert_str_eq(path_at(1, 0x1000), "/shell");
+    cr_assert_eq(glance(1, 1, 0).life, before.life);
+
+    name(1, 1, "app", true);
+    struct sample_record in_kernel = {.pid = 1, .tid = 1, .mode = SAMPLE_MODE_KERNEL};
+    struct task during = machine_task(machine, &in_kernel, 0);
+    cr_assert(during.in_exec && !during.code && during.life != before.life);
+    cr_assert_str_eq(during.comm, "app");
+    cr_assert_not(glance(1, 1, 0).in_exec);
+    cr_assert_str_eq(address_space_find(before.code, 0x1000)->module->path, "/shell");
+    task_release(&before);
+    task_release(&during);
+}
+
+Test(machine, a_process_outlives_its_exit_until_its_pid_is_reused)
+{
+    name(1, 1, "init", true);
+    map_code(1, 0x9000, 0x1000, "/init");
+    name(2, 2, "old", true);
+    map_code(2, 0x1000, 0x1000, "/old");
+    uint32_t life = glance(2, 2, 0).life;
+    end_task(2, 2);
+    cr_assert_str_eq(path_at(2, 0x1000), "/old");
+    fork_task((struct task_record){2, 2, 1, 1, false});
+    cr_assert_str_eq(path_at(2, 0x1000), "");
+    cr_assert_str_eq(path_at(2, 0x9000), "/init");
+    cr_assert_str_eq(glance(2, 2, 0).comm, "init");
+    cr_assert_neq(glance(2, 2, 0).life, life);
+}
+
+Test(machine, threads_without_a_name_are_called_as_perf_calls_them)
+{
+    cr_assert_str_eq(glance(0, 0, 0).comm, "swapper");
+    name(1, 5, "worker", false);
+    cr_assert_str_eq(glance(2, 5, 0).comm, ":5", "the tid is now another process's");
+}
+
+Test(machine, a_synthesized_fork_gives_the_child_nothing_of_its_parents)
+{
+    name(1, 1, "shell", false);
+    map_code(1, 0x1000, 0x1000, "/shell");
+    name(2, 2, "app", false);
+    fork_task((struct task_record){2, 2, 1, 1, true});
+    cr_assert_str_eq(path_at(2, 0x1000), "");
+    cr_assert_str_eq(glance(2, 2, 0).comm, "app");
+}
+
+Test(machine, a_mapping_replaces_what_it_overlaps_and_the_rest_keeps_its_offsets)
+{
+    map((struct mapping_record){1, 1, 0x10000, 0x5000, 0x2000, "/old", .executable = true});
+    map_code(1, 0x11000, 0x1000, "/new");
+    map_data(1, 0x13000, 0x1000, "/data");
+    static const char *const pages[] = {"/old", "/new", "/old", "", "/old", ""};
+    for (size_t i = 0; i < COUNT_OF(pages); i++)
+        cr_assert_str_eq(path_at(1, 0x10000 + 0x1000 * i), pages[i]);
+    cr_assert_eq(0x14000 - mapping_at(1, 1, 0x14000).bias, 0x6000);
+    map_code(1, UINT64_MAX - 0xfff, 0x5000, "/top");
+    cr_assert_str_eq(path_at(1, UINT64_MAX - 1), "/top");
+    cr_assert_str_eq(path_at(1, 0), "");
+}
+
+Test(machine, files_are_shared_between_processes_and_anonymous_code_is_not)
+{
+    for (int32_t pid = 1; pid <= 2; pid++) {
+        map_code(pid, 0x1000, 0x1000, "/lib.so");
+        map_code(pid, 0x5000, 0x1000, "//anon");
+    }
+    cr_assert_eq(mapping_at(1, 1, 0x1000).module, mapping_at(2, 2, 0x1000).module);
+    cr_assert_str_eq(path_at(2, 0x5000), "/tmp/perf-2.map");
+    map_data(1, 0x5000, 0x1000, "//anon");
+    cr_assert_str_eq(path_at(1, 0x5000), "/tmp/perf-1.map", "a JIT is only patching its code");
+}
+
+Test(machine, finds_the_mapping_that_holds_a_threads_stack)
+{
+    map_data(1, 0x700000, 0x21000, "[stack]");
+    map_data(1, 0x100000, 0x80000, "//anon");
+    map_data(1, 0x100000, 0x40000, "//anon");
+    cr_assert_eq(glance(1, 1, 0x710000).stack.end, 0x721000);
+    cr_assert_eq(glance(1, 2, 0x110000).stack.end, 0x140000);
+    cr_assert_eq(glance(1, 2, 0x300000).stack.end, 0);
+}
+
+Test(machine, kernel_symbols_come_and_go)
+{
+    struct record record = {RECORD_KERNEL_SYMBOL,
+                            .kernel_symbol = {0xf000, 0x100, "bpf_prog", false}};
+    machine_apply(machine, &record);
+    struct task loaded = machine_task(machine, &(struct sample_record){0}, 0);
+    record.kernel_symbol.removed = true;
+    machine_apply(machine, &record);
+    struct task unloaded = machine_task(machine, &(struct sample_record){0}, 0);
+    cr_assert_str_eq(address_space_find(loaded.kernel_code, 0xf0ff)->module->path, "bpf_prog");
+    cr_assert_null(address_space_find(unloaded.kernel_code, 0xf0ff));
+    task_release(&loaded);
+    task_release(&unloaded);
+}
