@@ -58,21 +58,15 @@ static void end_task(int32_t pid, int32_t tid)
     machine_apply(machine, &(struct record){RECORD_EXIT, .task = {.pid = pid, .tid = tid}});
 }
 
-/* Its address spaces are already released. */
 static struct task glance(int32_t pid, int32_t tid, uint64_t sp)
 {
-    struct task task = machine_task(machine, &(struct sample_record){.pid = pid, .tid = tid}, sp);
-    task_release(&task);
-    return task;
+    return machine_task(machine, &(struct sample_record){.pid = pid, .tid = tid}, sp);
 }
 
 static struct mapping mapping_at(int32_t pid, int32_t tid, uint64_t address)
 {
-    struct task task = machine_task(machine, &(struct sample_record){.pid = pid, .tid = tid}, 0);
-    const struct mapping *found = address_space_find(task.code, address);
-    struct mapping mapping = found ? *found : (struct mapping){0};
-    task_release(&task);
-    return mapping;
+    const struct mapping *found = address_space_find(glance(pid, tid, 0).code, address);
+    return found ? *found : (struct mapping){0};
 }
 
 static const char *path_at(int32_t pid, uint64_t address)
@@ -101,7 +95,8 @@ Test(machine, a_child_has_a_copy_of_the_mappings_and_a_thread_shares_them)
 Test(machine, an_exec_starts_afresh_and_a_new_name_does_not)
 {
     map_code(1, 0x1000, 0x1000, "/shell");
-    struct task before = machine_task(machine, &(struct sample_record){.pid = 1, .tid = 1}, 0);
+    struct task before = glance(1, 1, 0);
+    address_space_retain(before.code);
     name(1, 1, "renamed", false);
     cr_assert_str_eq(path_at(1, 0x1000), "/shell");
     cr_assert_eq(glance(1, 1, 0).life, before.life);
@@ -113,8 +108,7 @@ Test(machine, an_exec_starts_afresh_and_a_new_name_does_not)
     cr_assert_str_eq(during.comm, "app");
     cr_assert_not(glance(1, 1, 0).in_exec);
     cr_assert_str_eq(address_space_find(before.code, 0x1000)->module->path, "/shell");
-    task_release(&before);
-    task_release(&during);
+    address_space_release(before.code);
 }
 
 Test(machine, a_process_outlives_its_exit_until_its_pid_is_reused)
@@ -191,12 +185,9 @@ Test(machine, kernel_symbols_come_and_go)
     struct record record = {RECORD_KERNEL_SYMBOL,
                             .kernel_symbol = {0xf000, 0x100, "bpf_prog", false}};
     machine_apply(machine, &record);
-    struct task loaded = machine_task(machine, &(struct sample_record){0}, 0);
+    cr_assert_str_eq(address_space_find(glance(0, 0, 0).kernel_code, 0xf0ff)->module->path,
+                     "bpf_prog");
     record.kernel_symbol.removed = true;
     machine_apply(machine, &record);
-    struct task unloaded = machine_task(machine, &(struct sample_record){0}, 0);
-    cr_assert_str_eq(address_space_find(loaded.kernel_code, 0xf0ff)->module->path, "bpf_prog");
-    cr_assert_null(address_space_find(unloaded.kernel_code, 0xf0ff));
-    task_release(&loaded);
-    task_release(&unloaded);
+    cr_assert_null(address_space_find(glance(0, 0, 0).kernel_code, 0xf0ff));
 }
