@@ -1,4 +1,5 @@
 fuzz_targets = [
+  'analysis',
   'cfi',
   'perfdata',
   'walk',
