@@ -203,6 +203,8 @@ enum exit_status run_stacks(int argc, char **argv)
     command.folded.lines = naming->lines;
     command.folded.counts_samples = command.common.counts_samples;
     naming->lines |= command.format == FORMAT_PPROF;
+    command.common.session.keeps_addresses =
+        command.format == FORMAT_PPROF || command.folded.addresses;
 
     enum exit_status status = write_stacks(&command);
     ARRAY_FOREACH(summary, &command.summaries)

@@ -59,9 +59,11 @@ void collector_add(struct collector *collector, const struct unwound_sample *sam
 struct translation {
     const struct site_names *names;
     struct profile *profile;
-    uint32_t *locations;  /* by chain entry */
-    struct table modules; /* by module id */
-    struct table strings; /* by the address of a name */
+    bool keeps_addresses;
+    struct table by_names; /* locations without addresses, by their array of names */
+    uint32_t *locations;   /* by chain entry */
+    struct table modules;  /* by module id */
+    struct table strings;  /* by the address of a name */
     ARRAY(struct profile_frame) frames;
 };
 
@@ -93,7 +95,7 @@ static uint32_t add_location(struct translation *translation, uint32_t entry)
 {
     const struct named_site *named = site_names_get(translation->names, chain_entry_site(entry));
     struct profile_location location = {
-        .address = site_name_offset(named->site),
+        .address = translation->keeps_addresses ? site_name_offset(named->site) : 0,
         .module = translate_module(translation, named->site->key.module),
         .flags = chain_entry_is_borrowed(entry) ? LOCATION_BORROWED : 0,
     };
@@ -117,6 +119,21 @@ static uint32_t add_location(struct translation *translation, uint32_t entry)
     return profile_add_location(translation->profile, &location, translation->frames.items);
 }
 
+/* The symbolizer gives all addresses with the same names in a file one array of them. */
+static uint32_t translate_entry(struct translation *translation, uint32_t entry)
+{
+    const struct named_site *named = site_names_get(translation->names, chain_entry_site(entry));
+    const struct module *module = named->site->key.module;
+    if (translation->keeps_addresses || chain_entry_is_borrowed(entry) ||
+        module->kind != MODULE_FILE)
+        return add_location(translation, entry);
+    const void *key = named->names.count ? (const void *)named->names.frames : module;
+    struct table_slot *slot = table_find_or_add(&translation->by_names, (uintptr_t)key);
+    if (!slot->number)
+        slot->number = add_location(translation, entry) + 1;
+    return (uint32_t)slot->number - 1;
+}
+
 static void add_sums(struct translation *translation, const struct profile *sums)
 {
     struct profile *profile = translation->profile;
@@ -124,7 +141,7 @@ static void add_sums(struct translation *translation, const struct profile *sums
     for (uint32_t chain = 1; chain < sums->chains.nodes.count; chain++) {
         uint32_t *location = &translation->locations[chain_leaf(sums, chain)];
         if (!*location)
-            *location = add_location(translation, chain_leaf(sums, chain)) + 1;
+            *location = translate_entry(translation, chain_leaf(sums, chain)) + 1;
         chains[chain] =
             profile_add_call(profile, chains[chain_callers(sums, chain)], *location - 1);
     }
@@ -145,16 +162,18 @@ static void add_sums(struct translation *translation, const struct profile *sums
 }
 
 void collectors_add_to_profile(const struct collectors *collectors, const struct site_names *names,
-                               struct profile *profile)
+                               bool keeps_addresses, struct profile *profile)
 {
     struct translation translation = {
         .names = names,
         .profile = profile,
+        .keeps_addresses = keeps_addresses,
         .locations = allocate(2 * names->by_id.count, sizeof(uint32_t)),
     };
     ARRAY_FOREACH(collector, collectors)
         add_sums(&translation, &collector->sums);
     array_free(&translation.frames);
+    table_free(&translation.by_names);
     table_free(&translation.strings);
     table_free(&translation.modules);
     free(translation.locations);

@@ -10,6 +10,7 @@ struct session_options {
     struct filter filter;
     unsigned threads;
     uint32_t stack_limit; /* use only so many bytes of each dump */
+    bool keeps_addresses; /* in profiles; without them equal names merge, which saves time */
     bool stitch;
     bool detailed; /* gather all that `stats` shows, which takes unwinding the other events too */
     /* Called now and then with bytes read and the input's size (0 if unknown). May be NULL. */

@@ -41,7 +41,7 @@ enum location_flags {
 
 /* One machine frame: a real function, and the calls inlined into it at this address. */
 struct profile_location {
-    uint64_t address; /* the offset in its module; 0 when not known */
+    uint64_t address; /* the offset in its module; 0 when not known or not kept */
     uint32_t module;
     uint16_t flags;                /* enum location_flags */
     uint16_t frame_count;          /* at least 1 */

@@ -178,7 +178,8 @@ static bool add_to_profile(struct reading *reading, struct profile *profile, str
     if (selection->name && !profile_set_event(profile, selection->name,
                                               selection->counts_nanoseconds, reading->path, error))
         return false;
-    collectors_add_to_profile(&reading->collectors, &reading->session->names, profile);
+    collectors_add_to_profile(&reading->collectors, &reading->session->names,
+                              reading->session->options->keeps_addresses, profile);
     profile->lost_samples += reading->tally.summary->lost_samples;
     profile->duration += reading->tally.last_time - reading->tally.first_time;
     return true;

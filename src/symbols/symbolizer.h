@@ -22,7 +22,10 @@ struct source_frame {
 };
 
 struct address_names {
-    /* Innermost inlined call first; the last is the real function. None if it has no name. */
+    /*
+     * Innermost inlined call first; the last is the real function. None if it has no name. Results
+     * that share an array are of one module and have the same count.
+     */
     const struct source_frame *frames;
     uint32_t count;
     uint64_t function_offset; /* of the address within the real function's symbol */

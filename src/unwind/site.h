@@ -1,7 +1,7 @@
 /*
  * A site is one address in one module, as a sampled pc or as a return address, with all that the
  * walk needs to know about it. That is worked out once and shared by all threads, processes and
- * recordings. Sites and rules live as long as their store.
+ * recordings. Sites and rules live as long as the store's caches.
  */
 #pragma once
 
@@ -11,13 +11,14 @@
 
 #include <stdatomic.h>
 
-/* A row in compact form, or the reason why there is none. Equal rules are the same object. */
+/* A row in compact form, or the reason why there is none. */
 struct step_rule {
     enum method method;
     bool stops;           /* there is no step to make, and `outcome` says why */
     enum outcome outcome; /* OUTCOME_COMPLETE in an outermost frame */
     bool signal_frame;
-    bool is_plain; /* the CFA is sp plus an offset, and the return address is saved beside it */
+    bool is_plain; /* the CFA is sp or fp plus an offset, with the return address beside it */
+    int64_t frame_pointer_slot; /* where it saves fp, from the CFA; 0 if not so */
     struct rule cfa;
     int64_t cfa_addend;
     uint8_t return_column;

@@ -1,6 +1,5 @@
 #include "unwind/site_store.h"
 
-#include "base/interner.h"
 #include "process/jit.h"
 #include "unwind/derive.h"
 #include "unwind/module_code.h"
@@ -9,8 +8,6 @@ struct site_store {
     pthread_mutex_t lock; /* never held while a rule is derived */
     struct table sites;
     ARRAY(const struct site *) by_id;
-    struct arena arena;
-    struct interner rules;
     struct table code; /* by module id and machine */
 };
 
@@ -35,8 +32,6 @@ void site_store_destroy(struct site_store *store)
     table_free(&store->code);
     table_free(&store->sites);
     array_free(&store->by_id);
-    interner_free(&store->rules);
-    arena_free(&store->arena);
     pthread_mutex_destroy(&store->lock);
     free(store);
 }
@@ -60,6 +55,9 @@ void site_cache_free(struct site_cache *cache)
     table_free(&cache->sites);
     table_free(&cache->jit_modules);
     table_free(&cache->call_verdicts);
+    table_free(&cache->code);
+    interner_free(&cache->rules);
+    arena_free(&cache->arena);
 }
 
 /* Member by member, since rules are interned as bytes and padding must stay zero. */
@@ -96,55 +94,62 @@ static size_t compact(const struct derivation *derivation, const struct arch *ar
         memset(&rule->registers[count], 0, sizeof(struct rule));
         copy_rule(&rule->registers[count++], &row->registers[number]);
     }
-    rule->is_plain = row->cfa.kind == RULE_REGISTER && row->cfa.base == arch->sp &&
+    rule->is_plain = row->cfa.kind == RULE_REGISTER &&
+                     (row->cfa.base == arch->sp || row->cfa.base == arch->fp) &&
                      row->cfa.offset > 0 && row->cfa_addend == 0 && !row->signal_frame &&
                      rule->return_address.kind == RULE_AT_CFA &&
                      !(rule->specified & REGISTER_BIT(arch->sp));
+    if (row->registers[arch->fp].kind == RULE_AT_CFA)
+        rule->frame_pointer_slot = row->registers[arch->fp].offset;
     return sizeof *rule + count * sizeof(struct rule);
 }
 
 static const struct step_rule *
-keep_rule(struct site_store *store, const struct derivation *derivation, const struct arch *arch)
+keep_rule(struct site_cache *cache, const struct derivation *derivation, const struct arch *arch)
 {
     union rule_storage storage;
-    size_t size = compact(derivation, arch, &storage);
-    uint64_t hash = hash_bytes(&storage, size);
-    pthread_mutex_lock(&store->lock);
-    uint32_t id = intern_hashed(&store->rules, &storage, size, hash);
-    const struct step_rule *rule = interned(&store->rules, id);
-    pthread_mutex_unlock(&store->lock);
-    return rule;
+    uint32_t id = intern(&cache->rules, &storage, compact(derivation, arch, &storage));
+    return interned(&cache->rules, id);
 }
 
-static struct module_code *code_for(struct site_store *store, const struct site_key *key)
+static struct module_code *code_for(struct site_cache *cache, const struct site_key *key)
 {
+    uint64_t identity = (uint64_t)key->arch->elf_machine << 32 | key->module->id;
+    struct module_code *code = table_get(&cache->code, identity);
     enum outcome reason;
-    if (!module_has_code(key, &reason))
-        return NULL;
-    pthread_mutex_lock(&store->lock);
-    struct table_slot *slot =
-        table_find_or_add(&store->code, (uint64_t)key->arch->elf_machine << 32 | key->module->id);
+    if (code || !module_has_code(key, &reason))
+        return code;
+    pthread_mutex_lock(&cache->store->lock);
+    struct table_slot *slot = table_find_or_add(&cache->store->code, identity);
     if (!slot->pointer)
         slot->pointer = module_code_create(key->module, key->arch);
-    struct module_code *code = slot->pointer;
-    pthread_mutex_unlock(&store->lock);
+    code = slot->pointer;
+    pthread_mutex_unlock(&cache->store->lock);
+    table_add(&cache->code, identity)->pointer = code;
     return code;
 }
 
-static struct site *make_site(struct site_store *store, struct site_key key)
+static struct site *make_site(struct site_cache *cache, struct site_key key)
 {
-    struct site made = {.key = key};
+    struct site *site = arena_allocate(&cache->arena, sizeof *site);
+    site->key = key;
     if (key.arch) {
         struct derivation derivation;
-        made.code = code_for(store, &key);
-        derive_site(&made, &derivation);
-        made.rule = keep_rule(store, &derivation, key.arch);
+        site->code = code_for(cache, &key);
+        derive_site(site, &derivation);
+        site->rule = keep_rule(cache, &derivation, key.arch);
     }
+    return site;
+}
+
+/* The store's site for the key. If it has none, `made` (which may be NULL) becomes it. */
+static struct site *share(struct site_store *store, struct site_key key, struct site *made)
+{
     pthread_mutex_lock(&store->lock);
-    struct site *site = site_find(&store->sites, key); /* another thread may have been first */
-    if (!site) {
-        made.id = (uint32_t)store->sites.count;
-        site = memcpy(arena_allocate(&store->arena, sizeof made), &made, sizeof made);
+    struct site *site = site_find(&store->sites, key);
+    if (!site && made) {
+        site = made;
+        site->id = (uint32_t)store->by_id.count;
         table_add(&store->sites, site_key_hash(key))->pointer = site;
         array_push(&store->by_id, site);
     }
@@ -154,11 +159,9 @@ static struct site *make_site(struct site_store *store, struct site_key key)
 
 struct site *site_cache_fetch(struct site_cache *cache, struct site_key key)
 {
-    pthread_mutex_lock(&cache->store->lock);
-    struct site *site = site_find(&cache->store->sites, key);
-    pthread_mutex_unlock(&cache->store->lock);
+    struct site *site = share(cache->store, key, NULL);
     if (!site)
-        site = make_site(cache->store, key);
+        site = share(cache->store, key, make_site(cache, key));
     table_add(&cache->sites, site_key_hash(key))->pointer = site;
     return site;
 }
@@ -181,7 +184,7 @@ const struct step_rule *site_second_rule(struct site_cache *cache, struct site *
     if (!site->second_rule) {
         struct derivation derivation;
         derive_second_rule(site, &derivation);
-        site->second_rule = keep_rule(cache->store, &derivation, site->key.arch);
+        site->second_rule = keep_rule(cache, &derivation, site->key.arch);
     }
     return site->second_rule;
 }

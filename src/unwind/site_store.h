@@ -1,7 +1,7 @@
 /* Makes and owns sites. The store is shared; each thread reaches it through a cache of its own. */
 #pragma once
 
-#include "base/table.h"
+#include "base/interner.h"
 #include "process/module_store.h"
 #include "unwind/site.h"
 
@@ -11,6 +11,9 @@ struct site_cache {
     struct site_store *store;
     struct module_store *modules;
     const struct module *unmapped;
+    struct arena arena;    /* the sites that this cache made, for all to use */
+    struct interner rules; /* likewise */
+    struct table code;
     struct table sites;
     struct table jit_modules;   /* by the address of the load */
     struct table call_verdicts; /* see unwind/call_check.h */
@@ -22,6 +25,7 @@ void site_store_destroy(struct site_store *store);
 const struct site *site_store_get(struct site_store *store, size_t id);
 
 struct site_cache site_cache_make(struct site_store *store, struct module_store *modules);
+/* Ends the life of the store's sites. */
 void site_cache_free(struct site_cache *cache);
 
 static inline uint64_t site_key_hash(struct site_key key)

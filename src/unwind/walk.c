@@ -83,13 +83,25 @@ static bool apply_any_rule(struct walk *walk, size_t depth, struct caller *calle
     return find_return_address(walk, depth, &caller->pc);
 }
 
+/* In a chain of frame pointers, each callee has saved its caller's. */
+static inline bool frame_pointer_of(struct walk *walk, const struct frame *frame, uint64_t *value)
+{
+    const struct frame *callee = frame - frame->site->key.is_return;
+    if (callee == frame || !callee->site->key.is_return || !callee->rule->frame_pointer_slot)
+        return register_value(walk, walk_depth(walk), walk->arch->fp, value);
+    return offset_address(walk, callee->cfa, callee->rule->frame_pointer_slot, value) &&
+           memory_read_word(walk, callee, *value, value);
+}
+
 static inline bool apply_rule(struct walk *walk, struct frame *frame, struct caller *caller)
 {
     const struct step_rule *rule = frame->rule;
     if (!rule->is_plain || !frame->sp)
         return apply_any_rule(walk, walk_depth(walk), caller);
+    uint64_t base = frame->sp;
     uint64_t slot;
-    if (!offset_address(walk, frame->sp, rule->cfa.offset, &frame->cfa) ||
+    if ((rule->cfa.base != walk->arch->sp && !frame_pointer_of(walk, frame, &base)) ||
+        !offset_address(walk, base, rule->cfa.offset, &frame->cfa) ||
         !offset_address(walk, frame->cfa, rule->return_address.offset, &slot))
         return false;
     caller->sp = frame->cfa;
@@ -140,9 +152,10 @@ static inline enum step step(struct walk *walk)
         return STEP_STOPPED;
     caller.pc &= walk->code_address_mask;
 
-    if (!rule->is_plain && !makes_progress(walk, frame, caller))
+    bool plainly_rises = rule->is_plain && frame->sp && caller.sp > frame->sp;
+    if (!plainly_rises && !makes_progress(walk, frame, caller))
         return reject(walk, caller, OUTCOME_BAD_UNWIND_INFO, "the stack would not rise");
-    if (rule->method == METHOD_FRAME_POINTER && frame->cfa % walk->arch->word_size)
+    if (rule->method == METHOD_FRAME_POINTER && (frame->cfa & (walk->arch->word_size - 1U)))
         return reject(walk, caller, OUTCOME_BAD_UNWIND_INFO, "the frame pointer is misaligned");
     struct site *site = site_of(walk, caller.pc, !rule->signal_frame);
     if (!site)
