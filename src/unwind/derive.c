@@ -157,6 +157,8 @@ static void derive_without_cfi(struct site *site, enum cfi_status cfi,
     struct code_function function;
     if (view->function_at(view, site_running_address(site), &function))
         site->function_start = function.start & ~(uint64_t)arch->mode_bit;
+    else if (arch->table_function_start)
+        site->function_start = arch->table_function_start(view, site_running_address(site));
 
     site->returns_from_clone = !site->key.is_return && analyse_clone_return(view, site->address);
 
