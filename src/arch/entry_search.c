@@ -174,8 +174,8 @@ bool find_path_from_called(const struct code_view *code, struct goal goal, struc
          goal.address - start < SEARCH_DISTANCE; start -= code->arch->code_alignment) {
         if (is_called(code, start) && starts_instruction(&reader, start, true)) {
             /* A function that is only called through pointers may start in between. */
-            goal.is_case &= !has_prologue_after(&reader, start, goal.address);
-            goal.is_in_function = goal.is_case;
+            goal.is_in_function = !has_prologue_after(&reader, start, goal.address);
+            goal.is_case &= goal.is_in_function;
             return find_plain_path(code, start, goal, path);
         }
     }

@@ -11,7 +11,8 @@ struct approach {
     struct explorer explorer;
     struct goal goal;
     struct code_function function;
-    bool has_passed_goal; /* the function has code on both sides of it */
+    struct code_function cases; /* where they may lie */
+    bool has_passed_goal;       /* the function has code on both sides of it */
     /* Most jump tables are not read. Instead, code that no jump reaches counts as the cases. */
     ARRAY(uint64_t) unreached;
     bool has_switch;
@@ -23,7 +24,7 @@ static void note_dead_end(struct approach *approach, enum step_result result)
     const struct path *path = &approach->explorer.path;
     const struct arch *arch = approach->explorer.reader.code->arch;
     /* Where switches keep their tables in the code, what follows a jump may be data. */
-    if (!arch->switch_target && function_holds(arch, approach->function, path->address))
+    if (!arch->switch_target && function_holds(arch, approach->cases, path->address))
         array_push(&approach->unreached, path->address);
     /* An indirect jump without a frame may be a tail call. */
     bool frameless = values_equal(path->machine.registers[arch->sp], value_of(arch->sp));
@@ -38,7 +39,7 @@ static void add_case(struct approach *approach, uint64_t address)
 {
     struct explorer *explorer = &approach->explorer;
     struct instruction instruction;
-    while (function_holds(explorer->reader.code->arch, approach->function, address) &&
+    while (function_holds(explorer->reader.code->arch, approach->cases, address) &&
            read_instruction(&explorer->reader, address, &instruction) && instruction.padding)
         address += instruction.length;
     approach->at_switch.address = address;
@@ -78,7 +79,7 @@ static const struct path *approach_goal(struct approach *approach)
             note_dead_end(approach, result);
     }
     if (!approach->has_switch || !goal.is_case ||
-        !(approach->function.size || approach->has_passed_goal || goal.is_in_function))
+        !(approach->cases.size || approach->has_passed_goal))
         return NULL;
     approach->at_switch.address = goal.address;
     approach->at_switch.in_call = goal.is_return;
@@ -90,7 +91,10 @@ bool find_path(const struct code_view *code, uint64_t start, struct goal goal, u
 {
     struct approach approach = {.goal = goal};
     explorer_begin(&approach.explorer, code, start, false, budget);
-    approach.function = approach.explorer.path.function;
+    approach.cases = approach.function = approach.explorer.path.function;
+    if (goal.is_in_function)
+        approach.cases =
+            (struct code_function){.start = start, .size = goal.address - start + !goal.is_return};
     const struct path *found = approach_goal(&approach);
     if (found) {
         *path = *found;

@@ -4,4 +4,6 @@ test_sources += files(
   'arm_recordings_test.c',
   'arm_support.c',
   'arm_test.c',
+  'cfi_agreement_test.c',
+  'x86_test.c',
 )

@@ -1,2 +1,3 @@
 test_sources += files(
+  'walk_test.c',
 )

@@ -163,6 +163,12 @@ static bool describe_zeroing(const struct decoding *decoding)
     return true;
 }
 
+/* It touches a word, which may be a saved register, and leaves it as it was. */
+static bool is_probe(const struct decoding *decoding)
+{
+    return is_immediate(decoding, 1) && decoding->operands[1].imm.value.u == 0;
+}
+
 /* A stack probe loops until sp equals a register. Only its last round matters. */
 static bool describe_comparison(const struct decoding *decoding)
 {
@@ -253,8 +259,10 @@ static bool describe(const struct decoding *decoding)
     case ZYDIS_MNEMONIC_SUB:
     case ZYDIS_MNEMONIC_AND:
         return describe_arithmetic(decoding);
+    case ZYDIS_MNEMONIC_OR:
+        return is_probe(decoding);
     case ZYDIS_MNEMONIC_XOR:
-        return describe_zeroing(decoding);
+        return is_probe(decoding) || describe_zeroing(decoding);
     case ZYDIS_MNEMONIC_CMP:
         return describe_comparison(decoding);
     case ZYDIS_MNEMONIC_PUSH:
