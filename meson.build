@@ -4,7 +4,13 @@ project(
   version: '0.1.0',
   license: 'GPL-3.0-or-later',
   meson_version: '>=1.0',
-  default_options: ['c_std=gnu11', 'buildtype=release', 'warning_level=2'],
+  default_options: [
+    'b_lto=true',
+    'b_lto_threads=4',
+    'buildtype=release',
+    'c_std=gnu11',
+    'warning_level=2',
+  ],
 )
 
 cc = meson.get_compiler('c')
