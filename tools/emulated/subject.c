@@ -45,7 +45,9 @@ caller call_template;
 /* The recording holds none of this code's bytes, so only its frame pointer leads out of it. */
 SEPARATE static bool run_generated_code(void)
 {
-    enum { TEMPLATE_WORDS = 5 };
+    enum {
+        TEMPLATE_WORDS = 5
+    };
     long page = system_call(0, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
                             MAP_PRIVATE | MAP_ANONYMOUS, SYS_mmap);
     // NOLINTNEXTLINE(performance-no-int-to-ptr): mmap's result

@@ -78,7 +78,7 @@ static bool is_landing_exception(struct region code, uint64_t address, const str
 static void mend_landing(struct region code, uint64_t address, struct row *row)
 {
     *row = (struct row){
-        .cfa = {RULE_EXPRESSION},
+        .cfa = {.kind = RULE_EXPRESSION},
         .return_column = AARCH64_LR,
         .is_overwritten = true,
     };

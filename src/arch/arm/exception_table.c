@@ -84,7 +84,7 @@ static bool find_opcodes(const struct code_view *code, uint64_t address, struct 
     } else {
         return false;
     }
-    return opcodes->end <= opcodes->words.size;
+    return opcodes->words.data && opcodes->end <= opcodes->words.size;
 }
 
 static uint32_t next_opcode(struct opcodes *opcodes)
