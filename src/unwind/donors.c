@@ -31,7 +31,7 @@ struct place {
     uint64_t function, cfa;
     uint32_t thread;
     uint32_t saved_words; /* at the last sighting */
-    bool has_returned;    /* since the last sighting */
+    uint32_t returned_at; /* the first position since the last sighting to show a return, or 0 */
     bool has_several_callers;
     uint64_t calls; /* separate times that it was seen to be live */
     uint64_t sightings, loans;
@@ -107,15 +107,17 @@ static void add_sighting(struct donors *donors, struct place *place, uint32_t sa
                          const struct run *sighting)
 {
     struct run *latest = place->latest;
-    bool broken = place->has_returned ||
-                  (saved_words && place->saved_words && saved_words != place->saved_words);
-    place->has_returned = false;
+    bool other_words = saved_words && place->saved_words && saved_words != place->saved_words;
+    bool broken = place->returned_at || other_words;
+    /* Another caller is itself a sign of a return, so it must not decide which record it spoils. */
+    bool foretold = (place->returned_at && place->returned_at < sighting->first) || other_words;
+    place->returned_at = 0;
     place->saved_words = saved_words || broken ? saved_words : place->saved_words;
     place->sightings++;
     if (latest) {
         bool changed = !same_caller(&latest->caller, &sighting->caller);
         bool after_gap = sighting->first > latest->last + 1;
-        struct gap_record *record = broken ? &place->broken : &place->unbroken;
+        struct gap_record *record = (changed ? foretold : broken) ? &place->broken : &place->unbroken;
         record->gaps += after_gap;
         record->changes += after_gap && changed;
         place->has_several_callers |= changed;
@@ -147,6 +149,17 @@ static struct donor_thread *thread_of(struct donors *donors, uint32_t number)
     return donors->threads.items[number];
 }
 
+static void add_live_place(struct donors *donors, uint32_t number, const struct frame *frame,
+                           size_t index)
+{
+    struct donor_thread *thread = donors->threads.items[number];
+    array_push(&thread->live, NULL);
+    struct place **at = thread->live.items + index;
+    memmove(at + 1, at, (thread->live.count - 1 - index) * sizeof *at);
+    *at = place_of(donors, number, frame);
+    (*at)->calls++;
+}
+
 /*
  * Makes the sample's frames the innermost live ones. Those above its reach stay as they were, and
  * those within it that it does not have must have returned.
@@ -158,16 +171,20 @@ static void update_live_places(struct donors *donors, uint32_t number, const str
     size_t kept = thread->live.count;
     while (kept > 0 && thread->live.items[kept - 1]->cfa <= reach)
         kept--;
-    for (; placed > 0 && kept < thread->live.count; placed--, kept++)
-        if (!is_at(thread->live.items[kept], &frames[placed - 1]))
+    for (; placed > 0 && kept < thread->live.count; placed--, kept++) {
+        const struct place *live = thread->live.items[kept];
+        /* Frames above one whose caller was never seen fill a blank, and show no return. */
+        if (!live->latest && frames[placed - 1].cfa > live->cfa)
+            add_live_place(donors, number, &frames[placed - 1], kept);
+        else if (!is_at(live, &frames[placed - 1]))
             break;
-    for (; thread->live.count > kept; thread->live.count--)
-        (*array_last(&thread->live))->has_returned = true;
-    while (placed > 0) {
-        struct place *place = place_of(donors, number, &frames[--placed]);
-        place->calls++;
-        array_push(&thread->live, place);
     }
+    for (; thread->live.count > kept; thread->live.count--) {
+        struct place *place = *array_last(&thread->live);
+        place->returned_at = place->returned_at ? place->returned_at : thread->position;
+    }
+    while (placed > 0)
+        add_live_place(donors, number, &frames[--placed], thread->live.count);
 }
 
 uint32_t donors_observe(struct donors *donors, uint32_t number, const struct frame *frames,
