@@ -6,7 +6,7 @@
 
 enum {
     /* Pages read further ahead than this are faulted in twice rather than kept. */
-    RESIDENT_LOOKAHEAD = 16 << 20,
+    RESIDENT_LOOKAHEAD = 12 << 20,
     HUGE_PAGE_SIZE = 2 << 20,
 };
 
@@ -36,7 +36,7 @@ void windows_free(struct windows *windows)
  * each fault.
  * So neighbours that were given back earlier may be resident again, and are dropped too.
  */
-static void drop_pages(const struct chunk *window)
+static void drop_pages(struct chunk_pool *pool, const struct chunk *window)
 {
     const struct chunk *first = window;
     while (first[-1].is_given_back && window->data - first->data < HUGE_PAGE_SIZE)
@@ -44,14 +44,17 @@ static void drop_pages(const struct chunk *window)
     const struct chunk *last = window;
     while (last[1].is_given_back && last->data - window->data < HUGE_PAGE_SIZE)
         last++;
-    madvise(first->data, (size_t)(last->data - first->data) + last->size, MADV_DONTNEED);
+    if (pool->paging.passed_count == PAGING_DROPS)
+        paging_do(&pool->paging);
+    pool->paging.passed[pool->paging.passed_count++] =
+        (struct bytes){first->data, (size_t)(last->data - first->data) + last->size};
 }
 
 static void give_back(struct chunk_pool *pool, struct chunk *chunk)
 {
     chunk->is_given_back = true;
     if (chunk->is_window)
-        drop_pages(chunk);
+        drop_pages(pool, chunk);
     else
         array_push(&pool->spare, chunk);
 }
@@ -109,7 +112,7 @@ void chunk_pass(struct chunk_pool *pool, struct chunk *chunk)
 {
     if (chunk && chunk->is_window && chunk->holders > 1 &&
         pool->held_window_bytes > RESIDENT_LOOKAHEAD)
-        drop_pages(chunk);
+        drop_pages(pool, chunk);
     chunk_let_go(pool, chunk);
 }
 

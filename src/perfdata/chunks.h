@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/array.h"
-#include "base/bytes.h"
+#include "perfdata/paging.h"
 
 enum {
     CHUNK_BUFFER_SIZE = 512 << 10,
@@ -29,6 +29,7 @@ struct chunk_pool {
     ARRAY(struct chunk *) slabs; /* each an array of buffers that share an allocation */
     ARRAY(struct chunk *) spare;
     ARRAY(struct chunk *) awaiting_release;
+    struct paging paging; /* put off */
 };
 
 /* The windows on one mapped file. */

@@ -16,4 +16,5 @@ core_sources += files(
   'sample.c',
   'side_band.c',
   'source.c',
+  'paging.c',
 )

@@ -212,3 +212,10 @@ void recording_release(struct recording *recording, uint64_t mark)
 {
     chunk_pool_release(&recording->context.pool, mark);
 }
+
+struct paging recording_take_paging(struct recording *recording)
+{
+    struct paging paging = recording->context.pool.paging;
+    recording->context.pool.paging = (struct paging){0};
+    return paging;
+}

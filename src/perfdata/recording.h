@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 #include "base/error.h"
+#include "perfdata/paging.h"
 #include "perfdata/record.h"
 
 struct recording;
@@ -68,3 +69,6 @@ const struct error *recording_damage(const struct recording *recording);
 uint64_t recording_mark(const struct recording *recording);
 /* Promises that no sample yielded before `mark` was taken will be looked at again. */
 void recording_release(struct recording *recording, uint64_t mark);
+
+/* Hands over the work that was put off. If it is not taken, it is done when enough has piled up. */
+struct paging recording_take_paging(struct recording *recording);

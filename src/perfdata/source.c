@@ -62,6 +62,8 @@ static inline void enter_window(struct source *source, struct feed *feed)
     chunk_hold(&source->context->pool, window);
     chunk_pass(&source->context->pool, feed->chunk);
     feed->chunk = window;
+    if (source->context->input.files.count == 1)
+        source->context->pool.paging.coming = (struct bytes){window[1].data, window[1].size};
 }
 
 /* The free space after the feed's bytes, which move to a new buffer when there is little. */

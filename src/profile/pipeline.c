@@ -84,7 +84,9 @@ static struct slot *read_next(struct pipeline *pipeline, size_t worker)
     bool started = start_batch(pipeline, slot);
     if (started)
         feed_batch(pipeline->feed, &slot->batch);
+    struct paging paging = recording_take_paging(pipeline->feed->recording);
     pthread_mutex_unlock(&pipeline->feed_lock);
+    paging_do(&paging);
     return started ? slot : NULL;
 }
 
