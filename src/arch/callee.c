@@ -72,6 +72,8 @@ static void read_callee(struct explorer *explorer, struct callee *callee)
         value_plus(value_of(arch->sp), arch->link_register == NO_REGISTER ? arch->word_size : 0);
     for (const struct path *path; (path = explorer_next(explorer));) {
         struct departure departure;
+        /* A switch to another stack comes back by a way that no path shows. */
+        explorer->incomplete |= path->machine.has_loaded_sp;
         if (explorer_step(explorer, &departure) != STEP_DEPARTED)
             continue;
         if (!departure.is_return || !values_equal(departure.cfa, cfa)) {

@@ -143,9 +143,11 @@ void machine_execute(struct machine *machine, const struct arch *arch, uint64_t 
         if (effect->kind == EFFECT_STORE)
             store(machine, arch, value_plus(read_register(machine, effect->base), effect->offset),
                   read_register(machine, effect->subject), effect->size);
+        else if (effect->subject >= MACHINE_REGISTERS)
+            continue;
         else if (effect->subject == arch->sp)
             change_stack_pointer(machine, arch, address, effect);
-        else if (effect->subject < MACHINE_REGISTERS)
+        else
             machine->registers[effect->subject] = result_of(machine, effect);
     }
     machine_forget(machine, instruction->clobbered & ~REGISTER_BIT(arch->sp));

@@ -183,10 +183,13 @@ static void mend_go_runtime(struct site *site, struct derivation *derivation)
     if (role == GO_ORDINARY || role == GO_INJECTED)
         return;
     struct derivation by_code = {0};
-    if (derive_from_code(site, &by_code))
-        *derivation = by_code;
-    else if (role == GO_SWITCHES && site->key.is_return)
+    bool is_known = derive_from_code(site, &by_code);
+    /* Its frame record stays behind on the old stack. */
+    if (role == GO_SWITCHES && site->key.is_return &&
+        (!is_known || by_code.row.cfa.base == view->arch->fp))
         stop(derivation, OUTCOME_OTHER_STACK);
+    else if (is_known)
+        *derivation = by_code;
 }
 
 static bool derive_from_trampoline(struct site *site, struct derivation *derivation)
@@ -205,6 +208,13 @@ static bool derive_from_trampoline(struct site *site, struct derivation *derivat
     return true;
 }
 
+/* A trampoline's own CFI says what it is, or else describes it as a function without a frame. */
+static bool may_be_trampoline(const struct arch *arch, const struct row *row)
+{
+    return row->signal_frame || (row->cfa.kind == RULE_REGISTER && row->cfa.base == arch->sp &&
+                                 row->cfa.offset <= arch->word_size);
+}
+
 static void derive_from_module(struct site *site, struct derivation *derivation)
 {
     const struct arch *arch = site->key.arch;
@@ -219,7 +229,7 @@ static void derive_from_module(struct site *site, struct derivation *derivation)
                          derive_from_trampoline(site, derivation);
     if (!is_trampoline) {
         enum cfi_status cfi = derive_from_cfi(site, derivation);
-        if (!site->key.is_return && (cfi != CFI_FOUND || derivation->row.signal_frame))
+        if (!site->key.is_return && (cfi != CFI_FOUND || may_be_trampoline(arch, &derivation->row)))
             is_trampoline = derive_from_trampoline(site, derivation);
         if (!is_trampoline && cfi != CFI_FOUND)
             derive_without_cfi(site, cfi, derivation);

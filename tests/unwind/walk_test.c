@@ -170,6 +170,9 @@ Test(walk, a_signal_frame_gives_an_exact_pc)
             [SAVED_PC] = at("tail_called"), [INTERRUPTED] = at("after_pointer"), 0,
             at("after_main")}};
     expect_stack(state, "_start;main;tail_called;restorer;plain");
+    memmove(state.stack, state.stack + 1, SAVED_PC * sizeof *state.stack);
+    state.pc = at("in_sigreturn");
+    expect_stack(state, "_start;main;tail_called;runtime.sigreturn");
     expect_stack(called_from_main("after_restorer", "after_pointer"), "_start;main;after_restorer");
 }
 

@@ -47,9 +47,9 @@ size_t x86_calls_before(struct region code, uint64_t return_address, struct inst
         calls[count++].target =
             return_address + (uint64_t)sign_extend(load_little_endian(end - 4, 4), 32);
     }
-    for (uint8_t length = 2; length <= MIN(before, LONGEST_INDIRECT_CALL); length++) {
+    for (size_t length = 2; length <= MIN(before, LONGEST_INDIRECT_CALL); length++) {
         if (is_indirect_call(end - length, length) && count < capacity) {
-            instruction_begin(&calls[count], length);
+            instruction_begin(&calls[count], (uint8_t)length);
             calls[count++].flow = FLOW_CALL_INDIRECT;
         }
     }

@@ -76,7 +76,7 @@ bool x86_first_case(const struct code_view *code, uint64_t address, uint64_t *ta
     struct region text = code->segment_at(code, address);
     uint64_t table = absolute_table(code, text, address);
     if (table) {
-        *target = signed_at(code, table, code->arch->word_size);
+        *target = (uint32_t)signed_at(code, table, 4); /* such code lies in the low 2 GiB */
     } else {
         table = code->arch->word_size == 8 ? relative_table_64(text, address)
                                            : relative_table_32(code, text, address);
