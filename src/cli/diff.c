@@ -114,7 +114,7 @@ static void write_comparison(const struct diff_command *command, const struct ru
     comparison_make(&comparison, list->runs.items, list->runs.count - 1, command->comparison);
     struct diff diff;
     diff_make(&diff, &comparison, command->top);
-    const struct summary *summary = &(*array_last(&list->loaded))->summary;
+    const struct summary *summary = run_list_last_summary(list);
     switch (command->format) {
     case FORMAT_TEXT:
         diff_write_text(&diff, out);

@@ -35,6 +35,11 @@ enum exit_status run_list_require(struct run_list *list, struct session *session
     return EXIT_UNUSABLE;
 }
 
+const struct summary *run_list_last_summary(const struct run_list *list)
+{
+    return &(*array_last(&list->loaded))->summary;
+}
+
 void run_list_drop_last(struct run_list *list)
 {
     struct loaded_run *loaded = list->loaded.items[--list->loaded.count];

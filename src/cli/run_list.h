@@ -25,5 +25,6 @@ const struct loaded_run *run_list_load(struct run_list *list, struct session *se
 enum exit_status run_list_require(struct run_list *list, struct session *session,
                                   struct common_options *options, const char *path);
 
+const struct summary *run_list_last_summary(const struct run_list *list);
 void run_list_drop_last(struct run_list *list);
 void run_list_free(struct run_list *list);

@@ -15,7 +15,7 @@ enum {
 };
 
 /* Percentages are quotients: one that equals its limit may miss it by this much. */
-static const double ROUNDING = 1e-9;
+#define ROUNDING 1e-9
 
 struct judge {
     struct check_result *result;

@@ -7,7 +7,7 @@
 #include <math.h>
 
 /* A profile with more than this in interruptions is about them, and is judged whole. */
-static const double MOST_INTERRUPTED = 0.5;
+#define MOST_INTERRUPTED 0.5
 
 const char *measure_name(enum measure measure)
 {

@@ -7,7 +7,7 @@
 #include <math.h>
 
 /* Changes below this part of the minimum are listed only when all are asked for. */
-static const double NEGLIGIBLE = 0.1;
+#define NEGLIGIBLE 0.1
 
 struct candidate {
     uint32_t name;

@@ -27,18 +27,18 @@ static void add_to_series(const struct comparison *comparison, struct series *se
         series->now = value;
 }
 
-/* `whole` is the weight that a value of 1 stands for; 0 for what `kept` leaves of each run. */
+/* Values are shares of what `kept` leaves of each run, or else multiples of the weight `whole`. */
 static struct noise_model model_noise(const struct comparison *comparison, const double *kept,
                                       double whole)
 {
     struct noise_model model = {
         .baselines = comparison->baselines,
-        .of_shares = whole == 0,
+        .of_shares = kept != NULL,
         .assumed_noise = comparison->options.noise_percent / 100,
     };
     for (size_t i = 0; i <= comparison->baselines; i++) {
         const struct run *run = &comparison->runs[i];
-        double share = model.of_shares ? 1 / kept[i] : (double)run->weight / whole;
+        double share = kept ? 1 / kept[i] : (double)run->weight / whole;
         double sample = share / run->effective_samples;
         if (i < comparison->baselines)
             model.baseline_sample += sample / (double)comparison->baselines;
@@ -158,7 +158,8 @@ static void set_changes(const struct meter *meter)
             tested += fmax(series->mean, series->now) > comparison->min_change;
         }
     }
-    comparison->noise = model_noise(comparison, meter->kept, comparison->whole);
+    comparison->noise = model_noise(comparison, comparison->options.absolute ? NULL : meter->kept,
+                                    comparison->whole);
     noise_model_fit(&comparison->noise, meter->series[MEASURE_SELF], names, tested);
     comparison->functions = allocate(names, sizeof *comparison->functions);
     for (size_t name = 0; name < names; name++) {

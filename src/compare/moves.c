@@ -15,7 +15,7 @@ enum {
 };
 
 /* Beyond this share, a caller and callee are too much of the program to tell a move from growth. */
-static const double LARGEST_PAIR = 2.0 / 3;
+#define LARGEST_PAIR (2.0 / 3)
 
 struct call {
     uint32_t caller, callee; /* names; the caller of an outermost frame is 0 */

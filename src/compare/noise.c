@@ -5,18 +5,18 @@
 #include <math.h>
 
 /* The chance of a false alarm allowed to each source of noise, for all functions together. */
-static const double ALARM_RATE = 0.001;
+#define ALARM_RATE 0.001
 /* Neighbouring samples resemble each other, so they count as this many times fewer. */
-static const double CORRELATION_FACTOR = 2;
+#define CORRELATION_FACTOR 2.0
 /* Baselines that vary over this many times as much as independent samples would are noisy. */
-static const double NOISY_DISPERSION = 2.5;
+#define NOISY_DISPERSION 2.5
 /* A few runs often understate noise, and its tail is long: they only show that there is some. */
-static const double NOISE_MARKUP = 8;
+#define NOISE_MARKUP 8.0
 /* Standard errors of run-to-run noise that is assumed rather than measured. */
-static const double FLOOR_FACTOR = 3.5;
+#define FLOOR_FACTOR 3.5
 /* The total averages over all functions, so it is assumed to be steadier than the worst one. */
-static const double TOTAL_NOISE_FRACTION = 1.0 / 3;
-static const double TOTAL_ALARM_RATE = 0.005;
+#define TOTAL_NOISE_FRACTION (1.0 / 3)
+#define TOTAL_ALARM_RATE 0.005
 
 void series_add_baseline(struct series *series, size_t index, double value)
 {

@@ -9,7 +9,7 @@ enum {
     NAMES_IN_A_NOTE = 3,
 };
 
-static const double NOTABLE_CUT_CHANGE = 0.05;
+#define NOTABLE_CUT_CHANGE 0.05
 
 typedef bool function_test(const struct comparison *comparison, uint32_t name);
 

@@ -9,7 +9,7 @@ enum {
 };
 
 /* Sums in this fixed point do not depend on the order of their terms. */
-static const double ONE = 0x1p60;
+#define ONE 0x1p60
 
 static uint64_t greatest_common_divisor(uint64_t a, uint64_t b)
 {

@@ -14,7 +14,7 @@ enum {
 };
 
 /* Rounding fractional counts may move this much of the total before the file counts as misread. */
-static const double ROUNDING_ALLOWANCE = 0.01;
+#define ROUNDING_ALLOWANCE 0.01
 
 struct frame {
     struct bytes name;

@@ -21,7 +21,7 @@ enum {
     GZIP_WINDOW_BITS = 16 + MAX_WBITS,
 };
 
-static const size_t LIMIT = (size_t)LIMIT_GIB << 30;
+#define LIMIT ((size_t)LIMIT_GIB << 30)
 
 static bool may_be_recording(struct bytes start)
 {
