@@ -12,10 +12,13 @@
 
 enum {
     NO_CALL = 0,
+    ONE_SIDED_RATIO = 20,
 };
 
 /* Beyond this share, a caller and callee are too much of the program to tell a move from growth. */
 #define LARGEST_PAIR (2.0 / 3)
+#define NEARLY_EVERYTHING 0.9
+#define MUCH_DEARER 2
 
 struct call {
     uint32_t caller, callee; /* names; the caller of an outermost frame is 0 */
@@ -24,7 +27,9 @@ struct call {
 
 /* Amounts by name, on one side. */
 struct account {
-    double unjoined; /* the detours that it hosts, less what returns to its own calls */
+    double unjoined;        /* the detours that it hosts, less what returns to its own calls */
+    double self_in_detours; /* its own, in those of any host */
+    double absorbed;        /* self cost that its detours have here, and lose on the other side */
     double moved[MEASURE_COUNT];
     double partner_amount;
     uint32_t partner;
@@ -33,8 +38,10 @@ struct account {
 /* By node, on one side. */
 struct step {
     uint32_t host; /* a node; 0 outside detours */
-    float paid;    /* the fraction of the cost here that has only moved */
-    float joined;  /* the amount under it that returns to a call that the host made directly */
+    /* The same, but it lasts through common calls, until the host's own calls are met again. */
+    uint32_t anchor;
+    float paid;   /* the fraction of the cost here that has only moved */
+    float joined; /* the amount under it that returns to a call that the host made directly */
 };
 
 struct finder {
@@ -89,12 +96,19 @@ static void list_calls(struct finder *finder)
     }
 }
 
+/* A stray sample or two on the other side does not make a call common to both. */
+static bool is_one_sided(const struct call *call, enum side side)
+{
+    return call->weights[other(side)] <= call->weights[side] / ONE_SIDED_RATIO;
+}
+
+/* Whether, on `side`, the host itself calls the function at `node`. */
 static bool calls_directly(const struct finder *finder, enum side side, uint32_t host, size_t node)
 {
-    const struct table_slot *slot =
-        table_find(&finder->call_indices,
-                   call_key(caller_name(&finder->nodes[host]), finder->nodes[node].name));
-    return slot && finder->calls.items[slot->number].weights[side];
+    uint64_t key = call_key(caller_name(&finder->nodes[host]), finder->nodes[node].name);
+    const struct table_slot *slot = table_find(&finder->call_indices, key);
+    return slot && finder->calls.items[slot->number].weights[side] >
+                       finder->inclusive[other(side)][node] / ONE_SIDED_RATIO;
 }
 
 static void offer_partner(struct account *account, uint32_t partner, double size)
@@ -115,11 +129,17 @@ static void trace_detours(struct finder *finder, enum side side)
             continue;
         if (host && calls_directly(finder, other(side), host, i))
             steps[parent].joined += (float)amount(finder->inclusive[side][i]);
-        else if (!finder->calls.items[finder->node_calls[i]].weights[other(side)])
+        else if (is_one_sided(&finder->calls.items[finder->node_calls[i]], side))
             steps[i].host = host ?: parent;
+        uint32_t anchor = steps[parent].anchor;
+        if (!anchor || !calls_directly(finder, other(side), anchor, i))
+            steps[i].anchor = anchor ?: steps[i].host;
     }
     for (size_t i = finder->node_count; i-- > 1;) {
         uint32_t parent = finder->nodes[i].parent;
+        if (steps[i].host || steps[i].anchor)
+            finder->accounts[side][finder->nodes[i].name].self_in_detours +=
+                amount(finder->comparison->self_weights[side][i]);
         if (steps[i].host == parent && parent) {
             struct account *host = &finder->accounts[side][caller_name(&finder->nodes[parent])];
             double size = amount(finder->inclusive[side][i]);
@@ -143,6 +163,11 @@ static float paid_fraction(const struct finder *finder, enum side side, uint32_t
     double funds =
         fmax(-self_surplus(finder, side, host), 0) + finder->accounts[other(side)][host].unjoined;
     double owed = finder->accounts[side][host].unjoined;
+    /* Shares cannot show how much dearer something has become if it is nearly everything. */
+    const struct comparison *comparison = finder->comparison;
+    if (side == SIDE_NEW && owed > NEARLY_EVERYTHING && !comparison->options.absolute &&
+        comparison->has_total && comparison->total.now > MUCH_DEARER)
+        funds /= comparison->total.now;
     return funds >= owed ? 1 : (float)(funds / owed);
 }
 
@@ -151,6 +176,19 @@ static uint32_t payer(const struct finder *finder, enum side side, uint32_t host
 {
     const struct account *account = &finder->accounts[other(side)][host];
     return account->unjoined > -self_surplus(finder, side, host) ? account->partner : host;
+}
+
+/* What the function at `node` loses on the other side may have become its host's self cost. */
+static void absorb(struct finder *finder, enum side side, size_t node, double self)
+{
+    struct account *accounts = finder->accounts[side];
+    uint32_t name = finder->nodes[node].name;
+    double lost = fmax(self_surplus(finder, side, name), 0);
+    double part = self * fmin(lost / accounts[name].self_in_detours, 1);
+    uint32_t host = caller_name(&finder->nodes[finder->steps[side][node].host]);
+    uint32_t anchor = caller_name(&finder->nodes[finder->steps[side][node].anchor]);
+    accounts[host].absorbed += part;
+    accounts[anchor].absorbed += anchor != host ? part : 0;
 }
 
 static void pay_for_detours(struct finder *finder, enum side side)
@@ -172,12 +210,14 @@ static void pay_for_detours(struct finder *finder, enum side side)
         struct account *account = &finder->accounts[side][node->name];
         double size = amount(finder->inclusive[side][i]);
         double moved = steps[i].joined + (size - steps[i].joined) * steps[i].paid;
-        account->moved[MEASURE_SELF] +=
-            amount(finder->comparison->self_weights[side][i]) * steps[i].paid;
+        double self = amount(finder->comparison->self_weights[side][i]);
+        account->moved[MEASURE_SELF] += self * steps[i].paid;
         if (node->is_outermost)
             account->moved[MEASURE_INCLUSIVE] += moved;
         if (steps[i].host)
             offer_partner(account, payer(finder, side, host), moved);
+        if (self > 0 && (steps[i].host || steps[i].anchor))
+            absorb(finder, side, i, self);
     }
 }
 
@@ -191,7 +231,8 @@ static void find_partial_moves(struct finder *finder, enum side side)
     const struct comparison *comparison = finder->comparison;
     ARRAY_FOREACH(call, &finder->calls) {
         const struct change *caller = &comparison->functions[call->caller].by[MEASURE_SELF];
-        if (!call->weights[SIDE_BASE] || !call->weights[SIDE_NEW] || call->caller == call->callee)
+        if (is_one_sided(call, SIDE_BASE) || is_one_sided(call, SIDE_NEW) ||
+            call->caller == call->callee)
             continue;
         double call_gain = amount(call->weights[side]) - amount(call->weights[other(side)]);
         double self_loss = -self_surplus(finder, side, call->caller);
@@ -256,7 +297,7 @@ static void settle(struct finder *finder, uint32_t name)
         /* Rare calls are missing from either side by chance; the two sides cancel out. */
         double moved = fmax(direction * (now->moved[measure] - before->moved[measure]), 0);
         if (measure == MEASURE_SELF)
-            moved += fmax(direction * (before->unjoined - now->unjoined), 0);
+            moved += (direction > 0 ? before : now)->absorbed;
         change->moved = direction * fmin(moved, fabs(change_size(change)));
     }
     function->partner = (now->partner_amount > before->partner_amount ? now : before)->partner;

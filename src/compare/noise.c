@@ -10,6 +10,9 @@
 #define CORRELATION_FACTOR 2.0
 /* Baselines that vary over this many times as much as independent samples would are noisy. */
 #define NOISY_DISPERSION 2.5
+/* Beyond this they may be, and a small function can then jump as far as one of this share. */
+#define DOUBTFUL_DISPERSION 1.25
+#define SMALL_SHARE 0.1
 /* A few runs often understate noise, and its tail is long: they only show that there is some. */
 #define NOISE_MARKUP 8.0
 /* Standard errors of run-to-run noise that is assumed rather than measured. */
@@ -122,6 +125,8 @@ void noise_model_fit(struct noise_model *model, const struct series *self, size_
     }
     /* A few runs of one noisy function can agree by luck; the whole program's seldom do. */
     model->floor = assumed_floor(model);
+    if (observed > DOUBTFUL_DISPERSION * sampling)
+        model->least_deviation = model->floor * SMALL_SHARE;
     if (sampling > 0 && observed > NOISY_DISPERSION * sampling) {
         double noise = sqrt((observed - NOISY_DISPERSION * sampling) / scale);
         double marked_up = fmin(NOISE_MARKUP * noise, model->assumed_noise);
@@ -142,7 +147,7 @@ double noise_margin(const struct noise_model *model, const struct series *series
 {
     double middle = sensitivity(model, (series->mean + series->now) / 2);
     double sampling = model->sampling_factor * sampling_error(model, middle);
-    double floor = FLOOR_FACTOR * model->floor * middle;
+    double floor = FLOOR_FACTOR * fmax(model->floor * middle, model->least_deviation);
     double spread = model->spread_factor * sqrt(excess_variance(model, series));
     return fmax(sampling, fmax(floor, spread) * prediction_factor(model));
 }

@@ -30,7 +30,8 @@ struct noise_model {
     double new_sample;
 
     /* Set by noise_model_fit(). */
-    double floor;      /* the least relative standard deviation granted to any function */
+    double floor;           /* the least relative standard deviation granted to any function */
+    double least_deviation; /* the same in absolute terms; 0 for a steady program */
     double dispersion; /* of noisy baselines, as a multiple of sampling variance; otherwise 0 */
     double sampling_factor, spread_factor;
 };

@@ -94,6 +94,27 @@ Test(findings, inlining_a_wrapper_around_a_call_that_the_caller_makes_too)
                     "Inlining or naming changed");
 }
 
+Test(findings, inlining_a_function_that_has_callees_of_its_own)
+{
+    assert_harmless(OTHERS "app;main;run;parse 10000\napp;main;run;parse;lex;peek 30000\n",
+                    OTHERS "app;main;run 10000\napp;main;run;lex;peek 30000\n",
+                    "Inlining or naming changed");
+}
+
+Test(findings, a_stray_sample_does_not_hide_a_change_of_names)
+{
+    assert_harmless("app;_start;libc;main;work 10000\n",
+                    "app;[app];libc;[app];[app] 9996\napp;_start;loader 4\n",
+                    "Inlining or naming changed");
+}
+
+Test(findings, a_replacement_that_swamps_the_program_is_a_regression)
+{
+    const char *out = compare(1, "app;main;quick_sort 9500\napp;main;io 500\n",
+                              "app;main;bubble_sort 500000\napp;main;io 500\n");
+    assert_contains(out, "bubble_sort grew");
+}
+
 Test(findings, inlining_at_one_of_two_call_sites)
 {
     assert_harmless(OTHERS "app;main;parse 10000\napp;main;parse;lex 30000\n",
