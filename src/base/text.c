@@ -56,7 +56,8 @@ void text_append_printable(struct text *text, const char *name, size_t size)
         text_append_number(text, bytes[i], 16, 2, '0');
         copied = ++i;
     }
-    text_append(text, bytes + copied, size - copied);
+    if (copied < size)
+        text_append(text, bytes + copied, size - copied);
 }
 
 void text_drain(struct text *text, FILE *out)
