@@ -81,6 +81,10 @@ struct arch {
     /* Optional: where the FLOW_SWITCH at `address` goes for each index, until it returns false. */
     bool (*switch_target)(struct region code, uint64_t address, size_t index, uint64_t *target);
 
+    /* Optional: a faster `decode` that may fill in only the length, the flow and its target. */
+    bool (*decode_flow)(const struct arch *arch, struct bytes bytes, uint64_t address,
+                        struct instruction *instruction);
+
     /* Optional: a case of the FLOW_JUMP_INDIRECT at `address`, if it is seen to use a jump table.
      */
     bool (*first_case)(const struct code_view *code, uint64_t address, uint64_t *target);

@@ -1,6 +1,6 @@
 #include "arch/callee.h"
 
-#include "arch/explorer.h"
+#include "arch/frames.h"
 
 enum {
     MAX_DEPTH = 3,
@@ -68,8 +68,7 @@ static register_set changed_registers(const struct path *path, const struct arch
 static void read_callee(struct explorer *explorer, struct callee *callee)
 {
     const struct arch *arch = explorer->reader.code->arch;
-    struct value cfa =
-        value_plus(value_of(arch->sp), arch->link_register == NO_REGISTER ? arch->word_size : 0);
+    struct value cfa = entry_cfa(arch);
     for (const struct path *path; (path = explorer_next(explorer));) {
         struct departure departure;
         /* A switch to another stack comes back by a way that no path shows. */

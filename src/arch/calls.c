@@ -33,7 +33,8 @@ struct call_site analyse_call_site(const struct code_view *code, uint64_t return
 struct reach {
     struct code_reader reader;
     uint64_t first, last;
-    struct table seen;
+    unsigned steps;
+    struct table seen;        /* the addresses that branches lead to, taken or not */
     ARRAY(uint64_t) branches; /* yet to be followed in this function */
     ARRAY(uint64_t) exits;    /* from the functions read so far */
 };
@@ -57,8 +58,9 @@ static bool run_may_reach(struct reach *reach, struct code_function function, ui
 {
     const struct arch *arch = reach->reader.code->arch;
     struct instruction instruction;
-    while (is_new(reach, address)) {
-        if (is_goal(reach, address) || reach->seen.count > BUDGET ||
+    bool goes_on = is_new(reach, address);
+    while (goes_on) {
+        if (is_goal(reach, address) || ++reach->steps > BUDGET ||
             !read_instruction(&reach->reader, address, &instruction) ||
             instruction.flow == FLOW_JUMP_INDIRECT || instruction.flow == FLOW_JUMP_AWAY ||
             instruction.flow == FLOW_SWITCH || instruction.conditional_next)
@@ -74,8 +76,8 @@ static bool run_may_reach(struct reach *reach, struct code_function function, ui
         address += instruction.length;
         bool ends_in_call =
             is_call(&instruction) && function.size && !function_holds(arch, function, address);
-        if (!falls_through(&instruction) || ends_in_call)
-            break;
+        goes_on = falls_through(&instruction) && !ends_in_call &&
+                  (!instruction.conditional || is_new(reach, address));
     }
     return false;
 }
@@ -92,7 +94,8 @@ static bool seems_to_jump_to(const struct code_view *code, struct code_function 
 
 bool analyse_may_reach(const struct code_view *code, uint64_t target, uint64_t first, uint64_t last)
 {
-    struct reach reach = {.reader.code = code, .first = first, .last = last};
+    struct reach reach = {
+        .reader = {.code = code, .flow_only = true}, .first = first, .last = last};
     struct instruction instruction;
     if (code->arch->add_mode)
         target = code->arch->add_mode(code, target);

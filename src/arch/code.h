@@ -7,6 +7,7 @@
 struct code_reader {
     const struct code_view *code;
     struct region segment;
+    bool flow_only; /* effects and padding are not needed */
 };
 
 static inline uint64_t without_mode(const struct arch *arch, uint64_t address)
@@ -22,6 +23,8 @@ static inline bool read_instruction(struct code_reader *reader, uint64_t address
     if (!region_from(reader->segment, plain).size)
         reader->segment = code->segment_at(code, plain);
     struct bytes bytes = region_from(reader->segment, plain);
+    if (reader->flow_only && code->arch->decode_flow)
+        return code->arch->decode_flow(code->arch, bytes, address, instruction);
     return bytes.size && code->arch->decode(bytes, address, instruction);
 }
 

@@ -1,4 +1,4 @@
-/* The two ways to derive a row from code.  */
+/* The two ways to derive a row from code. */
 #pragma once
 
 #include "arch/explorer.h"
@@ -25,9 +25,8 @@ struct goal {
     bool shuns_fp;       /* the row must not depend on the frame pointer */
     bool is_in_function; /* that the search starts at, though its extent is not known */
     bool is_near_entry;  /* look no further back than a prologue is long */
-    bool is_near_exit;   /* or else of no interest */
-    bool
-        is_case; /* the code from it ends in indirect jumps with sp unchanged, as a switch's does */
+    bool is_near_exit;   /* look no further ahead than an epilogue is long */
+    bool is_case;        /* like a switch's, its code ends in an indirect jump with sp unchanged */
 };
 
 /*

@@ -7,6 +7,7 @@
 
 #include <criterion/criterion.h>
 #include <elf.h>
+#include <inttypes.h>
 
 static struct test_code code_of(const struct arch *arch, struct pattern bytes)
 {
@@ -59,6 +60,23 @@ Test(x86, decodes_32_bit_code)
         {"int $0x80", 0x80cd, "eax=?; system call"},
     };
     expect_decodings(&arch_i386, 0, decodings, COUNT_OF(decodings));
+}
+
+Test(x86, the_fast_decoding_gives_the_same_flow)
+{
+    uint64_t seed = 1;
+    for (int i = 0; i < 100000; i++) {
+        const struct arch *arch = i % 2 ? &arch_i386 : &arch_x86_64;
+        const uint64_t words[] = {next_random(&seed), next_random(&seed)};
+        struct bytes bytes = {(const uint8_t *)words, sizeof words};
+        struct instruction full;
+        struct instruction fast;
+        if (arch->decode(bytes, 0, &full) &&
+            !(x86_decode_flow(arch, bytes, 0, &fast) && fast.length == full.length &&
+              fast.flow == full.flow && fast.target == full.target &&
+              fast.conditional == full.conditional))
+            cr_assert_fail("%016" PRIx64, words[0]);
+    }
 }
 
 /* Zydis is the oracle for the hand-made matching of calls. */

@@ -321,25 +321,53 @@ static bool moves_to_itself(const struct instruction *instruction)
            effect->subject == effect->base && effect->offset == 0;
 }
 
-bool x86_decode(const struct arch *arch, struct bytes bytes, uint64_t address,
-                struct instruction *instruction)
+static bool changes_flow(const ZydisDecodedInstruction *zydis)
+{
+    ZydisInstructionCategory category = zydis->meta.category;
+    return zydis->meta.branch_type != ZYDIS_BRANCH_TYPE_NONE ||
+           category == ZYDIS_CATEGORY_COND_BR || category == ZYDIS_CATEGORY_INTERRUPT ||
+           category == ZYDIS_CATEGORY_SYSCALL || category == ZYDIS_CATEGORY_SYSTEM ||
+           category == ZYDIS_CATEGORY_MISC;
+}
+
+static bool decode(const struct arch *arch, struct bytes bytes, uint64_t address, bool flow_only,
+                   struct instruction *instruction)
 {
     bool wide = arch->word_size == 8;
     ZydisDecoder decoder;
     ZydisDecoderInit(&decoder, wide ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
                      wide ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
+    ZydisDecoderContext context;
     struct decoding decoding;
-    if (!bytes.size || !ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes.data, bytes.size,
-                                                            &decoding.zydis, decoding.operands)))
+    if (!bytes.size || !ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, &context, bytes.data,
+                                                                   bytes.size, &decoding.zydis)))
         return false;
     uint8_t length = decoding.zydis.length;
+    instruction_begin(instruction, length);
+    if (flow_only && !changes_flow(&decoding.zydis))
+        return true;
+    memset(decoding.operands, 0, 2 * sizeof *decoding.operands); /* these are always looked at */
+    if (!ZYAN_SUCCESS(ZydisDecoderDecodeOperands(&decoder, &context, &decoding.zydis,
+                                                 decoding.operands, decoding.zydis.operand_count)))
+        return false;
     decoding.arch = arch;
     decoding.following = (struct bytes){bytes.data + length, bytes.size - length};
     decoding.next = address + length;
     decoding.result = instruction;
-    instruction_begin(instruction, length);
     if (!describe(&decoding))
         clobber_outputs(&decoding);
     instruction->padding |= moves_to_itself(instruction);
     return true;
+}
+
+bool x86_decode(const struct arch *arch, struct bytes bytes, uint64_t address,
+                struct instruction *instruction)
+{
+    return decode(arch, bytes, address, false, instruction);
+}
+
+bool x86_decode_flow(const struct arch *arch, struct bytes bytes, uint64_t address,
+                     struct instruction *instruction)
+{
+    return decode(arch, bytes, address, true, instruction);
 }
