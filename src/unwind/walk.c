@@ -167,10 +167,13 @@ static inline enum step step(struct walk *walk)
     return STEP_TAKEN;
 }
 
-static bool may_be_wrong_rule(enum step last, enum outcome outcome)
+static bool may_be_wrong_rule(const struct walk *walk, enum step last)
 {
-    return last == STEP_REJECTED || outcome == OUTCOME_BELOW_STACK ||
-           outcome == OUTCOME_UNKNOWN_REGISTER || outcome == OUTCOME_BAD_UNWIND_INFO;
+    /* A CFA that an expression finds in the red zone was put there on purpose, as in OpenSSL. */
+    if (last == STEP_STOPPED && walk->outcome == OUTCOME_BELOW_STACK)
+        return array_last(walk->frames)->rule->cfa.kind == RULE_REGISTER;
+    return last == STEP_REJECTED || walk->outcome == OUTCOME_UNKNOWN_REGISTER ||
+           walk->outcome == OUTCOME_BAD_UNWIND_INFO;
 }
 
 /* On every CPU the result of a system call is in register 0. */
@@ -237,8 +240,7 @@ void walk_user_stack(struct site_cache *sites, const struct walk_input *input, u
     enum step last = can_begin(&walk) ? STEP_TAKEN : STEP_STOPPED;
     while (last == STEP_TAKEN) {
         last = step(&walk);
-        if (last != STEP_TAKEN && may_be_wrong_rule(last, walk.outcome) &&
-            step_by_second_rule(&walk))
+        if (last != STEP_TAKEN && may_be_wrong_rule(&walk, last) && step_by_second_rule(&walk))
             last = STEP_TAKEN;
         if (walk_depth(&walk) == WALK_MAX_FRAMES) {
             walk.outcome = OUTCOME_BAD_UNWIND_INFO;
