@@ -189,3 +189,15 @@ Test(aarch64, takes_slots_from_the_loads_at_the_end_of_a_scalable_epilogue)
     arch->mend_cfi(code, TEST_CODE_ADDRESS + 4, &row);
     cr_expect_str_eq(describe_row(arch, &row), "cfa=sp+0 x19=[sp+0] x30=[sp+8]");
 }
+
+Test(aarch64, gives_the_wrapper_of_main_a_caller_though_it_shares_the_cfi_of_start)
+{
+    /* mov x4, #0; bl abort; nop; b main */
+    static const uint32_t words[] = {0xd2800004, 0x97ffffa4, 0xd503201f, 0x17ffffda};
+    struct region code = test_code_of(arch, words, COUNT_OF(words)).segment;
+    for (uint64_t offset = 0; offset < code.size; offset += 4) {
+        struct row row = {.registers[AARCH64_LR].kind = RULE_UNDEFINED};
+        arch->mend_cfi(code, TEST_CODE_ADDRESS + offset, &row);
+        cr_expect_eq(row.registers[AARCH64_LR].kind, offset < 8 ? RULE_UNDEFINED : RULE_SAME);
+    }
+}

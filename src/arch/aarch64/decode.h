@@ -20,6 +20,18 @@ static inline bool a64_is_hint(uint32_t word)
     return (word & 0xfffff01f) == A64_NOP;
 }
 
+/* b */
+static inline bool a64_is_jump(uint32_t word)
+{
+    return bit_field(word, 31, 26) == 0x05;
+}
+
+/* bl */
+static inline bool a64_is_call(uint32_t word)
+{
+    return bit_field(word, 31, 26) == 0x25;
+}
+
 /* The "loads and stores" group of encodings. */
 bool a64_decode_memory(uint32_t word, struct instruction *instruction);
 

@@ -41,6 +41,18 @@ static void mend_resolver(struct row *row)
         row->registers[AARCH64_LR].kind = RULE_SAME;
 }
 
+/* __wrap_main, a no-op and a jump to main, lies after the last call of _start and shares its CFI.
+ */
+static bool is_main_wrapper(struct region code, uint64_t address, const struct row *row)
+{
+    if (row->registers[AARCH64_LR].kind != RULE_UNDEFINED || address % A64_LENGTH)
+        return false;
+    uint64_t start = a64_is_hint(a64_word_at(code, address)) ? address : address - A64_LENGTH;
+    return a64_is_call(a64_word_at(code, start - A64_LENGTH)) &&
+           a64_is_hint(a64_word_at(code, start)) &&
+           a64_is_jump(a64_word_at(code, start + A64_LENGTH));
+}
+
 static bool is_empty_function(struct region code, uint64_t address)
 {
     uint32_t first = a64_word_at(code, address);
@@ -132,6 +144,8 @@ void aarch64_mend_cfi(struct region code, uint64_t address, struct row *row)
 {
     if (is_resolver(code, address, row))
         mend_resolver(row);
+    else if (is_main_wrapper(code, address, row))
+        row->registers[AARCH64_LR].kind = RULE_SAME;
     else if (is_landing_exception(code, address, row))
         mend_landing(code, address, row);
     else if (row->registers[AARCH64_LR].kind == RULE_AT_EXPRESSION && !row->signal_frame)

@@ -35,15 +35,14 @@ static bool is_fiber_end(struct region code, uint64_t address)
     return a64_is_hint(a64_word_at(code, address)) &&
            a64_word_at(code, address + 4) == 0xaa1303e0 &&
            (a64_word_at(code, address + 8) & 0xff00001f) == 0xb5000000 &&
-           bit_field(a64_word_at(code, address + 12), 31, 26) == 0x05;
+           a64_is_jump(a64_word_at(code, address + 12));
 }
 
 /* Into Go's goexit: mov x0, x0; bl goexit1 */
 static bool is_goroutine_end(struct region code, uint64_t address)
 {
     const uint32_t mov_x0_x0 = 0xaa0003e0;
-    return a64_word_at(code, address - 4) == mov_x0_x0 &&
-           bit_field(a64_word_at(code, address), 31, 26) == 0x25;
+    return a64_word_at(code, address - 4) == mov_x0_x0 && a64_is_call(a64_word_at(code, address));
 }
 
 /* clone's child exits with whatever the thread's function returns. */
