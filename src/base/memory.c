@@ -10,6 +10,7 @@
 enum {
     PAGE_SIZE = 4096,
     LARGE_BLOCK = 32 * 1024,
+    HUGE_BLOCK = 16 * 1024 * 1024, /* may be sized by a damaged file, and never be used */
 };
 
 void out_of_memory(void)
@@ -34,7 +35,7 @@ void *allocate(size_t count, size_t item_size)
      */
     size_t size = count * item_size;
     size_t skipped = -(uintptr_t)memory % PAGE_SIZE;
-    if (size >= LARGE_BLOCK)
+    if (size >= LARGE_BLOCK && size <= HUGE_BLOCK)
         madvise(memory + skipped, (size - skipped) / PAGE_SIZE * PAGE_SIZE, MADV_POPULATE_WRITE);
     return memory;
 }

@@ -23,6 +23,7 @@ struct writer {
     /* By the profile's ids, the numbers in the file. */
     uint32_t *mapping_ids, *location_ids, *thread_ranks;
     uint32_t *chain_ranks;
+    struct table labelled; /* by thread and outcome, the first sample with those labels */
 };
 
 struct function_key {
@@ -221,6 +222,15 @@ static void add_labels(struct writer *writer, const struct profile_stack *stack,
                        Pprof__Sample *sample)
 {
     const struct profile_thread *thread = profile_thread(writer->profile, stack->thread);
+    struct table_slot *slot =
+        table_find_or_add(&writer->labelled, (uint64_t)stack->thread << 32 | stack->outcome);
+    const Pprof__Sample *alike = slot->pointer;
+    if (alike) {
+        sample->labels = alike->labels;
+        sample->n_labels = alike->n_labels;
+        return;
+    }
+    slot->pointer = sample;
     ALLOCATE_ITEMS(writer, sample->labels, MAX_LABELS);
     Pprof__Label *label = add_label(writer, sample, PPROF_COMM_LABEL);
     label->text = add_profile_string(writer, thread->comm);
@@ -266,6 +276,7 @@ static void add_samples(struct writer *writer)
         pprof__sample__init(sample);
         fill_sample(writer, &profile->stacks.items[ids[i]], sample);
     }
+    table_free(&writer->labelled);
 }
 
 static Pprof__ValueType *add_value_type(struct writer *writer, const char *name, const char *unit)
@@ -316,7 +327,7 @@ static void write_gzipped(const uint8_t *data, size_t size, FILE *out)
     if (!compressor)
         out_of_memory();
     size_t room = libdeflate_gzip_compress_bound(compressor, size);
-    uint8_t *compressed = allocate(room, 1);
+    uint8_t *compressed = reallocate(NULL, room, 1);
     fwrite(compressed, 1, libdeflate_gzip_compress(compressor, data, size, compressed, room), out);
     free(compressed);
     libdeflate_free_compressor(compressor);

@@ -10,6 +10,7 @@ core_sources += files(
   'dwarf/function_name.c',
   'dwarf/functions.c',
   'dwarf/gcc_spelling.c',
+  'dwarf/line_files.c',
   'dwarf/line_table.c',
   'dwarf/reader.c',
   'dwarf/sections.c',

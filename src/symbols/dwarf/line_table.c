@@ -1,5 +1,5 @@
 /*
- * File names come from libdw, but the rows are decoded here: libdw sorts all sequences into one,
+ * The rows are decoded here because libdw sorts all sequences into one,
  * where the rows of code that the linker dropped, left near address 0, mingle with live ones.
  */
 #include "symbols/dwarf/line_table.h"
@@ -7,6 +7,7 @@
 #include "base/sorted.h"
 
 struct line_program {
+    struct line_header header;
     struct cursor code;
     const uint8_t *operand_counts; /* of the standard opcodes, from 1 */
     uint8_t instruction_size, line_range, opcode_base;
@@ -34,6 +35,7 @@ static bool read_header(struct line_program *program, struct cursor section)
     program->line_range = cursor_u8(&header);
     program->opcode_base = cursor_u8(&header);
     program->operand_counts = cursor_take(&header, program->opcode_base - 1U);
+    program->header = (struct line_header){header, version, offset_size};
     return !header.failed && version >= 2 && version <= 5 && program->line_range;
 }
 
@@ -114,36 +116,13 @@ static void run_opcode(struct line_table *table, struct line_program *program)
     }
 }
 
-static void read_file_names(struct line_table *table, struct unit *unit, struct arena *memory)
-{
-    Dwarf_Files *files;
-    size_t count;
-    const char *const *directories;
-    size_t directory_count;
-    if (dwarf_getsrcfiles(&unit->root, &files, &count) != 0 ||
-        dwarf_getsrcdirs(files, &directories, &directory_count) != 0)
-        return;
-    const char *directory = directory_count ? directories[0] : NULL; /* where the compiler ran */
-    for (size_t i = 0; i < count; i++) {
-        const char *path = dwarf_filesrc(files, i, NULL, NULL);
-        if (path && strcmp(path, "???") == 0) { /* libdw's file 0 before DWARF 5 */
-            path = NULL;
-        } else if (path && *path != '/' && directory && *directory == '/') {
-            char *absolute = format_string("%s/%s", directory, path);
-            path = arena_copy_string(memory, absolute);
-            free(absolute);
-        }
-        array_push(&table->files, path);
-    }
-}
-
 void line_table_read(struct line_table *table, struct unit *unit, struct arena *memory)
 {
     struct line_program program = {.row = initial_row};
     uint64_t offset = die_number(&unit->root, DW_AT_stmt_list);
     if (!read_header(&program, debug_section_cursor(&unit->sections, DEBUG_LINE, offset)))
         return;
-    read_file_names(table, unit, memory);
+    table->files = line_files_read(program.header, unit, memory);
     while (program.code.left)
         run_opcode(table, &program);
     range_map_seal(&table->ranges);

@@ -1,8 +1,7 @@
 /* One unit's source positions. All zeroes is an empty table. */
 #pragma once
 
-#include "base/arena.h"
-#include "symbols/dwarf/unit.h"
+#include "symbols/dwarf/line_files.h"
 
 struct source_position {
     const char *file; /* NULL when unknown */
@@ -19,7 +18,7 @@ struct line_sequence {
 };
 
 struct line_table {
-    ARRAY(const char *) files;
+    struct line_files files;
     ARRAY(struct line_row) rows;
     ARRAY(struct line_sequence) sequences;
     struct range_map ranges; /* to sequences */
