@@ -56,8 +56,9 @@ static void dereference(struct evaluation *state, size_t size)
     uint64_t value = 0;
     if (size == 0 || size > state->target->address_size)
         cursor_fail(&state->program);
-    if (!state->program.failed)
-        state->refused = !state->target->read_memory(state->target->context, address, size, &value);
+    if (state->program.failed)
+        return;
+    state->refused = !state->target->read_memory(state->target->context, address, size, &value);
     push(state, value);
 }
 
@@ -73,13 +74,13 @@ static void jump(struct evaluation *state, bool taken)
 
 static uint64_t divide(struct evaluation *state, uint8_t opcode, uint64_t a, uint64_t b)
 {
-    if (b == 0) {
+    int64_t divisor = as_signed(state, b);
+    if (divisor == 0) {
         cursor_fail(&state->program);
         return 0;
     }
     if (opcode == DW_OP_mod)
         return a % b;
-    int64_t divisor = as_signed(state, b);
     return divisor == -1 ? -a : (uint64_t)(as_signed(state, a) / divisor);
 }
 

@@ -230,6 +230,7 @@ static unsigned usable_cores(void)
 }
 
 /* Gives each of the two parsers its input. */
+/* NOLINTNEXTLINE(readability-non-const-parameter): argp sets the type */
 static error_t share_inputs(int key, char *argument, struct argp_state *state)
 {
     (void)argument;

@@ -16,6 +16,7 @@ static const struct argp_option option_list[] = {
     {0},
 };
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): argp sets the type */
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     (void)argument;

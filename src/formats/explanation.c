@@ -156,7 +156,8 @@ static bool explain_samples(struct sample_sink *sink, const struct unwound_sampl
                             size_t count)
 {
     struct explanation *explanation = (struct explanation *)sink;
-    for (const struct unwound_sample *sample = samples; sample < samples + count; sample++) {
+    for (size_t index = 0; index < count; index++) {
+        const struct unwound_sample *sample = &samples[index];
         struct writer writer = {.explanation = explanation, .sample = sample};
         append_heading(&writer);
         for (size_t i = 0; i < sample->walk.frame_count; i++) {

@@ -260,7 +260,8 @@ void stats_write_text(const struct summary *summary, const struct profile *profi
         return;
     write_outcomes(summary, out);
     write_advice(summary, out);
-    write_forecast(&summary->forecast, out);
+    if (has_unwound_samples(summary->outcomes))
+        write_forecast(&summary->forecast, out);
     write_large_frames(summary, out);
     if (truncated_count(summary->outcomes)) {
         write_culprits(profile, GROUP_BY_FUNCTION, "Last function", out);

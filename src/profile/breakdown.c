@@ -72,12 +72,13 @@ static struct groups sum_processes(const struct groups *threads)
     const struct group **namers = allocate(threads->count, sizeof(const struct group *));
     ARRAY_FOREACH(thread, threads) {
         uint32_t index = intern(&pids, &thread->pid, sizeof thread->pid);
-        if (index == processes.count)
-            array_push(&processes, (struct group){.pid = thread->pid, .tid = -1});
+        array_resize(&processes, interner_count(&pids));
         if (!namers[index] || names_process_better(thread, namers[index]))
             namers[index] = thread;
         struct group *process = &processes.items[index];
         process->name = namers[index]->name;
+        process->pid = thread->pid;
+        process->tid = -1;
         for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
             add_to_group(process, outcome, thread->samples[outcome], thread->weights[outcome]);
     }
@@ -93,7 +94,7 @@ struct groups break_down(const struct profile *profile, enum grouping grouping)
     ARRAY_FOREACH(stack, &profile->stacks) {
         struct group_key key = key_of(profile, stack, grouping);
         uint32_t index = intern(&keys, &key, sizeof key);
-        if (index == groups.count)
+        if (!groups.items || index == groups.count)
             array_push(
                 &groups,
                 (struct group){.name = key.name, .file = key.file, .pid = key.pid, .tid = key.tid});

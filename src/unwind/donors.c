@@ -117,7 +117,8 @@ static void add_sighting(struct donors *donors, struct place *place, uint32_t sa
     if (latest) {
         bool changed = !same_caller(&latest->caller, &sighting->caller);
         bool after_gap = sighting->first > latest->last + 1;
-        struct gap_record *record = (changed ? foretold : broken) ? &place->broken : &place->unbroken;
+        struct gap_record *record =
+            (changed ? foretold : broken) ? &place->broken : &place->unbroken;
         record->gaps += after_gap;
         record->changes += after_gap && changed;
         place->has_several_callers |= changed;
@@ -187,17 +188,17 @@ static void update_live_places(struct donors *donors, uint32_t number, const str
         add_live_place(donors, number, &frames[--placed], thread->live.count);
 }
 
-uint32_t donors_observe(struct donors *donors, uint32_t number, const struct frame *frames,
+uint32_t donors_observe(struct donors *donors, uint32_t thread, const struct frame *frames,
                         size_t count, bool is_complete)
 {
-    struct donor_thread *thread = thread_of(donors, number);
-    uint32_t position = ++thread->position;
+    struct donor_thread *seen = thread_of(donors, thread);
+    uint32_t position = ++seen->position;
     size_t placed = placed_frames(frames, count);
     if (placed == 0)
         return position;
-    update_live_places(donors, number, frames, placed,
+    update_live_places(donors, thread, frames, placed,
                        is_complete ? UINT64_MAX : frames[placed - 1].cfa);
-    struct place **places = array_last(&thread->live); /* frame i is at places[-i] */
+    struct place **places = array_last(&seen->live); /* frame i is at places[-i] */
     for (size_t i = 0; i < placed && i + 1 < count; i++) {
         /* A signal interrupts anywhere, so its frame's caller says nothing of the next one's. */
         if (frames[i].rule->signal_frame)

@@ -1,3 +1,4 @@
 test_sources += files(
+  'donors_test.c',
   'walk_test.c',
 )
