@@ -72,7 +72,7 @@ struct call_site {
 struct call_site analyse_call_site(const struct code_view *code, uint64_t return_address);
 
 /*
- * Whether a call to `target` can get into the code from `first` to `last` with no further call: by
+ * Whether a call to `target` can get into the bytes from `first` to `last` with no further call: by
  * branches, tail calls or stubs. For code in another module, both are 0. True when in doubt.
  */
 bool analyse_may_reach(const struct code_view *code, uint64_t target, uint64_t first,

@@ -1,12 +1,7 @@
 #include "unwind/call_check.h"
 
-#include "base/numbers.h"
 #include "cfi/interpreter.h"
 #include "unwind/module_code.h"
-
-enum {
-    LONGEST_CALL = 4, /* from the start of a call to its last byte, for the usual ones */
-};
 
 enum verdict {
     VERDICT_LEADS = 1,
@@ -33,9 +28,7 @@ static bool leads_by_jumps(const struct site *caller, const struct site *callee)
     if (caller->key.module != callee->key.module)
         return analyse_may_reach(code, caller->call.target, 0, 0);
     uint64_t last = site_running_address(callee);
-    uint64_t first = callee->function_start;
-    if (!first)
-        first = callee->key.is_return ? last - MIN(last, LONGEST_CALL) : last;
+    uint64_t first = callee->function_start ? callee->function_start : last;
     return is_in_cold_part(callee) || analyse_may_reach(code, caller->call.target, first, last);
 }
 

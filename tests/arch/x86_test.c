@@ -109,6 +109,15 @@ Test(x86, a_direct_call_leads_into_its_module_unless_that_is_jit_code)
     cr_expect_eq(analyse_call_site(&code.view, TEST_CODE_ADDRESS + 10).kind, CALL_ANYWHERE);
 }
 
+Test(x86, a_call_reaches_the_last_byte_of_a_long_call)
+{
+    /* push %rax; call *slot(%rip); ud2; and then another function */
+    struct test_code code = CODE(&arch_x86_64, "\x50\xff\x15\0\0\0\0\x0f\x0b\xc3");
+    uint64_t start = TEST_CODE_ADDRESS;
+    cr_expect(analyse_may_reach(&code.view, start, start + 6, start + 6));
+    cr_expect_not(analyse_may_reach(&code.view, start, start + 9, start + 9));
+}
+
 static const char *signal_row_at(struct test_code code, uint64_t offset)
 {
     struct row row;
