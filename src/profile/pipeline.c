@@ -6,7 +6,7 @@
 
 /* How far the others may run ahead while one worker waits for a file or for the sink. */
 enum {
-    BATCHES_PER_WORKER = 4,
+    BATCHES_PER_WORKER = 3,
 };
 
 /* A batch stays with one worker, and so in one core's cache. */
