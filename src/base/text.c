@@ -3,17 +3,22 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-void text_printf(struct text *text, const char *format, ...)
+void text_vprintf(struct text *text, const char *format, va_list arguments)
 {
     char *formatted;
-    va_list arguments;
-    va_start(arguments, format);
     int length = vasprintf(&formatted, format, arguments);
-    va_end(arguments);
     if (length < 0)
         out_of_memory();
     text_append(text, formatted, (size_t)length);
     free(formatted);
+}
+
+void text_printf(struct text *text, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(text, format, arguments);
+    va_end(arguments);
 }
 
 static bool is_printable_beyond_ascii(uint32_t code)

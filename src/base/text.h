@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -44,6 +45,8 @@ static inline void text_append_number(struct text *text, uint64_t value, unsigne
 }
 
 void text_printf(struct text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void text_vprintf(struct text *text, const char *format, va_list arguments)
+    __attribute__((format(printf, 2, 0)));
 
 /*
  * Appends a name from outside as valid UTF-8 that is harmless on a line, on a terminal and in

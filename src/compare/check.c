@@ -7,8 +7,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 enum {
     LISTED_REGRESSIONS = 10,
@@ -82,19 +80,16 @@ static struct verdict *add_verdict(struct check_result *result, const char *rule
 __attribute__((format(printf, 3, 4))) static void
 conclude(struct check_result *result, enum verdict_status status, const char *format, ...)
 {
-    char *addition;
+    struct verdict *verdict = array_last(&result->verdicts);
+    struct text evidence = {0};
+    text_append_string(&evidence, verdict->evidence);
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&addition, format, arguments);
+    text_vprintf(&evidence, format, arguments);
     va_end(arguments);
-    if (length < 0)
-        out_of_memory();
-    struct verdict *verdict = array_last(&result->verdicts);
-    char *evidence = format_string("%s%s", verdict->evidence, addition);
     verdict->status = MAX(verdict->status, status);
-    verdict->evidence = keep_printable(result, evidence);
-    free(evidence);
-    free(addition);
+    verdict->evidence = keep_printable(result, text_string(&evidence));
+    array_free(&evidence);
 }
 
 void check_result_add_error(struct check_result *result, const char *message)

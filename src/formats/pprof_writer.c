@@ -9,7 +9,9 @@
 
 enum {
     MAX_LABELS = 4,
-    GZIP_LEVEL = 1, /* level 6 takes several times as long and saves about a quarter */
+    LONGEST_ID = 5,        /* bytes, once packed */
+    SAMPLE_OVERHEAD = 256, /* likewise: values, labels, tags and lengths */
+    GZIP_LEVEL = 1,        /* level 6 takes several times as long and saves about a quarter */
 };
 
 /* Everything is numbered in an order that follows from its content, never from the profile's ids.
@@ -17,13 +19,20 @@ enum {
 struct writer {
     const struct profile *profile;
     Pprof__Profile message;
+    struct text packed;
     struct arena arena; /* the parts of `message` */
     struct interner strings;
     struct interner functions; /* of struct function_key */
     /* By the profile's ids, the numbers in the file. */
     uint32_t *mapping_ids, *location_ids, *thread_ranks;
     uint32_t *chain_ranks;
-    struct table labelled; /* by thread and outcome, the first sample with those labels */
+    ARRAY(uint64_t) sample_locations;
+    struct table label_sets; /* by thread and outcome */
+};
+
+struct label_set {
+    Pprof__Label *labels[MAX_LABELS];
+    size_t count;
 };
 
 struct function_key {
@@ -209,74 +218,84 @@ static void add_functions(struct writer *writer)
     }
 }
 
-static Pprof__Label *add_label(struct writer *writer, Pprof__Sample *sample, const char *key)
+/* Messages that follow each other read as one, so the file is packed in parts. */
+static void append_packed(struct writer *writer, const Pprof__Profile *part, size_t room)
 {
-    Pprof__Label *label = ALLOCATE_ITEMS(writer, sample->labels[sample->n_labels], 1);
-    sample->n_labels++;
+    struct text *packed = &writer->packed;
+    array_reserve(packed, room);
+    packed->count += pprof__profile__pack(part, (uint8_t *)packed->items + packed->count);
+}
+
+static void flush_message(struct writer *writer)
+{
+    append_packed(writer, &writer->message, pprof__profile__get_packed_size(&writer->message));
+    pprof__profile__init(&writer->message);
+}
+
+static void add_label(struct writer *writer, struct label_set *set, const char *key,
+                      const char *text, int64_t number)
+{
+    Pprof__Label *label = ALLOCATE_ITEMS(writer, set->labels[set->count], 1);
+    set->count++;
     pprof__label__init(label);
     label->key = add_string(writer, key);
-    return label;
+    label->text = add_string(writer, text);
+    label->number = number;
 }
 
-static void add_labels(struct writer *writer, const struct profile_stack *stack,
-                       Pprof__Sample *sample)
+static struct label_set *labels_of(struct writer *writer, const struct profile_stack *stack)
 {
-    const struct profile_thread *thread = profile_thread(writer->profile, stack->thread);
     struct table_slot *slot =
-        table_find_or_add(&writer->labelled, (uint64_t)stack->thread << 32 | stack->outcome);
-    const Pprof__Sample *alike = slot->pointer;
-    if (alike) {
-        sample->labels = alike->labels;
-        sample->n_labels = alike->n_labels;
-        return;
-    }
-    slot->pointer = sample;
-    ALLOCATE_ITEMS(writer, sample->labels, MAX_LABELS);
-    Pprof__Label *label = add_label(writer, sample, PPROF_COMM_LABEL);
-    label->text = add_profile_string(writer, thread->comm);
-    label = add_label(writer, sample, PPROF_OUTCOME_LABEL);
-    label->text = add_string(writer, outcome_name(stack->outcome));
+        table_find_or_add(&writer->label_sets, (uint64_t)stack->thread << 32 | stack->outcome);
+    if (slot->pointer)
+        return slot->pointer;
+    struct label_set *set = slot->pointer = arena_allocate(&writer->arena, sizeof *set);
+    const struct profile_thread *thread = profile_thread(writer->profile, stack->thread);
+    add_label(writer, set, PPROF_COMM_LABEL, profile_string(writer->profile, thread->comm), 0);
+    add_label(writer, set, PPROF_OUTCOME_LABEL, outcome_name(stack->outcome), 0);
     if (thread->pid != -1)
-        add_label(writer, sample, PPROF_PID_LABEL)->number = thread->pid;
+        add_label(writer, set, PPROF_PID_LABEL, "", thread->pid);
     if (thread->tid != -1)
-        add_label(writer, sample, PPROF_TID_LABEL)->number = thread->tid;
+        add_label(writer, set, PPROF_TID_LABEL, "", thread->tid);
+    return set;
 }
 
-static void fill_sample(struct writer *writer, const struct profile_stack *stack,
-                        Pprof__Sample *sample)
+static void append_sample(struct writer *writer, const struct profile_stack *stack)
 {
     const struct profile *profile = writer->profile;
-    size_t depth = 0;
+    writer->sample_locations.count = 0;
     for (uint32_t chain = stack->chain; chain; chain = chain_callers(profile, chain))
-        depth++;
-    ALLOCATE_ITEMS(writer, sample->location_ids, depth);
-    for (uint32_t chain = stack->chain; chain; chain = chain_callers(profile, chain))
-        sample->location_ids[sample->n_location_ids++] =
-            writer->location_ids[chain_leaf(profile, chain)];
-    ALLOCATE_ITEMS(writer, sample->values, writer->message.n_value_types);
-    if (writer->profile->has_sample_counts)
-        sample->values[sample->n_values++] = clamped(stack->samples);
-    sample->values[sample->n_values++] = clamped(stack->weight);
-    add_labels(writer, stack, sample);
+        array_push(&writer->sample_locations, writer->location_ids[chain_leaf(profile, chain)]);
+    int64_t values[] = {clamped(stack->samples), clamped(stack->weight)};
+    struct label_set *labels = labels_of(writer, stack);
+
+    Pprof__Sample sample = PPROF__SAMPLE__INIT;
+    sample.location_ids = writer->sample_locations.items;
+    sample.n_location_ids = writer->sample_locations.count;
+    sample.values = profile->has_sample_counts ? values : values + 1;
+    sample.n_values = profile->has_sample_counts ? 2 : 1;
+    sample.labels = labels->labels;
+    sample.n_labels = labels->count;
+    Pprof__Profile part = PPROF__PROFILE__INIT;
+    part.samples = (Pprof__Sample *[]){&sample};
+    part.n_samples = 1;
+    append_packed(writer, &part, SAMPLE_OVERHEAD + LONGEST_ID * sample.n_location_ids);
 }
 
-static void add_samples(struct writer *writer)
+static void append_samples(struct writer *writer)
 {
     const struct profile *profile = writer->profile;
     size_t threads = interner_count(&profile->threads);
     writer->thread_ranks = ranks_of(writer, sorted_ids(writer, threads, order_threads), threads);
-    size_t count = writer->message.n_samples = profile->stacks.count;
+    size_t count = profile->stacks.count;
     writer->chain_ranks = tree_preorder(&profile->chains, writer->location_ids,
                                         interner_count(&profile->locations) + 1);
     const uint32_t *ids = sorted_ids(writer, count, order_stacks);
     free(writer->chain_ranks);
-    ALLOCATE_ITEMS(writer, writer->message.samples, count);
-    for (size_t i = 0; i < count; i++) {
-        Pprof__Sample *sample = ALLOCATE_ITEMS(writer, writer->message.samples[i], 1);
-        pprof__sample__init(sample);
-        fill_sample(writer, &profile->stacks.items[ids[i]], sample);
-    }
-    table_free(&writer->labelled);
+    for (size_t i = 0; i < count; i++)
+        append_sample(writer, &profile->stacks.items[ids[i]]);
+    array_free(&writer->sample_locations);
+    table_free(&writer->label_sets);
 }
 
 static Pprof__ValueType *add_value_type(struct writer *writer, const char *name, const char *unit)
@@ -321,7 +340,7 @@ static void add_string_table(struct writer *writer)
             interned_size(&writer->strings, i), (uint8_t *)interned(&writer->strings, i)};
 }
 
-static void write_gzipped(const uint8_t *data, size_t size, FILE *out)
+static void write_gzipped(const void *data, size_t size, FILE *out)
 {
     struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(GZIP_LEVEL);
     if (!compressor)
@@ -340,12 +359,13 @@ void pprof_write(const struct profile *profile, FILE *out)
     add_mappings(&writer);
     add_locations(&writer);
     add_functions(&writer);
-    add_samples(&writer);
+    flush_message(&writer);
+    append_samples(&writer);
     add_string_table(&writer);
+    flush_message(&writer);
 
-    uint8_t *packed = allocate(pprof__profile__get_packed_size(&writer.message), 1);
-    write_gzipped(packed, pprof__profile__pack(&writer.message, packed), out);
-    free(packed);
+    write_gzipped(writer.packed.items, writer.packed.count, out);
+    array_free(&writer.packed);
     interner_free(&writer.functions);
     interner_free(&writer.strings);
     arena_free(&writer.arena);
