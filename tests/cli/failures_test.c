@@ -182,6 +182,7 @@ Test(cli_failures, a_request_to_end_leaves_no_unfinished_file)
 {
     struct live_run run = start_live_run(scratch_path("messages"));
     kill(run.pid, SIGTERM);
+    close(run.pipe); /* ThreadSanitizer holds a signal back while its thread waits for a lock */
     int status;
     cr_assert_eq(waitpid(run.pid, &status, 0), run.pid);
     cr_assert(WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM);
