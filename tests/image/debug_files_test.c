@@ -1,8 +1,11 @@
 #include "image/debug_files.h"
 #include "specimen.h"
 
-#include <arpa/inet.h>
 #include <criterion/criterion.h>
+#include <net/if.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 /* Leaves "whole", "lib" without its symbol table and DWARF, and "split" with them. */
@@ -145,32 +148,31 @@ Test(debug_files, split_files_are_sought_until_one_is_accepted)
     cr_expect(image_find_dwp(image, check));
 }
 
-static unsigned free_port(void)
+/* debuginfod listens on every interface, so this thread and its children get only a loopback. */
+static void require_private_network(void)
 {
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    socklen_t size = sizeof address;
-    int listener = socket(AF_INET, SOCK_STREAM, 0);
-    cr_assert(listener >= 0 && bind(listener, (struct sockaddr *)&address, size) == 0 &&
-              getsockname(listener, (struct sockaddr *)&address, &size) == 0);
-    close(listener);
-    return ntohs(address.sin_port);
+    if (unshare(CLONE_NEWNET) != 0)
+        cr_skip_test("this user may not create a network namespace to confine the server");
+    struct ifreq loopback = {.ifr_name = "lo", .ifr_flags = IFF_UP};
+    int handle = socket(AF_INET, SOCK_DGRAM, 0);
+    cr_assert(handle >= 0 && ioctl(handle, SIOCSIFFLAGS, &loopback) == 0);
+    close(handle);
 }
 
 Test(debug_files, debuginfod_is_asked_only_on_request)
 {
     require_tool("debuginfod");
+    require_private_network();
     build_and_strip(1);
-    char *url = format_string("http://127.0.0.1:%u", free_port());
-    cr_assert_eq(setenv("DEBUGINFOD_URLS", url, 1), 0);
+    cr_assert_eq(setenv("DEBUGINFOD_URLS", "http://127.0.0.1:8002", 1), 0);
     cr_assert_eq(setenv("DEBUGINFOD_CACHE_PATH", scratch_path("downloads"), 1), 0);
     cr_assert_eq(setenv("no_proxy", "127.0.0.1", 1), 0);
     const char *server = shell(
         "mkdir served; cp lib split served; "
-        "DEBUGINFOD_URLS= timeout 60 debuginfod -d :memory: -p %s -F served >log 2>&1 & echo $!; "
+        "DEBUGINFOD_URLS= timeout 60 debuginfod -d :memory: -p 8002 -F served >log 2>&1 & echo $!; "
         "for try in $(seq 300); do rm -rf probe; export DEBUGINFOD_CACHE_PATH=$PWD/probe; "
         "debuginfod-find debuginfo ./lib >&2 && debuginfod-find executable ./lib >&2 && break; "
-        "sleep 0.1; done",
-        strrchr(url, ':') + 1);
+        "sleep 0.1; done");
 
     cr_expect_not(has_debug_file(image_of("lib")));
     cr_expect_neq(access(scratch_path("downloads"), F_OK), 0);
@@ -181,5 +183,4 @@ Test(debug_files, debuginfod_is_asked_only_on_request)
     cr_expect_eq(image_open(unknown), IMAGE_MISSING);
     cr_expect(log_mentions(unknown, "debuginfod: not found"));
     shell("kill %s", server);
-    free(url);
 }
