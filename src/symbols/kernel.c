@@ -18,7 +18,7 @@ struct kernel_symbols {
     struct arena source_memory;
     struct interner names;
     struct answer last;           /* addresses tend to be asked about in order */
-    const struct module *unnamed; /* the one whose problem is reported */
+    const struct module *troubled; /* the one whose problem is reported */
 };
 
 struct kernel_symbols *kernel_symbols_create(const struct search_options *search)
@@ -48,6 +48,11 @@ static bool is_reported_before(const struct module *module, const struct module 
                                        : strcmp(module->path, other->path) < 0;
 }
 
+static bool has_names(const struct kernel_source *source)
+{
+    return source->list || source->table;
+}
+
 static const struct kernel_source *source_of(struct kernel_symbols *symbols,
                                              const struct module *module)
 {
@@ -57,9 +62,9 @@ static const struct kernel_source *source_of(struct kernel_symbols *symbols,
     source = arena_allocate(&symbols->source_memory, sizeof *source);
     kernel_source_choose(symbols->library, module, source);
     table_add(&symbols->sources, (uintptr_t)module)->pointer = source;
-    if (!source->list && !source->table &&
-        (!symbols->unnamed || is_reported_before(module, symbols->unnamed)))
-        symbols->unnamed = module;
+    if ((!has_names(source) || source->refused_given_file) &&
+        (!symbols->troubled || is_reported_before(module, symbols->troubled)))
+        symbols->troubled = module;
     return source;
 }
 
@@ -98,9 +103,12 @@ const char *kernel_symbols_problem(struct kernel_symbols *symbols)
 {
     pthread_mutex_lock(&symbols->lock);
     const char *line = NULL;
-    if (symbols->unnamed) {
-        const char *message = source_of(symbols, symbols->unnamed)->problem.message;
+    if (symbols->troubled) {
+        const struct kernel_source *source = source_of(symbols, symbols->troubled);
+        const char *message = source->problem.message;
         struct text text = {0};
+        if (has_names(source))
+            text_append_string(&text, "kernel names come from another source, because ");
         text_append_printable(&text, message, strlen(message));
         line = interned(&symbols->names, intern_string(&symbols->names, text_string(&text)));
         array_free(&text);

@@ -19,5 +19,5 @@ void kernel_symbols_destroy(struct kernel_symbols *symbols);
 const char *kernel_symbol_at(struct kernel_symbols *symbols, const struct module *module,
                              uint64_t address, uint64_t *start);
 
-/* Why lookups went unanswered so far and what to do about it, as one line; NULL if none did. */
+/* Why lookups went unanswered or a given file was passed over, as one line; else NULL. */
 const char *kernel_symbols_problem(struct kernel_symbols *symbols);

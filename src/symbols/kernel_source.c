@@ -260,8 +260,10 @@ static bool try_running_kernel(const struct choice *choice, bool may_use_cache)
 static void choose_for_kernel(const struct choice *choice)
 {
     const struct kernel_code *kernel = choice->kernel;
-    if (try_list(choice, choice->library->search->kallsyms, GIVEN) || try_given_vmlinux(choice) ||
-        try_list(choice, kernel->recorded_kallsyms, RECORDED))
+    bool is_given =
+        try_list(choice, choice->library->search->kallsyms, GIVEN) || try_given_vmlinux(choice);
+    choice->source->refused_given_file = choice->source->problem.message[0];
+    if (is_given || try_list(choice, kernel->recorded_kallsyms, RECORDED))
         return;
     if (!kernel->reference_address) {
         refuse_hidden_addresses(choice);

@@ -19,6 +19,7 @@ struct kernel_source {
     char module_name[64]; /* "[name]" as in the list; empty for the kernel itself */
     uint64_t slide;       /* run-time address minus the source's */
     struct error problem;
+    bool refused_given_file; /* `problem` says why, even if another source was found */
 };
 
 /* `search` must outlive the result. */

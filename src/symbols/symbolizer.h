@@ -45,5 +45,5 @@ void symbolizer_destroy(struct symbolizer *symbolizer);
 void symbolizer_resolve(struct symbolizer *symbolizer, struct name_request *requests, size_t count,
                         unsigned threads);
 
-/* Why kernel frames went unnamed so far and what to do about it, as one line; NULL if none did. */
+/* Why kernel frames went unnamed or a given kernel file was passed over, as one line; else NULL. */
 const char *symbolizer_kernel_problem(struct symbolizer *symbolizer);

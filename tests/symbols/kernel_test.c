@@ -186,6 +186,19 @@ Test(kernel_symbols, a_given_list_of_another_size_is_refused)
     cr_expect(problem_mentions("another kernel"));
 }
 
+Test(kernel_symbols, a_given_file_that_is_passed_over_is_reported)
+{
+    cache_list();
+    options.kallsyms = scratch_path("absent");
+    cr_expect_str_eq(look_up(&kernel, TEXT + 0x200), "helper");
+    cr_expect(problem_mentions("another source, because cannot read"));
+    options.kallsyms = NULL;
+    options.vmlinux = scratch_path("vmlinux");
+    build_library("vmlinux", 2, "");
+    cr_expect_str_eq(look_up(&kernel, TEXT + 0x200), "helper");
+    cr_expect(problem_mentions("vmlinux is another build"));
+}
+
 Test(kernel_symbols, a_modules_lines_hold_for_one_load)
 {
     cache_list();
