@@ -84,3 +84,9 @@ static inline const char *last_path_part(const char *path)
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
 }
+
+/* For "%.*s": the length of the folder part of a path, with its last slash. */
+static inline int folder_length(const char *path)
+{
+    return (int)(last_path_part(path) - path);
+}

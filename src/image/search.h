@@ -30,9 +30,3 @@ void search_note(struct search *search, const char *place, const char *reason);
 
 /* Hands the log and the file that was found, if any, to the image, and returns that file. */
 struct elf_file *search_finish(struct search *search);
-
-/* For "%.*s": the length of the folder part of a path, with its last slash. */
-static inline int folder_length(const char *path)
-{
-    return (int)(last_path_part(path) - path);
-}

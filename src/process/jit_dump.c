@@ -28,6 +28,7 @@ enum record_type {
 
 struct load {
     struct jit_code code; /* first, so that jit_code_line() can get back here */
+    uint64_t number;      /* the writer's own */
     uint64_t from, until; /* `until` is when it moved away */
     struct cursor lines;  /* its DEBUG_INFO, from the count of entries on */
     uint64_t lines_base;  /* the address that they take the code to be at */
@@ -40,8 +41,9 @@ struct jit_dump {
     uint64_t *times;
     struct jit_range *ranges;
     struct jit_ranges index;
-    uint64_t line_shift; /* what the writer added to the address of each line */
-    uint64_t clock_lead; /* how far the dump's clock is ahead of the recording's, modulo 2^64 */
+    struct table by_number; /* filled on first use */
+    uint64_t line_shift;    /* what the writer added to the address of each line */
+    uint64_t clock_lead;    /* how far the dump's clock is ahead of the recording's, modulo 2^64 */
 };
 
 struct parser {
@@ -60,7 +62,7 @@ static void read_load(struct parser *parser, struct cursor record, uint64_t time
     struct load load = {.from = time, .until = UINT64_MAX};
     load.code.address = cursor_u64(&record);
     load.code.size = cursor_u64(&record);
-    cursor_u64(&record); /* the writer's own index */
+    load.number = cursor_u64(&record);
     load.code.name = cursor_string(&record);
     /* The code comes last, after any padding. */
     if (load.code.size <= record.left && !record.failed)
@@ -236,12 +238,22 @@ void jit_dump_destroy(struct jit_dump *dump)
 {
     if (!dump)
         return;
+    table_free(&dump->by_number);
     jit_ranges_free(&dump->index);
     free(dump->ranges);
     free(dump->times);
     array_free(&dump->loads);
     file_contents_free(&dump->contents);
     free(dump);
+}
+
+const struct jit_code *jit_dump_numbered(struct jit_dump *dump, uint64_t number)
+{
+    if (!dump->by_number.count) {
+        ARRAY_FOREACH(load, &dump->loads)
+            table_find_or_add(&dump->by_number, load->number)->pointer = &load->code;
+    }
+    return table_get(&dump->by_number, number);
 }
 
 const struct jit_code *jit_dump_find(const struct jit_dump *dump, uint64_t address, uint64_t time)

@@ -17,5 +17,8 @@ struct jit_dump_clock {
 struct jit_dump *jit_dump_create(struct file_contents contents, const struct jit_dump_clock *clock);
 void jit_dump_destroy(struct jit_dump *dump);
 
+/* The load that the writer gave this number, or NULL. For one thread at a time. */
+const struct jit_code *jit_dump_numbered(struct jit_dump *dump, uint64_t number);
+
 /* Thread-safe. The code that was at `address` at `time` on the recording's clock, or NULL. */
 const struct jit_code *jit_dump_find(const struct jit_dump *dump, uint64_t address, uint64_t time);

@@ -1,4 +1,5 @@
 core_sources += files(
+  'injected_lines.c',
   'kernel.c',
   'kernel_kallsyms.c',
   'kernel_source.c',

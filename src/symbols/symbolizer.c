@@ -5,6 +5,7 @@
 #include "base/parallel.h"
 #include "process/jit.h"
 #include "symbols/image_names.h"
+#include "symbols/injected_lines.h"
 #include "symbols/kernel.h"
 #include "symbols/name_cache.h"
 
@@ -22,6 +23,7 @@ enum {
 struct symbolizer {
     struct naming_options options;
     struct kernel_symbols *kernel;
+    struct injected_lines injected;
     struct name_cache cache; /* for all that is not in an image */
     pthread_mutex_t lock;
     struct table images; /* to their image_names */
@@ -78,6 +80,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
         image_names_destroy(symbolizer->images.slots[i].pointer);
     table_free(&symbolizer->images);
     name_cache_free(&symbolizer->cache);
+    injected_lines_free(&symbolizer->injected);
     kernel_symbols_destroy(symbolizer->kernel);
     pthread_mutex_destroy(&symbolizer->lock);
     free(symbolizer);
@@ -246,6 +249,18 @@ static void order_by_offset(struct batch *batch)
     free(spare);
 }
 
+static void add_injected_lines(struct symbolizer *symbolizer, struct name_request *const *requests,
+                               size_t count)
+{
+    const struct jit_code *code =
+        injected_code_of(&symbolizer->injected, requests[0]->module->image);
+    for (size_t i = 0; code && i < count; i++) {
+        struct address_names *names = &requests[i]->names;
+        if (names->count)
+            *names = name_jit_code(symbolizer, code, names->function_offset);
+    }
+}
+
 static void run_job(void *context, size_t index)
 {
     struct schedule *schedule = context;
@@ -261,6 +276,9 @@ static void run_job(void *context, size_t index)
     }
     if (batch->image) {
         image_names_resolve(batch->image, batch->requests.items + job->first, job->count);
+        if (schedule->symbolizer->options.lines)
+            add_injected_lines(schedule->symbolizer, batch->requests.items + job->first,
+                               job->count);
         size_t named = atomic_fetch_add(&batch->requests_named, job->count) + job->count;
         if (named == batch->requests.count)
             evict_large_batch(batch);

@@ -6,6 +6,7 @@ test_sources += files(
   'named_program.c',
   'range_map_test.c',
   'symbolizer_test.c',
+  'injected_lines_test.c',
   'kernel_test.c',
   'plt_test.c',
 )
