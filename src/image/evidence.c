@@ -8,7 +8,6 @@
 #include <errno.h>
 
 enum {
-    SMALLEST_PAGE = 4096,
     LARGEST_PAGE = 65536,
 };
 
@@ -39,12 +38,6 @@ static bool fits_segments(const struct image_identity *mapping, const struct elf
             return true;
     }
     return false;
-}
-
-/* `perf inject --jit` makes up mappings that start at the code itself. */
-static bool is_injected(const struct image_identity *mapping)
-{
-    return mapping->file_offset % SMALLEST_PAGE != 0;
 }
 
 static bool fits_layout(const struct image_identity *mapping, const struct elf_file *file)
@@ -84,19 +77,21 @@ static const char *sign_of_change(const struct image *image, const struct elf_fi
         return "replaced since it was mapped (another inode generation)";
     if (image->origin.recorded_at && status->modified_at > image->origin.recorded_at)
         return "modified after the recording; if it is unchanged, put a copy under --symfs";
+    if (identity->mapped_by && status->modified_at > identity->mapped_by)
+        return "modified after it was mapped; if it is unchanged, put a copy under --symfs";
     return NULL;
 }
 
 static bool belongs_to_a_package(const char *path)
 {
-    return starts_with(path, "/lib") ||
+    return starts_with(path, "/lib/") || starts_with(path, "/lib64/") ||
            (starts_with(path, "/usr/") && !starts_with(path, "/usr/local/") &&
             !starts_with(path, "/usr/src/"));
 }
 
 /*
  * Packaged files move on from build to build and do not come back. So if perf cached this very
- * build from this path before the recording ended, it was there all along, and has merely been
+ * build from this path before it was mapped, it was there all along, and has merely been
  * reinstalled or touched.
  */
 static bool was_installed_before(const struct image *image, const struct elf_file *file)
@@ -108,8 +103,9 @@ static bool was_installed_before(const struct image *image, const struct elf_fil
     char *entry =
         format_string("%s%s/%s", cache, image->file_path, build_id_format(&file->build_id).hex);
     struct file_status status;
-    bool was_cached =
-        file_status_of(entry, &status) == EISDIR && status.modified_at <= image->origin.recorded_at;
+    int64_t deadline =
+        image->identity.mapped_by ? image->identity.mapped_by : image->origin.recorded_at;
+    bool was_cached = file_status_of(entry, &status) == EISDIR && status.modified_at <= deadline;
     free(entry);
     free(cache);
     return was_cached;
@@ -128,12 +124,35 @@ static bool claims_to_be_original(const struct image *image, const struct elf_fi
            (has_recorded_inode(&image->identity, file) && image->identity.device == status->device);
 }
 
+static bool has_same_code(const struct elf_file *a, const struct elf_file *b)
+{
+    if (a->build_id.size && b->build_id.size)
+        return build_id_matches(&a->build_id, &b->build_id);
+    struct region text = elf_file_section(a, ".text");
+    struct region other = elf_file_section(b, ".text");
+    return !text.size || !other.size ||
+           (text.size == other.size && memcmp(text.data, other.data, text.size) == 0);
+}
+
+static bool differs_from_original(const struct image *image, const struct elf_file *copy)
+{
+    const char *problem;
+    struct elf_file *original = elf_file_open(image->file_path, &problem);
+    bool differs = original && recorded_on_this_host(&image->origin) &&
+                   has_recorded_inode(&image->identity, original) &&
+                   !sign_of_change(image, original) && !has_same_code(original, copy);
+    elf_file_close(original);
+    return differs;
+}
+
 const char *objection_without_build_id(const struct image *image, const struct elf_file *file)
 {
     if (!fits_layout(&image->identity, file))
         return "another build (its segments do not fit the recorded mapping)";
     if (!claims_to_be_original(image, file))
-        return NULL;
+        return differs_from_original(image, file)
+                   ? "another build than the recorded file, which is still at its path"
+                   : NULL;
     const char *change = sign_of_change(image, file);
     return change && !was_installed_before(image, file) ? change : NULL;
 }

@@ -1,5 +1,6 @@
 #include "image/host.h"
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "image/file_contents.h"
 
@@ -27,9 +28,21 @@ static int64_t read_clock(clockid_t clock)
     return now.tv_sec * NANOSECONDS_PER_SECOND + now.tv_nsec;
 }
 
+int64_t host_date(void)
+{
+    return read_clock(CLOCK_REALTIME);
+}
+
 int64_t host_booted_at(void)
 {
-    return read_clock(CLOCK_REALTIME) - read_clock(CLOCK_MONOTONIC);
+    return host_date() - read_clock(CLOCK_MONOTONIC);
+}
+
+int64_t host_booted_by(void)
+{
+    int64_t adjusted = read_clock(CLOCK_MONOTONIC);
+    int64_t raw = read_clock(CLOCK_MONOTONIC_RAW);
+    return host_date() - MIN(adjusted, raw);
 }
 
 bool written_since_boot(const struct origin *origin)

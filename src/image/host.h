@@ -11,6 +11,9 @@ bool runs_recorded_release(const struct origin *origin);
 /* When the monotonic clock stood at zero, in ns since 1970. */
 int64_t host_booted_at(void);
 
+/* No clock that counts from boot began later than this, however the date has been adjusted. */
+int64_t host_booted_by(void);
+int64_t host_date(void);
 /* True for a live pipe too. */
 bool written_since_boot(const struct origin *origin);
 

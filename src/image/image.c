@@ -5,6 +5,7 @@
 #include "image/debuginfod.h"
 #include "image/find_binary.h"
 #include "image/image_private.h"
+#include "image/replacement.h"
 #include "image/symbol_table.h"
 
 #define DELETED_SUFFIX " (deleted)"
@@ -17,6 +18,7 @@ struct image_store {
     struct interner keys;
     ARRAY(struct image *) images; /* by the id of their key */
     struct image *last_file;
+    struct sightings sightings;
 };
 
 /* What decides whether two identities mean one file. Strings are interned; there is no padding. */
@@ -24,9 +26,9 @@ struct image_key {
     const char *path, *hostname, *kernel_release;
     uint64_t device, inode, generation;
     uint64_t length; /* of the mapping, where that tells files apart */
-    int64_t recorded_at;
+    int64_t recorded_at, modified_at;
     uint8_t build_id[BUILD_ID_MAX];
-    uint32_t low_addresses;
+    uint16_t low_addresses, was_replaced;
 };
 
 struct image_store *image_store_create(const struct search_options *options)
@@ -62,6 +64,7 @@ void image_store_destroy(struct image_store *store)
     for (size_t i = 0; i < store->images.count; i++)
         destroy_image(store->images.items[i]);
     array_free(&store->images);
+    sightings_free(&store->sightings);
     interner_free(&store->keys);
     interner_free(&store->strings);
     pthread_mutex_destroy(&store->lock);
@@ -73,9 +76,15 @@ static const char *keep_string(struct image_store *store, const char *string)
     return string ? interned(&store->strings, intern_string(&store->strings, string)) : NULL;
 }
 
+static const char *keep_file_path(struct image_store *store, const char *path)
+{
+    size_t length = strlen(path) - (ends_with(path, DELETED_SUFFIX) ? strlen(DELETED_SUFFIX) : 0);
+    return interned(&store->strings, intern(&store->strings, path, length));
+}
+
 /* The layout is left out: one file is mapped in several pieces, and the first speaks for all. */
 static struct image_key key_of(struct image_store *store, const struct image_identity *identity,
-                               const struct origin *origin)
+                               const struct origin *origin, struct replacement replacement)
 {
     bool is_vdso_identity = strcmp(identity->path, VDSO_PATH) == 0;
     struct image_key key = {
@@ -94,6 +103,8 @@ static struct image_key key_of(struct image_store *store, const struct image_ide
     key.device = identity->device;
     key.inode = identity->inode;
     key.generation = identity->generation;
+    key.modified_at = replacement.modified_at;
+    key.was_replaced = replacement.after_mapping;
     return key;
 }
 
@@ -111,10 +122,7 @@ static struct image *create_image(struct image_store *store, const struct image_
     image->identity = *identity;
     image->identity.origin = &image->origin;
     image->identity.path = keep_string(store, identity->path);
-    size_t length = strlen(identity->path);
-    if (ends_with(identity->path, DELETED_SUFFIX))
-        length -= strlen(DELETED_SUFFIX);
-    image->file_path = interned(&store->strings, intern(&store->strings, identity->path, length));
+    image->file_path = keep_file_path(store, identity->path);
     return image;
 }
 
@@ -135,17 +143,22 @@ static bool may_be_two_builds(const struct image_identity *a, const struct image
            !a->maybe_partial && !b->maybe_partial && a->length != b->length;
 }
 
-struct image *image_store_get(struct image_store *store, const struct image_identity *identity)
+struct image *image_store_get(struct image_store *store, const struct image_identity *recorded)
 {
-    struct origin origin = identity->origin ? *identity->origin : (struct origin){0};
+    struct origin origin = recorded->origin ? *recorded->origin : (struct origin){0};
+    struct image_identity identity = *recorded;
     pthread_mutex_lock(&store->lock);
-    struct image_key key = key_of(store, identity, &origin);
-    struct image *image = find_or_create(store, &key, identity, &origin);
-    if (may_be_two_builds(&image->identity, identity)) {
-        key.length = identity->length;
-        image = find_or_create(store, &key, identity, &origin);
+    struct replacement replacement =
+        find_replacement(&store->sightings, keep_file_path(store, identity.path), &identity);
+    if (replacement.during_recording)
+        identity.build_id = (struct build_id){0};
+    struct image_key key = key_of(store, &identity, &origin, replacement);
+    struct image *image = find_or_create(store, &key, &identity, &origin);
+    if (may_be_two_builds(&image->identity, &identity)) {
+        key.length = identity.length;
+        image = find_or_create(store, &key, &identity, &origin);
     }
-    if (!is_vdso(image) && (identity->inode || identity->build_id.size))
+    if (!is_vdso(image) && (identity.inode || identity.build_id.size))
         store->last_file = image;
     pthread_mutex_unlock(&store->lock);
     return image;
@@ -219,6 +232,15 @@ struct region image_section(struct image *image, const char *name)
             file = image_mini_debug_info(image);
     }
     return file ? elf_file_section(file, name) : (struct region){0};
+}
+
+bool image_was_overwritten(struct image *image)
+{
+    const struct elf_file *file = image_binary(image);
+    struct file_status now;
+    return file && file->contents.is_mapped && !image->origin.recorded_at &&
+           file_status_of(file->path, &now) == 0 && is_same_file(&now, &file->contents.status) &&
+           now.modified_at != file->contents.status.modified_at;
 }
 
 void image_evict(struct image *image)

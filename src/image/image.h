@@ -26,7 +26,8 @@ struct search_options {
 /* What a recording says of the machine that it was made on. */
 struct origin {
     const char *hostname, *kernel_release; /* NULL when not recorded */
-    int64_t recorded_at; /* when the recording ended, in ns since 1970; 0 when unknown */
+    int64_t recorded_at;    /* when the recording ended, in ns since 1970; 0 when unknown */
+    int64_t host_booted_by; /* see host.h; 0 unless the machine is this one */
 };
 
 #define VDSO_PATH "[vdso]"
@@ -41,8 +42,20 @@ struct image_identity {
     bool low_addresses;                 /* it lies below 4 GiB: tells a 32-bit vdso */
     int32_t pid;                        /* a process that mapped it */
     struct build_id kernel_build_id;    /* tells which vdso; may be unknown */
+    /* Bounds in ns since 1970; 0 when unknown, or when the file's own date would say nothing. */
+    int64_t mapped_by, recording_ended_by;
     const struct origin *origin;
 };
+
+enum {
+    SMALLEST_PAGE = 4096,
+};
+
+/* `perf inject --jit` makes up mappings that start at the code itself, and writes their files. */
+static inline bool is_injected(const struct image_identity *mapping)
+{
+    return mapping->file_offset % SMALLEST_PAGE != 0;
+}
 
 enum image_state {
     IMAGE_USABLE,
@@ -72,7 +85,7 @@ struct image_store *image_store_create(const struct search_options *options);
 void image_store_destroy(struct image_store *store);
 
 /* Cheap. Identities that must mean the same file give the same image, across recordings too. */
-struct image *image_store_get(struct image_store *store, const struct image_identity *identity);
+struct image *image_store_get(struct image_store *store, const struct image_identity *recorded);
 
 /* The recorded path. */
 const char *image_path(const struct image *image);
@@ -98,6 +111,9 @@ struct region image_section(struct image *image, const char *name);
 
 /* The function that covers `address`, from the best symbol table of the build. */
 bool image_symbol_at(struct image *image, uint64_t address, struct image_symbol *symbol);
+
+/* Whether the binary has been overwritten since it was opened, as can happen under a live pipe. */
+bool image_was_overwritten(struct image *image);
 
 /* Stops the image's mapped pages from counting as resident. Everything stays readable. */
 void image_evict(struct image *image);

@@ -18,6 +18,7 @@ core_sources += files(
   'kernel_files.c',
   'perf_cache.c',
   'places.c',
+  'replacement.c',
   'search.c',
   'symbol_table.c',
 )

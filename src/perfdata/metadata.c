@@ -195,6 +195,11 @@ const char *metadata_add_feature(struct metadata *metadata, uint64_t feature, st
     case FEATURE_DIRECTORY:
         metadata->expects_ring_files = cursor_u64(&content) != 0;
         break;
+    case FEATURE_CLOCK_DATA:
+        cursor_take(&content, 8); /* version, clock */
+        metadata->info.clock_reference.date = cursor_u64(&content);
+        metadata->info.clock_reference.time = cursor_u64(&content);
+        break;
     case FEATURE_ELF_MACHINE:
         read_elf_machine(metadata, &content);
         break;

@@ -28,6 +28,11 @@ struct time_conversion {
     uint64_t shift, multiplier, zero; /* all 0 when not recorded */
 };
 
+/* One moment, in ns since 1970 and on the recording's clock; 0 without `perf record -k`. */
+struct clock_reference {
+    uint64_t date, time;
+};
+
 /* Strings are NULL when not recorded, and live as long as the recording. */
 struct recording_info {
     /* Known before the first record that needs them is yielded. */
@@ -37,6 +42,7 @@ struct recording_info {
     const char *kallsyms_path; /* the copy in a --kcore directory */
     bool clock_is_monotonic;   /* recorded with -k mono */
     struct time_conversion time_conversion;
+    struct clock_reference clock_reference;
     int64_t written_at; /* the input's modification time in ns since 1970; 0 for a live pipe */
     uint64_t size;      /* bytes of input; 0 when not known in advance */
     uint64_t first_sample_time, last_sample_time; /* 0 when not recorded */

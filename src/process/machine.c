@@ -1,6 +1,7 @@
 #include "process/machine.h"
 
 #include "base/interner.h"
+#include "image/host.h"
 #include "process/mappings.h"
 
 #include <inttypes.h>
@@ -60,12 +61,13 @@ static const struct mapping_context *context_of(struct machine *machine)
     struct mapping_context *context = &machine->context;
     if (!context->origin) {
         const struct recording_info *info = recording_info(context->recording);
-        context->origin =
-            module_store_origin(context->modules, (struct origin){
-                                                      .hostname = info->hostname,
-                                                      .kernel_release = info->kernel_release,
-                                                      .recorded_at = info->written_at,
-                                                  });
+        struct origin origin = {
+            .hostname = info->hostname,
+            .kernel_release = info->kernel_release,
+            .recorded_at = info->written_at,
+        };
+        origin.host_booted_by = recorded_on_this_host(&origin) ? host_booted_by() : 0;
+        context->origin = module_store_origin(context->modules, origin);
     }
     return context;
 }

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "process/dates.h"
 #include "process/jit.h"
 
 enum {
@@ -101,6 +102,7 @@ static void map_file(struct process_memory *memory, const struct mapping_context
         .origin = context->origin,
         .kernel_build_id = context->kernel_build_id,
     };
+    date_mapping(&identity, recording_info(context->recording), context->time);
     if (is_vdso && identity.low_addresses && kernel_is_64_bit(context))
         identity.build_id = recording_build_id(context->recording, "[vdso32]");
     mapping.bias = mapping.start - identity.file_offset;

@@ -3,6 +3,7 @@ core_sources += files(
   'machine.c',
   'mappings.c',
   'module_store.c',
+  'dates.c',
   'jit.c',
   'jit_dump.c',
   'jit_map.c',

@@ -200,6 +200,8 @@ static struct address_names name_address(struct image_names *names, struct works
 void image_names_resolve(struct image_names *names, struct name_request *const *requests,
                          size_t count)
 {
+    if (image_was_overwritten(names->image))
+        return;
     struct workspace workspace = take_workspace(names);
     for (size_t i = 0; i < count; i++) {
         uint64_t address;

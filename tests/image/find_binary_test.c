@@ -111,6 +111,62 @@ Test(find_binary, a_build_that_was_replaced_during_the_recording_does_not_get_th
     image_store_destroy(store);
 }
 
+/* Sets the file's date, and gives a mapping of it in a recording that lasts from 1000 to 2000. */
+static struct image_identity mapped_at(const char *name, int modified, int64_t mapped)
+{
+    shell("touch -d @%d %s", modified, name);
+    struct image_identity identity = identity_of(name);
+    identity.origin = NULL;
+    identity.mapped_by = mapped * NANOSECONDS_PER_SECOND;
+    identity.recording_ended_by = 2000 * NANOSECONDS_PER_SECOND;
+    return identity;
+}
+
+Test(find_binary, a_file_overwritten_between_two_mappings_serves_only_the_later)
+{
+    for (uint8_t build = 0; build < 2; build++) {
+        build_library("lib", build, "");
+        struct image_identity early = mapped_at("lib", 1500, 1400);
+        struct image_identity late = mapped_at("lib", 1500, 1600);
+        early.build_id = late.build_id = id_of_build(build);
+        struct image_store *store = image_store_create(&defaults);
+        cr_expect_eq(image_open(image_store_get(store, &early)), IMAGE_MISMATCH);
+        cr_expect_eq(image_open(image_store_get(store, &late)), IMAGE_USABLE);
+        image_store_destroy(store);
+    }
+}
+
+Test(find_binary, a_listed_id_holds_unless_the_file_was_replaced_before_perf_read_it)
+{
+    build_library("lib", 1, "");
+    const int dates[] = {100, 1399, 2001};
+    for (size_t i = 0; i < COUNT_OF(dates); i++) {
+        struct image_identity identity = mapped_at("lib", dates[i], 1400);
+        identity.build_id = id_of_build(1);
+        cr_expect_eq(state_of(defaults, identity), IMAGE_USABLE);
+        identity.inode++;
+        cr_expect_eq(state_of(defaults, identity), i == 1 ? IMAGE_MISMATCH : IMAGE_USABLE);
+    }
+}
+
+Test(find_binary, without_an_id_a_copy_must_agree_with_an_intact_original)
+{
+    build_library("lib", 1, "");
+    build_library("other", 2, "");
+    shell("install -D other root$PWD/lib");
+    struct search_options options = {.symfs = scratch_path("root")};
+    cr_expect_str_eq(found_at(image_with(options, identity_of("lib"))), scratch_path("lib"));
+}
+
+Test(find_binary, overwriting_under_a_live_pipe_is_noticed)
+{
+    assemble_library("lib", ".text; .skip 100000", "");
+    struct image *image = image_of("lib");
+    cr_expect_not(image_was_overwritten(image));
+    shell("touch -d '1 hour' lib");
+    cr_expect(image_was_overwritten(image));
+}
+
 Test(find_binary, without_an_id_a_changed_file_is_refused)
 {
     build_library("lib", 0, "");

@@ -1,5 +1,6 @@
 test_sources += files(
   'address_space_test.c',
+  'dates_test.c',
   'machine_test.c',
   'jit_test.c',
 )
