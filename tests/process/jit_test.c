@@ -70,7 +70,9 @@ Test(jit, a_map_older_than_the_process_is_anothers)
     struct timespec now;
     cr_assert_eq(clock_gettime(CLOCK_MONOTONIC, &now), 0);
     uint64_t started = (uint64_t)now.tv_sec * 1000000000;
-    struct origin origin = {host.nodename, host.release, host_booted_at() + (int64_t)started + 1};
+    struct origin origin = {.hostname = host.nodename,
+                            .kernel_release = host.release,
+                            .recorded_at = host_booted_at() + (int64_t)started + 1};
     const char *dates[] = {"now", "1 hour", "1 year ago"};
     const char *names[] = {"f", "f", ""};
     for (size_t i = 0; i < COUNT_OF(dates); i++) {

@@ -128,17 +128,17 @@ Test(kernel_symbols, without_an_id_the_running_kernel_counts_only_for_this_boot)
     struct utsname host;
     cr_assert_eq(uname(&host), 0);
     boot.build_id = id_of_build(0);
-    boot.origin = (struct origin){host.nodename, host.release, 0};
+    boot.origin = (struct origin){.hostname = host.nodename, .kernel_release = host.release};
     cr_expect_str_eq(look_up(&kernel, TEXT + 0x200), "helper");
     boot.origin.recorded_at = 1;
     cr_expect_str_eq(look_up(&kernel, TEXT + 0x200), "");
-    boot.origin = (struct origin){"elsewhere", host.release, 0};
+    boot.origin = (struct origin){.hostname = "elsewhere", .kernel_release = host.release};
     cr_expect_str_eq(look_up(&kernel, TEXT + 0x200), "");
     boot.origin = (struct origin){0};
     cr_expect_str_eq(look_up(&kernel, TEXT + 0x200), "");
     boot.length = 0x10000;
     cr_expect_str_eq(look_up(&kernel, TEXT + 0x200), "helper", "its size stands for a release");
-    boot.origin = (struct origin){host.nodename, host.release, 0};
+    boot.origin = (struct origin){.hostname = host.nodename, .kernel_release = host.release};
     place_kernel(TEXT + 0x1000);
     cr_expect_str_eq(look_up(&kernel, TEXT + 0x1200), "");
 }
