@@ -8,8 +8,8 @@
 #include <stdio.h>
 
 enum {
-    SHORT_ROUNDS = 30, /* 6 MB */
-    LONG_ROUNDS = 300,
+    SHORT_ROUNDS = 120, /* 24 MB: enough to reach the steady state, however files are mapped */
+    LONG_ROUNDS = 480,
     SLACK = 8 << 20,
 };
 
