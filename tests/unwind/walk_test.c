@@ -201,6 +201,15 @@ Test(walk, jit_code_is_left_by_a_rising_aligned_frame_pointer)
     expect_stack(state, "[truncated: no-unwind-info];jitted");
 }
 
+Test(walk, an_old_return_address_in_a_jit_frame_is_no_caller)
+{
+    struct state state = {JIT_START + 12,
+                          word(1),
+                          1,
+                          {at("after_plain"), word(3), at("after_pointer"), 0, at("after_main")}};
+    expect_stack(state, "_start;main;jitted");
+}
+
 Test(walk, jit_code_outside_its_frame_skips_no_caller)
 {
     struct state state = {JIT_START + 4, word(1), 1, {at("after_pointer"), 0, at("after_main")}};
