@@ -124,7 +124,11 @@ enum analysis_result analyse_frame(const struct code_view *code, uint64_t addres
         return adopt(arch, &before, row);
     if (leaves)
         return adopt(arch, &after, row);
-    return has_switched_stacks(code, function, goal) ? ANALYSIS_OTHER_STACK : ANALYSIS_FAILED;
+    if (has_switched_stacks(code, function, goal))
+        return ANALYSIS_OTHER_STACK;
+    if (is_return && !function.size && frame_from_far_prologue(code, goal, &before))
+        return adopt(arch, &before, row);
+    return ANALYSIS_FAILED;
 }
 
 static bool is_certain(const struct finding *finding)

@@ -8,34 +8,17 @@
 
 enum {
     SEARCH_DISTANCE = 8 << 10,
+    FAR_DISTANCE = 64 << 10,
     NEAR_DISTANCE = 128,
     PROLOGUE_SIZE = 64,
     MAX_CANDIDATES = 16,
     CANDIDATE_BUDGET = 3000,
+    FAR_BUDGET = 30000,
     EVIDENCE_BUDGET = 200,
     VOTERS = 5,
+    MANY_SAVES = 4,
+    PROLOGUE_LENGTH = 12, /* instructions */
 };
-
-enum stack_use {
-    STACK_UNUSED,
-    STACK_COPIED,
-    STACK_GROWN,
-    STACK_RELEASED,
-};
-
-static enum stack_use stack_use(const struct instruction *instruction, const struct arch *arch)
-{
-    for (size_t i = 0; i < instruction->effect_count && !instruction->conditional; i++) {
-        const struct effect *effect = &instruction->effects[i];
-        if ((effect->kind != EFFECT_MOVE && effect->kind != EFFECT_ALIGN) ||
-            effect->base != arch->sp)
-            continue;
-        if (effect->subject != arch->sp)
-            return STACK_COPIED;
-        return effect->offset < 0 ? STACK_GROWN : STACK_RELEASED;
-    }
-    return STACK_UNUSED;
-}
 
 /* Whether code at `start` runs into `later` without a branch or a call. */
 static bool runs_into(struct code_reader *reader, uint64_t start, uint64_t later)
@@ -147,16 +130,24 @@ static bool has_prologue_after(struct code_reader *reader, uint64_t at, uint64_t
 {
 
     bool is_new_run = false;
+    bool follows_call = false;
     struct instruction instruction;
     for (; at <= address && read_instruction(reader, at, &instruction); at += instruction.length) {
         enum stack_use use = stack_use(&instruction, reader->code->arch);
-        if (is_new_run && use == STACK_GROWN)
+        if ((is_new_run || follows_call) && use == STACK_GROWN)
             return true;
+        follows_call = is_call(&instruction);
 
-        is_new_run = !falls_through(&instruction) ||
+        is_new_run = !falls_through(&instruction) || instruction.padding ||
                      (is_new_run && use != STACK_RELEASED && !is_call(&instruction));
     }
     return false;
+}
+
+/* A path through a cold part may have run on into that of another function. */
+static bool is_plain(const struct path *path)
+{
+    return path->doubt % DOUBT_SWITCH < DOUBT_COLD;
 }
 
 static bool find_plain_path(const struct code_view *code, uint64_t start, struct goal goal,
@@ -164,7 +155,7 @@ static bool find_plain_path(const struct code_view *code, uint64_t start, struct
 {
     return find_path(code, start, goal, goal.is_near_entry ? EDGE_BUDGET : CANDIDATE_BUDGET,
                      path) &&
-           path->doubt % DOUBT_SWITCH < DOUBT_COLD;
+           is_plain(path);
 }
 
 bool find_path_from_called(const struct code_view *code, struct goal goal, struct path *path)
@@ -175,8 +166,7 @@ bool find_path_from_called(const struct code_view *code, struct goal goal, struc
         if (is_called(code, start) && starts_instruction(&reader, start, true)) {
             /* A function that is only called through pointers may start in between. */
             goal.is_in_function = !has_prologue_after(&reader, start, goal.address);
-            goal.is_case &= goal.is_in_function;
-            return find_plain_path(code, start, goal, path);
+            return goal.is_in_function && find_plain_path(code, start, goal, path);
         }
     }
     return false;
@@ -198,6 +188,43 @@ static bool find_path_from_prologue(const struct code_view *code, struct goal go
         if (rewind_to_prologue(&reader, &start) && find_plain_path(code, start, goal, path) &&
             began_without_frame(code, path))
             return true;
+    }
+    return false;
+}
+
+/* A long function saves many registers at once, which sets its prologue apart from arguments. */
+static bool saves_many_registers(struct code_reader *reader, uint64_t at)
+{
+    const struct arch *arch = reader->code->arch;
+    register_set saved = 0;
+    struct instruction instruction;
+    for (unsigned i = 0;
+         i < PROLOGUE_LENGTH && read_instruction(reader, at, &instruction) &&
+         instruction.flow == FLOW_NEXT && (i || stack_use(&instruction, arch) == STACK_GROWN);
+         i++) {
+        for (size_t j = 0; j < instruction.effect_count; j++) {
+            const struct effect *effect = &instruction.effects[j];
+            if (effect->kind == EFFECT_STORE && effect->base == arch->sp &&
+                effect->subject < MACHINE_REGISTERS)
+                saved |= REGISTER_BIT(effect->subject);
+        }
+        at += instruction.length;
+    }
+    return __builtin_popcountll(saved & arch->callee_saved) >= MANY_SAVES;
+}
+
+bool frame_from_far_prologue(const struct code_view *code, struct goal goal,
+                             struct finding *finding)
+{
+    struct code_reader reader = {.code = code};
+    struct path path;
+    for (uint64_t start = goal.address - code->arch->code_alignment;
+         goal.address - start < FAR_DISTANCE && code->segment_at(code, start).size;
+         start -= code->arch->code_alignment) {
+        if (saves_many_registers(&reader, start) && stack_use_at(&reader, start) == STACK_GROWN &&
+            rewind_to_prologue(&reader, &start))
+            return find_path(code, start, goal, FAR_BUDGET, &path) && is_plain(&path) &&
+                   began_without_frame(code, &path) && describe_path(&path, code, finding);
     }
     return false;
 }

@@ -3,10 +3,11 @@
 #include "arch/callee.h"
 
 enum {
-    MAX_VISITS = 3,   /* to one address, each with another sp */
-    MAX_CASES = 1024, /* of a switch */
-    CALL_COST = 8,    /* taken from the budget for reading a callee */
-    NEAR = 16 << 10,  /* a branch that goes further, in unknown code, leads to a cold part */
+    MAX_VISITS = 3,       /* to one address, each with another sp */
+    MAX_CASES = 1024,     /* of a switch */
+    LONGEST_PADDING = 16, /* instructions */
+    CALL_COST = 8,        /* taken from the budget for reading a callee */
+    NEAR = 16 << 10,      /* a branch that goes further, in unknown code, leads to a cold part */
     /* What every ABI and Go keep at calls. */
     LEAST_ALIGNMENT = 8,
 };
@@ -136,6 +137,19 @@ static bool note_call_depth(struct path *path, struct value sp)
     return rise % LEAST_ALIGNMENT == 0;
 }
 
+/* Padding that leads up to a prologue lies between two functions. */
+static bool pads_to_prologue(struct code_reader *reader, uint64_t address)
+{
+    struct instruction instruction;
+    for (unsigned i = 0; i < LONGEST_PADDING && read_instruction(reader, address, &instruction);
+         i++) {
+        if (!instruction.padding)
+            return stack_use(&instruction, reader->code->arch) == STACK_GROWN;
+        address += instruction.length;
+    }
+    return false;
+}
+
 static enum step_result finish_call(struct explorer *explorer)
 {
     const struct arch *arch = arch_of(explorer);
@@ -149,6 +163,8 @@ static enum step_result finish_call(struct explorer *explorer)
         return STEP_ENDED;
     struct instruction next;
     if (!read_instruction(&explorer->reader, path->address, &next))
+        return STEP_ENDED;
+    if (next.padding && !path->function.size && pads_to_prologue(&explorer->reader, path->address))
         return STEP_ENDED;
     if ((callee.returning != RETURNS_SURELY || next.padding) && !note_call_depth(path, *sp))
         return STEP_ENDED;

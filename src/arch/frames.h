@@ -43,6 +43,10 @@ bool frame_from_prologue(const struct code_view *code, uint64_t start, struct go
 bool frame_from_unknown_prologue(const struct code_view *code, struct goal goal,
                                  struct finding *finding);
 
+/* For a long function that never returns, as `main` often is. Tries only the nearest prologue. */
+bool frame_from_far_prologue(const struct code_view *code, struct goal goal,
+                             struct finding *finding);
+
 /* The two halves of frame_from_prologue(). */
 bool find_path(const struct code_view *code, uint64_t start, struct goal goal, unsigned budget,
                struct path *path);

@@ -165,3 +165,17 @@ register_set registers_written(const struct instruction *instruction)
     }
     return written;
 }
+
+enum stack_use stack_use(const struct instruction *instruction, const struct arch *arch)
+{
+    for (size_t i = 0; i < instruction->effect_count && !instruction->conditional; i++) {
+        const struct effect *effect = &instruction->effects[i];
+        if ((effect->kind != EFFECT_MOVE && effect->kind != EFFECT_ALIGN) ||
+            effect->base != arch->sp)
+            continue;
+        if (effect->subject != arch->sp)
+            return STACK_COPIED;
+        return effect->offset < 0 ? STACK_GROWN : STACK_RELEASED;
+    }
+    return STACK_UNUSED;
+}

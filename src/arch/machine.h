@@ -74,3 +74,12 @@ void machine_execute(struct machine *machine, const struct arch *arch, uint64_t 
 
 /* The registers that an instruction's effects change. */
 register_set registers_written(const struct instruction *instruction);
+
+enum stack_use {
+    STACK_UNUSED,
+    STACK_COPIED,
+    STACK_GROWN,
+    STACK_RELEASED,
+};
+
+enum stack_use stack_use(const struct instruction *instruction, const struct arch *arch);

@@ -85,7 +85,10 @@ static bool is_child_branch(struct code_reader *reader, uint64_t start, uint64_t
         struct value sp = machine.registers[arch->sp];
         bool is_fresh = values_equal(machine.registers[arch->fp], value_of(ORIGIN_CONSTANT)) ||
                         (sp.origin == arch->sp && sp.offset > 0);
-        if (instruction.flow == FLOW_SYSTEM_CALL)
+        /* i386 enters the kernel by a call into the vdso, and its number for exit is 1. */
+        bool exits = has_called && instruction.flow == FLOW_CALL_INDIRECT &&
+                     values_equal(machine.registers[0], value_plus(value_of(ORIGIN_CONSTANT), 1));
+        if (exits || instruction.flow == FLOW_SYSTEM_CALL)
             return has_called && (address == ANYWHERE || (address >= start && address <= at));
         if (instruction.flow == FLOW_CALL_INDIRECT && is_fresh)
             has_called = true;

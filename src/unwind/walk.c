@@ -3,11 +3,13 @@
 #include "unwind/call_check.h"
 #include "unwind/jit_leaf.h"
 #include "unwind/memory.h"
+#include "unwind/module_code.h"
 #include "unwind/registers.h"
 
 enum {
     /* A signal frame with every vector register of any CPU is smaller than this. */
     LARGEST_SIGNAL_FRAME = 128 * 1024,
+    SHORTEST_SYSTEM_CALL = 2, /* bytes */
 };
 
 /* A caller as a rule gives it, before it is checked. */
@@ -210,6 +212,24 @@ static bool step_by_second_rule(struct walk *walk)
     return false;
 }
 
+/* In the kernel, a signal return has its pc just past the trampoline, where a function may start.
+ */
+static bool step_as_signal_return(struct walk *walk)
+{
+    struct frame *leaf = walk_frame(walk, 0);
+    const struct site *site = leaf->site;
+    uint64_t length = MAX(walk->arch->code_alignment, SHORTEST_SYSTEM_CALL);
+    struct row row;
+    if (walk_depth(walk) || walk->input->sample->mode != SAMPLE_MODE_KERNEL || !site->code ||
+        site->rule->signal_frame ||
+        !walk->arch->signal_row(&site->code->view, site->address - length, &row))
+        return false;
+    leaf->pc -= length;
+    leaf->site = site_of(walk, leaf->pc, false);
+    leaf->rule = leaf->site->rule;
+    return step(walk) == STEP_TAKEN;
+}
+
 /* No recording holds the mask of an authentication code, but no address is above the highest. */
 static uint64_t code_address_mask(const struct walk_input *input, uint64_t sp)
 {
@@ -240,7 +260,8 @@ void walk_user_stack(struct site_cache *sites, const struct walk_input *input, u
     enum step last = can_begin(&walk) ? STEP_TAKEN : STEP_STOPPED;
     while (last == STEP_TAKEN) {
         last = step(&walk);
-        if (last != STEP_TAKEN && may_be_wrong_rule(&walk, last) && step_by_second_rule(&walk))
+        if (last != STEP_TAKEN && may_be_wrong_rule(&walk, last) &&
+            (step_by_second_rule(&walk) || step_as_signal_return(&walk)))
             last = STEP_TAKEN;
         if (walk_depth(&walk) == WALK_MAX_FRAMES) {
             walk.outcome = OUTCOME_BAD_UNWIND_INFO;

@@ -202,6 +202,8 @@ Test(x86, a_path_into_the_next_function_is_not_believed)
 {
     /* call *%rax; then another function: push %rbx; pop %rbx; ret */
     cr_expect_str_eq(row_at(CODE(&arch_x86_64, "\xff\xd0\x53\x5b\xc3"), 0), "declined");
+    /* The same with padding, where the other function too runs on: nop; push %rbx; pop; pop; ret */
+    cr_expect_str_eq(row_at(CODE(&arch_x86_64, "\xff\xd0\x90\x53\x5b\x5b\xc3"), 0), "declined");
     cr_expect_str_eq(row_at(CODE(&arch_x86_64, "\xff\xd0\x5b\xc3"), 0),
                      "cfa=rsp+16 rbx=[cfa-16] rip=[cfa-8]");
 }

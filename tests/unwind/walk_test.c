@@ -9,6 +9,8 @@
 
 #define AWKWARD FIXTURES "/x86/made/awkward"
 
+#define IN_SYSTEM_CALL ((uint64_t)-38) /* what the kernel keeps in rax meanwhile */
+
 enum {
     PID = 0x3ffff0, /* names a perf map */
     PROGRAM_START = 0x400000,
@@ -70,6 +72,7 @@ static void expect_stack(struct state state, const char *expected)
                                  .pid = PID,
                                  .tid = PID,
                                  .ip = state.pc,
+                                 .in_kernel = state.ax == IN_SYSTEM_CALL,
                                  .abi = SAMPLE_ABI_64,
                                  .registers = {[BUILT_X86_AX] = state.ax,
                                                [BUILT_X86_DX] = 0x1000,
@@ -173,6 +176,9 @@ Test(walk, a_signal_frame_gives_an_exact_pc)
     memmove(state.stack, state.stack + 1, SAVED_PC * sizeof *state.stack);
     state.pc = at("in_sigreturn");
     expect_stack(state, "_start;main;tail_called;runtime.sigreturn");
+    state.pc = at("after_restorer");
+    state.ax = IN_SYSTEM_CALL;
+    expect_stack(state, "_start;main;tail_called;restorer;[kernel.kallsyms]");
     expect_stack(called_from_main("after_restorer", "after_pointer"), "_start;main;after_restorer");
 }
 
