@@ -67,3 +67,15 @@ Test(function_names, plt_stub_is_named_after_its_target)
     free(frames);
     named_program_close(program);
 }
+
+Test(function_names, inlined_d_template_gets_no_cxx_scope)
+{
+    require_tools("gdc");
+    build_program("echo 'module app; T twice(alias f, T)(T x) { return f(f(x)); } "
+                  "int run(int x) { return twice!(y => y * y + 1)(x); }' >app.d;"
+                  "gdc -g -O2 -fno-weak-templates -fPIC -shared app.d -o app");
+    char *frames = all_frames_of("app", with_inlines);
+    cr_expect_not_null(strstr(frames, ";app.run"), "%s", frames);
+    cr_expect_null(strstr(frames, "::"), "%s", frames);
+    free(frames);
+}

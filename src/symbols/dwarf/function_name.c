@@ -73,7 +73,8 @@ static const char *find_name(struct function_namer *namer, struct entry call, co
     if (!declaration.name || language == DW_LANG_Go)
         return declaration.name ? declaration.name : "";
     const char *name = name_of_copy(namer, origin, declaration.name);
-    if (!name && !is_c(language))
+    /* GDC files a template under the scope that uses it, and not the one that declares it. */
+    if (!name && !is_c(language) && language != DW_LANG_D)
         name = cxx_function_name(namer->speller, call);
     return name ? name : declaration.name;
 }
