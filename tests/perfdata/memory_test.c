@@ -57,6 +57,8 @@ static uint64_t footprint(unsigned rounds, enum container container, bool marker
             peak = MAX(peak, resident);
         }
         recording_release(recording, recording_mark(recording));
+        struct paging paging = recording_take_paging(recording);
+        paging_do(&paging);
     }
     peak += buffers.count * CHUNK_BUFFER_SIZE;
     table_free(&buffers);
