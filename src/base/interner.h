@@ -33,6 +33,18 @@ static inline const void *interned(const struct interner *interner, uint32_t id)
     return interner->entries.items[id].data;
 }
 
+/* The lasting copy, for callers that need no id. */
+static inline const char *interner_keep(struct interner *interner, const void *data, size_t size)
+{
+    return interned(interner, intern(interner, data, size));
+}
+
+/* NULL stays NULL. */
+static inline const char *interner_keep_string(struct interner *interner, const char *string)
+{
+    return string ? interner_keep(interner, string, strlen(string)) : NULL;
+}
+
 static inline size_t interned_size(const struct interner *interner, uint32_t id)
 {
     return interner->entries.items[id].size;

@@ -57,6 +57,8 @@ void elf_file_close(struct elf_file *file);
 /* The first section of that name that has bytes, or NULL. ".debug_x" finds ".zdebug_x" too. */
 struct elf_section *elf_file_find_section(const struct elf_file *file, const char *name);
 
+bool elf_section_is_compressed(const struct elf_section *section);
+
 /*
  * A section's bytes, decompressed on first use (zlib in both styles, zstd); different sections are
  * decompressed concurrently. Empty if `section` is NULL or damaged.

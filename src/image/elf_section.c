@@ -93,11 +93,16 @@ static void unpack(const struct elf_file *file, struct elf_section *section)
     file_contents_evict(&file->contents, section->stored);
 }
 
+bool elf_section_is_compressed(const struct elf_section *section)
+{
+    return section->flags & SHF_COMPRESSED || has_legacy_compression(section);
+}
+
 struct bytes elf_section_bytes(const struct elf_file *file, struct elf_section *section)
 {
     if (!section)
         return (struct bytes){0};
-    if (!(section->flags & SHF_COMPRESSED) && !has_legacy_compression(section))
+    if (!elf_section_is_compressed(section))
         return section->stored;
     if (once_begin(&section->unpacking)) {
         unpack(file, section);

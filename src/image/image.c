@@ -71,15 +71,10 @@ void image_store_destroy(struct image_store *store)
     free(store);
 }
 
-static const char *keep_string(struct image_store *store, const char *string)
-{
-    return string ? interned(&store->strings, intern_string(&store->strings, string)) : NULL;
-}
-
 static const char *keep_file_path(struct image_store *store, const char *path)
 {
     size_t length = strlen(path) - (ends_with(path, DELETED_SUFFIX) ? strlen(DELETED_SUFFIX) : 0);
-    return interned(&store->strings, intern(&store->strings, path, length));
+    return interner_keep(&store->strings, path, length);
 }
 
 /* The layout is left out: one file is mapped in several pieces, and the first speaks for all. */
@@ -88,7 +83,7 @@ static struct image_key key_of(struct image_store *store, const struct image_ide
 {
     bool is_vdso_identity = strcmp(identity->path, VDSO_PATH) == 0;
     struct image_key key = {
-        .path = keep_string(store, identity->path),
+        .path = interner_keep_string(&store->strings, identity->path),
         .low_addresses = identity->low_addresses && is_vdso_identity,
     };
     if (identity->build_id.size) {
@@ -97,8 +92,8 @@ static struct image_key key_of(struct image_store *store, const struct image_ide
     }
     if (is_vdso_identity)
         memcpy(key.build_id, identity->kernel_build_id.bytes, sizeof key.build_id);
-    key.hostname = keep_string(store, origin->hostname);
-    key.kernel_release = keep_string(store, origin->kernel_release);
+    key.hostname = interner_keep_string(&store->strings, origin->hostname);
+    key.kernel_release = interner_keep_string(&store->strings, origin->kernel_release);
     key.recorded_at = origin->recorded_at;
     key.device = identity->device;
     key.inode = identity->inode;
@@ -117,11 +112,11 @@ static struct image *create_image(struct image_store *store, const struct image_
     image->servers_silent = &store->servers_silent;
     image->predecessor = store->last_file;
     image->origin = *origin;
-    image->origin.hostname = keep_string(store, origin->hostname);
-    image->origin.kernel_release = keep_string(store, origin->kernel_release);
+    image->origin.hostname = interner_keep_string(&store->strings, origin->hostname);
+    image->origin.kernel_release = interner_keep_string(&store->strings, origin->kernel_release);
     image->identity = *identity;
     image->identity.origin = &image->origin;
-    image->identity.path = keep_string(store, identity->path);
+    image->identity.path = interner_keep_string(&store->strings, identity->path);
     image->file_path = keep_file_path(store, identity->path);
     return image;
 }

@@ -106,7 +106,7 @@ static const char *tidy_name(struct image *image, const char *name)
     if (is_stub)
         text_append_string(&tidied, "@plt");
     pthread_mutex_lock(&image->lock);
-    name = interned(&image->tidied_names, intern(&image->tidied_names, tidied.items, tidied.count));
+    name = interner_keep(&image->tidied_names, tidied.items, tidied.count);
     pthread_mutex_unlock(&image->lock);
     array_free(&tidied);
     return name;

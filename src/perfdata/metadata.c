@@ -11,14 +11,9 @@ enum {
     UPDATE_NAME = 2,
 };
 
-static const char *keep(struct metadata *metadata, const char *string, size_t length)
-{
-    return interned(&metadata->strings, intern(&metadata->strings, string, length));
-}
-
 static const char *keep_and_free(struct metadata *metadata, char *string)
 {
-    const char *kept = keep(metadata, string, strlen(string));
+    const char *kept = interner_keep_string(&metadata->strings, string);
     free(string);
     return kept;
 }
@@ -27,7 +22,7 @@ static const char *keep_and_free(struct metadata *metadata, char *string)
 static const char *keep_padded(struct metadata *metadata, struct cursor padded)
 {
     size_t length = padded.left ? strnlen((const char *)padded.next, padded.left) : 0;
-    return length ? keep(metadata, (const char *)padded.next, length) : NULL;
+    return length ? interner_keep(&metadata->strings, padded.next, length) : NULL;
 }
 
 static const char *read_string(struct metadata *metadata, struct cursor *content)

@@ -56,7 +56,7 @@ const char *jit_map_find(struct jit_map *map, uint64_t address, uint64_t *start)
     *start = map->ranges.items[line].start;
     struct bytes name = map->names.items[line];
     pthread_mutex_lock(&map->lock);
-    const char *copy = interned(&map->asked_names, intern(&map->asked_names, name.data, name.size));
+    const char *copy = interner_keep(&map->asked_names, name.data, name.size);
     pthread_mutex_unlock(&map->lock);
     return copy;
 }

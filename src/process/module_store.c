@@ -18,18 +18,10 @@ struct module_store {
     ARRAY(const struct module *) modules;
 };
 
-static const char *keep_string(struct module_store *store, const char *string)
-{
-    if (!string)
-        return NULL;
-    uint32_t id = intern_string(&store->strings, string);
-    return interned(&store->strings, id);
-}
-
 static struct module *add_module(struct module_store *store, struct module module)
 {
     module.id = (uint32_t)store->modules.count;
-    module.path = keep_string(store, module.path);
+    module.path = interner_keep_string(&store->strings, module.path);
     struct module *added = arena_copy(&store->arena, &module, sizeof module);
     array_push(&store->modules, added);
     return added;
@@ -40,7 +32,7 @@ static const struct module *find_or_add(struct module_store *store, const void *
 {
     pthread_mutex_lock(&store->lock);
     if (!content)
-        content = keep_string(store, module.path);
+        content = interner_keep_string(&store->strings, module.path);
     struct table_slot *slot = table_find_or_add(&store->by_content, (uintptr_t)content);
     if (!slot->pointer)
         slot->pointer = add_module(store, module);
@@ -75,8 +67,8 @@ void module_store_destroy(struct module_store *store)
 
 static struct origin keep_origin(struct module_store *store, struct origin origin)
 {
-    origin.hostname = keep_string(store, origin.hostname);
-    origin.kernel_release = keep_string(store, origin.kernel_release);
+    origin.hostname = interner_keep_string(&store->strings, origin.hostname);
+    origin.kernel_release = interner_keep_string(&store->strings, origin.kernel_release);
     return origin;
 }
 
@@ -142,10 +134,10 @@ const struct module *module_for_kernel(struct module_store *store, const char *p
                                        struct kernel_code code)
 {
     pthread_mutex_lock(&store->lock);
-    path = keep_string(store, path);
+    path = interner_keep_string(&store->strings, path);
     code.origin = keep_origin(store, code.origin);
-    code.recorded_kallsyms = keep_string(store, code.recorded_kallsyms);
-    code.reference_symbol = keep_string(store, code.reference_symbol);
+    code.recorded_kallsyms = interner_keep_string(&store->strings, code.recorded_kallsyms);
+    code.reference_symbol = interner_keep_string(&store->strings, code.reference_symbol);
     struct module *found = NULL;
     TABLE_FOREACH_MATCH(slot, &store->kernels, code.start) {
         struct module *known = slot->pointer;

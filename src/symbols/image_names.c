@@ -74,7 +74,7 @@ static void plan_decompression(struct preparations *steps, const struct elf_file
 {
     for (unsigned i = 0; file && i < DEBUG_SECTION_COUNT; i++) {
         struct elf_section *section = debug_section_in(file, set, i);
-        if (section && (section->flags & SHF_COMPRESSED || starts_with(section->name, ".zdebug")))
+        if (section && elf_section_is_compressed(section))
             array_push(steps, (struct preparation){
                                   .file = file,
                                   .section = section,

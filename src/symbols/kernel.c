@@ -17,7 +17,7 @@ struct kernel_symbols {
     struct table sources; /* by module */
     struct arena source_memory;
     struct interner names;
-    struct answer last;           /* addresses tend to be asked about in order */
+    struct answer last;            /* addresses tend to be asked about in order */
     const struct module *troubled; /* the one whose problem is reported */
 };
 
@@ -110,7 +110,7 @@ const char *kernel_symbols_problem(struct kernel_symbols *symbols)
         if (has_names(source))
             text_append_string(&text, "kernel names come from another source, because ");
         text_append_printable(&text, message, strlen(message));
-        line = interned(&symbols->names, intern_string(&symbols->names, text_string(&text)));
+        line = interner_keep(&symbols->names, text.items, text.count);
         array_free(&text);
     }
     pthread_mutex_unlock(&symbols->lock);

@@ -30,21 +30,15 @@ struct elf_section *debug_section_in(const struct elf_file *file, enum section_s
     return elf_file_find_section(file, name);
 }
 
-/* Older libdw trusts that a string section ends in a NUL. */
-static void drop_unterminated_string(struct bytes *strings)
-{
-    while (strings->size && strings->data[strings->size - 1])
-        strings->size--;
-}
-
 struct debug_sections debug_sections_of(const struct elf_file *file, enum section_set set)
 {
     struct debug_sections sections = {.swapped = file->swapped};
     /* .debug_info comes last: another thread is likeliest to be still decompressing that. */
     for (unsigned section = DEBUG_SECTION_COUNT; section--;)
         sections.bytes[section] = elf_section_bytes(file, debug_section_in(file, set, section));
-    drop_unterminated_string(&sections.bytes[DEBUG_STR]);
-    drop_unterminated_string(&sections.bytes[DEBUG_LINE_STR]);
+    /* Older libdw trusts that a string section ends in a NUL. */
+    sections.bytes[DEBUG_STR] = elf_string_table(sections.bytes[DEBUG_STR]);
+    sections.bytes[DEBUG_LINE_STR] = elf_string_table(sections.bytes[DEBUG_LINE_STR]);
     return sections;
 }
 
