@@ -65,7 +65,7 @@ static bool run_may_reach(struct reach *reach, struct code_function function, ui
             instruction.flow == FLOW_JUMP_INDIRECT || instruction.flow == FLOW_JUMP_AWAY ||
             instruction.flow == FLOW_SWITCH || instruction.conditional_next)
             return true;
-        if (is_goal(reach, without_mode(arch, address) + instruction.length - 1))
+        if (reach->last && reach->last - without_mode(arch, address) < instruction.length)
             return true;
         if (instruction.flow == FLOW_JUMP) {
             if (is_goal(reach, instruction.target))
