@@ -177,7 +177,7 @@ static enum exit_status write_stacks(struct stacks_command *command)
     struct session_options *options = &command->common.session;
     bool streams = command->format == FORMAT_SCRIPT;
     /* A script adds nothing up, so like perf's it has the samples of every event. */
-    options->detailed = streams && !options->filter.event;
+    options->unwinds_all_events = streams && !options->filter.event;
     if (streams && isatty(fileno(output.file)))
         options->progress = NULL;
     struct session *session = session_create(options);

@@ -66,7 +66,8 @@ enum exit_status run_stats(int argc, char **argv)
     };
     struct stats_command command = {0};
     parse_arguments(&parser, &command, &command.common, argc, argv);
-    command.common.session.detailed = true;
+    command.common.session.unwinds_all_events = true;
+    command.common.session.gathers_details = true;
     /* Only real functions have frames, and the debug information need not be read. */
     command.common.session.naming = (struct naming_options){0};
     struct output output;

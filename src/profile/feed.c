@@ -25,7 +25,7 @@ static bool is_wanted(struct feed *feed, const struct record *record, bool selec
         feed->ended = sample->number == *feed->only_sample;
         return feed->ended;
     }
-    return (selected || feed->options->detailed) &&
+    return (selected || feed->options->unwinds_all_events) &&
            filter_keeps_thread(filter, sample->pid, sample->tid, task->comm) &&
            filter_keeps_time(filter, recording_info(feed->recording), record->time);
 }

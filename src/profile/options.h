@@ -12,7 +12,8 @@ struct session_options {
     uint32_t stack_limit; /* use only so many bytes of each dump */
     bool keeps_addresses; /* in profiles; without them equal names merge, which saves time */
     bool stitch;
-    bool detailed; /* gather all that `stats` shows, which takes unwinding the other events too */
+    bool unwinds_all_events; /* not only the chosen one; profiles still hold that one alone */
+    bool gathers_details;    /* the summary's methods, histograms and every large frame */
     /* Called now and then with bytes read and the input's size (0 if unknown). May be NULL. */
     void (*progress)(void *context, uint64_t done, uint64_t total);
     void *progress_context;

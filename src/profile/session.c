@@ -96,7 +96,8 @@ static bool begin_reading(struct reading *reading, struct summary *summary, stru
                     reading->path);
     }
     reading->sink = (struct sample_sink){sum_samples, take_samples};
-    reading->tally = (struct tally){.summary = summary, .detailed = session->options->detailed};
+    reading->tally =
+        (struct tally){.summary = summary, .gathers_details = session->options->gathers_details};
     reading->feed.options = session->options;
     reading->feed.recording = recording;
     reading->feed.machine = machine_create(recording, session->modules);
@@ -194,7 +195,6 @@ enum read_status session_read(struct session *session, const char *path, struct 
     if (profile->event)
         reading.feed.selection.preferred = profile_string(profile, profile->event);
     reading.collectors = collectors_make(session->options->threads + 1); /* one for stitching */
-    ;
     bool succeeded = run_pipeline(&reading, NULL, error);
     if (succeeded)
         summarise(&reading);

@@ -84,8 +84,9 @@ struct summary {
     ARRAY(struct troubled_file) files;      /* costliest first */
     ARRAY(struct advice) advice; /* whatever wins stacks, then names; most samples first */
 
-    /* Only in a detailed session. */
-    uint64_t outcomes_of_all_events[OUTCOME_COUNT];
+    uint64_t outcomes_of_all_events[OUTCOME_COUNT]; /* of all that the session unwinds */
+
+    /* Only if the session gathers details. */
     uint64_t methods[METHOD_COUNT];        /* steps taken */
     uint64_t depths[HISTOGRAM_BUCKETS];    /* user frames */
     uint64_t stack_use[HISTOGRAM_BUCKETS]; /* bytes, of complete stacks */

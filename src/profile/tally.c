@@ -38,7 +38,7 @@ static void count_frames(struct tally *tally, const struct unwound_sample *sampl
 {
     const struct walk_result *walk = &sample->walk;
     size_t own_end = walk->frame_count - walk->borrowed_frames;
-    for (size_t i = tally->detailed ? walk->kernel_frames : own_end - 1; i < own_end; i++)
+    for (size_t i = tally->gathers_details ? walk->kernel_frames : own_end - 1; i < own_end; i++)
         count_frame(tally, &sample->frames[i], walk->window_end);
 }
 
@@ -69,7 +69,7 @@ void tally_add(struct tally *tally, const struct unwound_sample *sample)
     tally->has_unused_dumps |= sample->stack_capacity && !sample->arch;
 
     depth_observe(&tally->depth, sample);
-    if (tally->detailed)
+    if (tally->gathers_details)
         count_details(summary, sample);
     if (outcome == OUTCOME_STACK_LIMIT || outcome == OUTCOME_STITCHED)
         count_frames(tally, sample);

@@ -17,7 +17,7 @@ struct module_cost {
 /* All zeroes, with the first two members set, has seen nothing. */
 struct tally {
     struct summary *summary;
-    bool detailed;
+    bool gathers_details;
     uint64_t first_time, last_time;
     bool has_unused_dumps; /* of a CPU that is not supported */
     struct depth_evidence depth;
