@@ -150,8 +150,10 @@ static void summarise(struct reading *reading)
     if (reading->tally.has_unused_dumps && !arch_of_machine(info->elf_machine))
         summary->unsupported_cpu =
             summary_keep(summary, info->architecture ? info->architecture : "unknown");
+    /* The symbolizer remembers the problems of earlier recordings too. */
     const char *kernel_problem = symbolizer_kernel_problem(names->symbolizer);
-    summary->kernel_problem = kernel_problem ? summary_keep(summary, kernel_problem) : NULL;
+    if (kernel_problem && reading->tally.has_kernel_frames)
+        summary->kernel_problem = summary_keep(summary, kernel_problem);
     summary->forecast = depth_forecast(&reading->tally.depth, unwindable_count(summary->outcomes),
                                        info->bytes_read, options->stack_limit);
     ARRAY_FOREACH(collector, &reading->collectors)

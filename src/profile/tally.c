@@ -56,6 +56,7 @@ void tally_add(struct tally *tally, const struct unwound_sample *sample)
     struct summary *summary = tally->summary;
     enum outcome outcome = sample->walk.outcome;
     summary->outcomes_of_all_events[outcome]++;
+    tally->has_kernel_frames |= sample->walk.kernel_frames > 0;
     if (!sample->selected)
         return;
     if (summary->samples++ == 0 || sample->time < tally->first_time)

@@ -20,6 +20,7 @@ struct tally {
     bool gathers_details;
     uint64_t first_time, last_time;
     bool has_unused_dumps; /* of a CPU that is not supported */
+    bool has_kernel_frames;
     struct depth_evidence depth;
     ARRAY(struct frame_use) frame_use;      /* by site id */
     ARRAY(struct module_cost) module_costs; /* by module id */

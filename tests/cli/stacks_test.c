@@ -127,6 +127,18 @@ Test(cli_stacks, kernel_and_jit_frames_are_annotated_on_request)
                   "app;[kernel.kallsyms]_[k] 10\napp;[perf-7.map]_[j] 10\n");
 }
 
+Test(cli_stacks, a_kernel_without_names_is_no_concern_of_a_later_recording_without_its_frames)
+{
+    struct builder scene = scene_begin();
+    add_kernel_sample(&scene);
+    scene_end(&scene);
+    const char *first = expect_status(0, "--symfs " FIXTURES "/demo/root perf.data").err;
+    assert_contains(first, "the kernel hid its addresses");
+    char *both = format_string("%s%s", first, expect_status(0, DEMO).err);
+    cr_assert_str_eq(expect_status(0, "perf.data" DEMO).err, both);
+    free(both);
+}
+
 Test(cli_stacks, hostile_names_stay_one_frame_each_and_lines_are_sorted_bytewise)
 {
     struct builder scene = scene_begin();
