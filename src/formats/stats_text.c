@@ -61,13 +61,9 @@ static void write_outcomes(const struct summary *summary, FILE *out)
     for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
         if (summary->outcomes[outcome])
             write_outcome(summary, outcome, out);
-    if (!truncated_count(summary->outcomes))
-        return;
-    struct text path = {0};
-    text_append_shell_word(&path, summary->path);
-    fprintf(out, "  See an example with: perf-unwind explain --sample %" PRIu64 " %s\n",
-            summary->examples[main_cause(summary->outcomes)], text_string(&path));
-    array_free(&path);
+    if (truncated_count(summary->outcomes))
+        fprintf(out, "  See an example with: perf-unwind explain --sample %" PRIu64 " %s\n",
+                summary->examples[main_cause(summary->outcomes)], summary->arguments);
 }
 
 static void write_advice(const struct summary *summary, FILE *out)

@@ -20,15 +20,19 @@ static void add_for_names(struct summary *summary, uint64_t samples, char *text,
     array_last(&summary->advice)->wins_names = true;
 }
 
-/* `before`, the word quoted for a shell, and `after`. */
-static char *command_with(const char *before, const char *word, const char *after)
+/* The same run again; `option` is empty or ends in a space. */
+static char *rerun_command(const struct summary *summary, const char *option)
 {
-    struct text command = {0};
-    text_append_string(&command, before);
-    text_append_shell_word(&command, word);
-    text_append_string(&command, after);
-    text_string(&command);
-    return command.items;
+    return format_string("perf-unwind %s%s", option, summary->arguments);
+}
+
+static char *debug_package_command(const char *path)
+{
+    struct text word = {0};
+    text_append_shell_word(&word, path);
+    char *command = format_string("apt install $(find-dbgsym-packages %s)", text_string(&word));
+    array_free(&word);
+    return command;
 }
 
 static char *frame_pointer_command(void)
@@ -77,7 +81,7 @@ static void advise_on_stack_size(struct summary *summary)
     /* It wins nothing for certain, so it ranks below what does. */
     if (forecast->stitchable && !summary->was_stitched)
         add(summary, 0, copy_string("Cut stacks can often be completed from other samples."),
-            command_with("perf-unwind --stitch ", summary->path, ""));
+            rerun_command(summary, "--stitch "));
 }
 
 static void advise_on_absent_file(struct summary *summary, const struct troubled_file *file)
@@ -93,10 +97,11 @@ static void advise_on_absent_file(struct summary *summary, const struct troubled
     char *text =
         is_vdso
             ? copy_string("The vdso was not found. Copy the recording machine's ~/.debug to DIR.")
-            : format_string("%s %s. Put the recorded build at DIR%.*s, or record again.",
-                            file->path, problems[file->state], (int)length, file->path);
-    char *command = command_with(
-        is_vdso ? "perf-unwind --buildid-dir DIR " : "perf-unwind --symfs DIR ", summary->path, "");
+            : format_string("%s %s. Put the recorded build at %s%.*s, or record again.", file->path,
+                            problems[file->state], summary->symfs ?: "DIR", (int)length,
+                            file->path);
+    const char *symfs_option = summary->symfs ? "" : "--symfs DIR ";
+    char *command = rerun_command(summary, is_vdso ? "--buildid-dir DIR " : symfs_option);
     if (truncated_count(file->cut))
         add(summary, truncated_count(file->cut), text, command);
     else
@@ -138,13 +143,13 @@ static void advise_on_present_file(struct summary *summary, const struct trouble
             summary, file->unnamed_samples,
             format_string("%s lacks symbols. Install its debug package, or use --debuginfod.",
                           file->path),
-            command_with("apt install $(find-dbgsym-packages ", file->path, ")"));
+            debug_package_command(file->path));
     else
         add_for_names(
             summary, file->unnamed_samples,
             format_string("%s lacks symbols. Put its unstripped copy or debug file in DIR.",
                           file->path),
-            command_with("perf-unwind --debug-dir DIR ", summary->path, ""));
+            rerun_command(summary, "--debug-dir DIR "));
 }
 
 static void advise_on_recording(struct summary *summary)
@@ -160,6 +165,11 @@ static void advise_on_recording(struct summary *summary)
             copy_string("The kernel stops copying a stack at a page that was never touched, as in "
                         "a large unused buffer. This flag touches each page."),
             copy_string("CFLAGS=-fstack-clash-protection"));
+    if (summary->outcomes[OUTCOME_BELOW_STACK])
+        add(summary, summary->outcomes[OUTCOME_BELOW_STACK],
+            copy_string("Leaf functions saved registers under sp, where perf does not copy. This "
+                        "flag keeps them above it."),
+            copy_string("CFLAGS=-mno-red-zone"));
     if (summary->outcomes[OUTCOME_OTHER_STACK])
         add(summary, summary->outcomes[OUTCOME_OTHER_STACK],
             copy_string(

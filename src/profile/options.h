@@ -9,7 +9,7 @@ struct session_options {
     struct naming_options naming;
     struct filter filter;
     unsigned threads;
-    uint32_t stack_limit; /* use only so many bytes of each dump */
+    uint32_t stack_limit; /* use only so many bytes of each dump; UINT32_MAX for all */
     bool keeps_addresses; /* in profiles; without them equal names merge, which saves time */
     bool stitch;
     bool unwinds_all_events; /* not only the chosen one; profiles still hold that one alone */

@@ -79,12 +79,42 @@ static bool take_samples(struct sample_sink *sink, const struct unwound_sample *
     return reading->consumer->take(reading->consumer, samples, count);
 }
 
+static void append_option(struct text *words, const char *option, const char *value)
+{
+    if (!value)
+        return;
+    text_printf(words, "%s ", option);
+    text_append_shell_word(words, value);
+    text_append_string(words, " ");
+}
+
+/* A command that a report suggests must see the stacks that the report saw. */
+static struct summary summary_of_input(const struct session_options *options, const char *path)
+{
+    const struct search_options *search = &options->search;
+    struct text words = {0};
+    append_option(&words, "--symfs", search->symfs);
+    append_option(&words, "--buildid-dir", search->buildid_dir);
+    for (size_t i = 0; i < search->debug_dir_count; i++)
+        append_option(&words, "--debug-dir", search->debug_dirs[i]);
+    text_append_string(&words, search->debuginfod ? "--debuginfod " : "");
+    if (options->stack_limit != UINT32_MAX)
+        text_printf(&words, "--stack-limit %" PRIu32 " ", options->stack_limit);
+    text_append_shell_word(&words, path);
+
+    struct summary summary = {0};
+    summary.path = summary_keep(&summary, path);
+    summary.arguments = summary_keep(&summary, text_string(&words));
+    summary.symfs = search->symfs ? summary_keep(&summary, search->symfs) : NULL;
+    array_free(&words);
+    return summary;
+}
+
 static bool begin_reading(struct reading *reading, struct summary *summary, struct error *error)
 {
     struct session *session = reading->session;
     const struct filter *filter = &session->options->filter;
-    *summary = (struct summary){0};
-    summary->path = summary_keep(summary, reading->path);
+    *summary = summary_of_input(session->options, reading->path);
     struct recording *recording = recording_open(reading->path, error);
     if (!recording)
         return false;

@@ -65,7 +65,9 @@ struct troubled_file {
 /* Strings are printable UTF-8 and owned by the summary. */
 struct summary {
     const char *path;
-    const char *damage; /* the message for a damaged recording, or NULL */
+    const char *arguments; /* for a shell: the options that decide outcomes, then the path */
+    const char *symfs;     /* NULL unless given */
+    const char *damage;    /* the message for a damaged recording, or NULL */
     const char *event;
     const char *unsupported_cpu; /* set if stack dumps were left unused because of it */
     const char *kernel_problem;  /* may be NULL */

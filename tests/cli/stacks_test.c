@@ -67,6 +67,7 @@ Test(cli_stacks, the_summary_gives_the_share_complete_and_each_cause)
     assert_contains(summary, "perf.data: 13 samples of cpu-clock (1 kernel-only), 8.3% complete\n");
     assert_contains(summary, "  missing-file: 1 (8.3%), a mapped file was not found (gone.so)\n");
     assert_contains(summary, "\nadvice: ");
+    assert_contains(expect_status(0, "stats --json").out, "-mno-red-zone");
     const char *script = expect_status(0, "--format script --show-outcome").out;
     for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++) {
         char *line = format_string("  %s: 1 (8.3%%), ", outcome_name(outcome));

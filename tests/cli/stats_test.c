@@ -89,6 +89,17 @@ Test(cli_stats, reports_four_causes_each_with_its_culprit_and_an_example)
     assert_contains(text, " kB  recommended\n");
 }
 
+Test(cli_stats, the_commands_that_it_suggests_see_the_same_stacks)
+{
+    run_command("cp -r " FIXTURES "/causes/root 'my root'; cp " FIXTURES
+                "/causes/perf.data 'a run'");
+    const char *text = expect_status(0, "stats --symfs 'my root' --stack-limit 512 'a run'").out;
+    assert_contains(text, "explain --sample 29 --symfs 'my root' --stack-limit 512 'a run'\n");
+    assert_contains(text, "perf-unwind --stitch --symfs 'my root' --stack-limit 512 'a run'\n");
+    assert_contains(text, "Put the recorded build at my root/tmp/fixture/plugin.so, ");
+    assert_contains(expect_status(0, "stats 'a run'").out, "perf-unwind --symfs DIR 'a run'\n");
+}
+
 Test(cli_stats, every_breakdown_adds_up_to_the_outcomes)
 {
     load_report("stats --json" CAUSES);

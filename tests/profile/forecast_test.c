@@ -12,7 +12,7 @@ enum {
 };
 
 static struct depth_evidence evidence;
-static struct summary summary = {.path = "my run.data"};
+static struct summary summary = {.arguments = "'my run.data'"};
 
 static void finish(void)
 {
