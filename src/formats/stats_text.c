@@ -32,18 +32,21 @@ static void write_function(const char *name, const char *file, FILE *out)
     fputc('\n', out);
 }
 
+static void write_share(const uint64_t amounts[OUTCOME_COUNT], enum outcome outcome, FILE *out)
+{
+    if (outcome == OUTCOME_KERNEL_ONLY)
+        fprintf(out, " %7s", "-");
+    else
+        fprintf(out, " %6.1f%%",
+                outcome == OUTCOME_COMPLETE ? complete_percent(amounts)
+                                            : percent(amounts[outcome], unwindable_count(amounts)));
+}
+
 static void write_outcome(const struct summary *summary, enum outcome outcome, FILE *out)
 {
-    uint64_t count = summary->outcomes[outcome];
-    fprintf(out, "  %-16s %9" PRIu64, outcome_name(outcome), count);
-    if (outcome == OUTCOME_KERNEL_ONLY)
-        fprintf(out, " %7s %7s", "-", "-");
-    else
-        fprintf(
-            out, " %6.1f%% %6.1f%%",
-            outcome == OUTCOME_COMPLETE ? complete_percent(summary->outcomes)
-                                        : percent(count, unwindable_count(summary->outcomes)),
-            percent(summary->outcome_weights[outcome], unwindable_count(summary->outcome_weights)));
+    fprintf(out, "  %-16s %9" PRIu64, outcome_name(outcome), summary->outcomes[outcome]);
+    write_share(summary->outcomes, outcome, out);
+    write_share(summary->outcome_weights, outcome, out);
     fprintf(out, " %9" PRIu64 "  %s\n", summary->examples[outcome], outcome_meaning(outcome));
 }
 

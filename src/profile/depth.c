@@ -127,7 +127,8 @@ static uint64_t held_by(const struct curve *curve, uint32_t size)
 static struct forecast_point point_at(const struct curve *curve, uint32_t size)
 {
     double record_bytes = (double)curve->other_bytes + (double)curve->dumps * size;
-    return (struct forecast_point){size, percent(held_by(curve, size), curve->unwindable),
+    return (struct forecast_point){size,
+                                   percent_rounded_down(held_by(curve, size), curve->unwindable),
                                    (uint64_t)(record_bytes * curve->bytes_on_disk)};
 }
 

@@ -1,7 +1,5 @@
 #include "profile/summary.h"
 
-#include "base/numbers.h"
-
 #include <math.h>
 
 void summary_free(struct summary *summary)
@@ -52,9 +50,14 @@ bool has_unwound_samples(const uint64_t outcomes[OUTCOME_COUNT])
     return unwindable_count(outcomes) > outcomes[OUTCOME_RECORDED_CHAIN];
 }
 
+double percent_rounded_down(uint64_t part, uint64_t whole)
+{
+    return whole ? floor(1000 * (double)part / (double)whole) / 10 : 0;
+}
+
 double complete_percent(const uint64_t outcomes[OUTCOME_COUNT])
 {
-    return floor(percent(10 * outcomes[OUTCOME_COMPLETE], unwindable_count(outcomes))) / 10;
+    return percent_rounded_down(outcomes[OUTCOME_COMPLETE], unwindable_count(outcomes));
 }
 
 struct size_text size_format(uint64_t bytes)

@@ -110,7 +110,8 @@ uint64_t truncated_count(const uint64_t outcomes[OUTCOME_COUNT]);
 /* Without any, the share complete says nothing. */
 bool has_unwound_samples(const uint64_t outcomes[OUTCOME_COUNT]);
 
-/* To one decimal and rounded down, so that 100 means all. */
+/* Both are to one decimal and rounded down, so that 100 means all. */
+double percent_rounded_down(uint64_t part, uint64_t whole);
 double complete_percent(const uint64_t outcomes[OUTCOME_COUNT]);
 
 /* The ending of a noun that follows the count. */

@@ -100,7 +100,7 @@ Test(forecast, says_when_a_smaller_dump_would_do_despite_a_rare_deep_stack)
     observe((struct samples){.count = 5000, .depth = 1500});
     observe((struct samples){.count = 1, .depth = 8000});
     cr_assert_eq(conclude().recommended.stack_size, 2048);
-    assert_contains(summary.advice.items[0].text, "A smaller stack dump would do");
+    assert_contains(summary.advice.items[0].text, "A smaller stack dump would do: expect 99.9%");
     cr_assert_str_eq(summary.advice.items[0].command, "perf record --call-graph dwarf,2048");
 }
 
