@@ -92,10 +92,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         command->json = true;
         return 0;
     case KEY_JUNIT:
-        command->junit_path = argument;
+        command->junit_path = parse_output_path(state, "--junit", argument);
         return 0;
     case KEY_MARKDOWN:
-        command->markdown_path = argument;
+        command->markdown_path = parse_output_path(state, "--markdown", argument);
         return 0;
     case ARGP_KEY_END:
         if (!rules_validate(&command->rules, &error))

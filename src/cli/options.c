@@ -161,23 +161,11 @@ static error_t parse_filter_option(int key, const char *argument, struct argp_st
 }
 
 /* With perf record, -o names the recording, so the slip is easily made. */
-static void protect_recordings(const struct common_options *options, struct argp_state *state)
+const char *parse_output_path(struct argp_state *state, const char *option, const char *path)
 {
-    struct stat output;
-    if (!options->output || stat(options->output, &output) != 0 || !S_ISREG(output.st_mode))
-        return;
-    ARRAY_FOREACH(path, &options->inputs) {
-        struct stat input;
-        if (stat(*path, &input) != 0 || input.st_dev != output.st_dev ||
-            input.st_ino != output.st_ino)
-            continue;
-        int saved = saved_profile_open(*path);
-        if (saved < 0)
-            argp_error(state, "-o %s would overwrite the recording; name another file",
-                       options->output);
-        else
-            close(saved);
-    }
+    if (file_is_recording(path))
+        argp_error(state, "%s %s would overwrite a recording; name another file", option, path);
+    return path;
 }
 
 static error_t parse_common_option(int key, char *argument, struct argp_state *state)
@@ -192,10 +180,9 @@ static error_t parse_common_option(int key, char *argument, struct argp_state *s
     case ARGP_KEY_SUCCESS:
         if (options->inputs.count == 0)
             array_push(&options->inputs, "perf.data");
-        protect_recordings(options, state);
         return 0;
     case 'o':
-        options->output = argument;
+        options->output = parse_output_path(state, "-o", argument);
         return 0;
     case 'q':
         options->quiet = true;

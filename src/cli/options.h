@@ -24,10 +24,11 @@ void parse_arguments(const struct argp *own, void *own_input, struct common_opti
                      int argc, char **argv);
 void common_options_free(struct common_options *options);
 
-/* For a command's parser. Both exit with a message that names the option. */
+/* For a command's parser. All exit with a message that names the option. */
 
 /* The index of `argument` among the `|`-separated choices. */
 unsigned parse_choice(struct argp_state *state, const char *option, const char *choices,
                       const char *argument);
 uint64_t parse_number(struct argp_state *state, const char *option, uint64_t least, uint64_t most,
                       const char *argument);
+const char *parse_output_path(struct argp_state *state, const char *option, const char *path);

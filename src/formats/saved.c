@@ -18,6 +18,7 @@ enum {
     BLOCK_SIZE = 1 << 20,
     LIMIT_GIB = 2,
     PEEK_SIZE = 1024,
+    MAGIC_SIZE = 8,
     GZIP_WINDOW_BITS = 16 + MAX_WBITS,
 };
 
@@ -25,7 +26,7 @@ enum {
 
 static bool may_be_recording(struct bytes start)
 {
-    static const char magics[][8] = {"PERFILE2", "2ELIFREP", "PERFFILE"};
+    static const char magics[][MAGIC_SIZE] = {"PERFILE2", "2ELIFREP", "PERFFILE"};
     for (size_t i = 0; i < COUNT_OF(magics); i++)
         if (memcmp(start.data, magics[i], MIN(start.size, sizeof magics[i])) == 0)
             return true;
@@ -99,6 +100,18 @@ int saved_profile_open(const char *path)
         return descriptor;
     close(descriptor);
     return -1;
+}
+
+bool file_is_recording(const char *path)
+{
+    struct stat file;
+    gzFile contents = stat(path, &file) == 0 && S_ISREG(file.st_mode) ? gzopen(path, "rbe") : NULL;
+    if (!contents)
+        return false;
+    uint8_t start[MAGIC_SIZE];
+    bool is_whole = gzread(contents, start, sizeof start) == MAGIC_SIZE;
+    gzclose(contents);
+    return is_whole && may_be_recording((struct bytes){start, sizeof start});
 }
 
 /* zlib passes data that is not gzipped through. */

@@ -10,6 +10,9 @@
  */
 int saved_profile_open(const char *path);
 
+/* Whether a regular file begins as perf.data does, gzipped or not. */
+bool file_is_recording(const char *path);
+
 /* Adds what the descriptor holds to `profile`, and closes it. `path` is for messages. */
 enum read_status saved_profile_read(int descriptor, const char *path,
                                     const struct read_options *options, struct profile *profile,

@@ -31,7 +31,9 @@ Test(cli_failures, bad_usage_and_unusable_input_say_what_to_do)
         {"explain demo", "give --sample N"},
         {"explain --sample 0 demo demo", "give one recording"},
         {"demo -o absent/out", "absent/out: cannot write"},
-        {"demo -o ./demo", "would overwrite the recording"},
+        {"-o demo", "-o demo would overwrite a recording"},
+        {"check --min-samples 1 --junit demo", "--junit demo would overwrite a recording"},
+        {"check --min-samples 1 --markdown demo", "--markdown demo would overwrite a recording"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct command_result result = expect_status(2, cases[i][0]);
