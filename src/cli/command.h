@@ -16,6 +16,14 @@ static inline enum exit_status worse_status(enum exit_status a, enum exit_status
     return a > b ? a : b;
 }
 
+struct command {
+    const char *name;
+    enum exit_status (*run)(int argc, char **argv);
+};
+
+/* NULL if no command has that name. */
+const struct command *command_named(const char *name);
+
 /* Each gets the arguments after its name, with "perf-unwind NAME" in argv[0]. */
 enum exit_status run_stacks(int argc, char **argv);
 enum exit_status run_stats(int argc, char **argv);

@@ -1,5 +1,6 @@
 cli_sources = files(
   'check.c',
+  'command.c',
   'diff.c',
   'input.c',
   'main.c',

@@ -96,6 +96,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case KEY_SHOW_OUTCOME:
         command->shows_outcome = true;
         return 0;
+    case ARGP_KEY_ARG:
+        if (command_named(argument) && access(argument, F_OK) != 0)
+            argp_error(state, "the command comes first: perf-unwind %s [OPTION...]", argument);
+        return ARGP_ERR_UNKNOWN;
     case ARGP_KEY_END:
         if (command->format == FORMAT_PPROF && !command->common.output && isatty(STDOUT_FILENO))
             argp_error(state, "pprof is a binary format; name a file with -o");
