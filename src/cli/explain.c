@@ -40,12 +40,14 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
 static enum exit_status explain(struct explain_command *command, FILE *out)
 {
+    const char *path = command->common.inputs.items[0];
+    if (refuses_saved_profile(path))
+        return EXIT_UNUSABLE;
     struct session *session = session_create(&command->common.session);
     struct explanation explanation = explanation_make(session_names(session), out);
     struct error error;
-    enum read_status status =
-        session_trace(session, command->common.inputs.items[0], command->sample, &explanation.trace,
-                      &explanation.sink, &error);
+    enum read_status status = session_trace(session, path, command->sample, &explanation.trace,
+                                            &explanation.sink, &error);
     explanation_free(&explanation);
     session_destroy(session);
     return finish_input(&command->common, status, &error);

@@ -3,6 +3,8 @@
 #include "cli/output.h"
 #include "formats/saved.h"
 
+#include <unistd.h>
+
 enum exit_status finish_input(struct common_options *options, enum read_status status,
                               const struct error *error)
 {
@@ -11,6 +13,21 @@ enum exit_status finish_input(struct common_options *options, enum read_status s
         return EXIT_DONE;
     report(error);
     return status == READ_DAMAGED ? EXIT_DAMAGED : EXIT_UNUSABLE;
+}
+
+bool refuses_saved_profile(const char *path)
+{
+    int saved = saved_profile_open(path);
+    if (saved < 0)
+        return false;
+    close(saved);
+    struct error error;
+    fail(&error,
+         "%s: not a perf recording; this needs the file that perf record wrote, since saved "
+         "profiles hold only sums",
+         path);
+    report(&error);
+    return true;
 }
 
 enum read_status read_input(struct session *session, const struct common_options *options,

@@ -17,6 +17,9 @@ enum read_status read_input(struct session *session, const struct common_options
                             const char *path, struct profile *profile, struct summary *summary,
                             struct error *error);
 
+/* For what needs single samples: reports a saved profile, which has none. */
+bool refuses_saved_profile(const char *path);
+
 /* For commands that call the session themselves: reports the problem, if the status has one. */
 enum exit_status finish_input(struct common_options *options, enum read_status status,
                               const struct error *error);

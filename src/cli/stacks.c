@@ -126,6 +126,10 @@ static enum exit_status stream_script(struct stacks_command *command, struct ses
         script_writer_make(session_names(session), command->shows_outcome, out);
     enum exit_status worst = EXIT_DONE;
     ARRAY_FOREACH(path, &command->common.inputs) {
+        if (refuses_saved_profile(*path)) {
+            worst = EXIT_UNUSABLE;
+            continue;
+        }
         struct summary summary;
         struct error error;
         enum exit_status status =

@@ -29,6 +29,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 static enum exit_status describe(struct stats_command *command, struct session *session,
                                  const char *path, FILE *out)
 {
+    if (refuses_saved_profile(path))
+        return EXIT_UNUSABLE;
     struct profile profile;
     struct summary summary;
     struct error error;

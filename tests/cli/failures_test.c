@@ -13,11 +13,15 @@ Test(cli_failures, bad_usage_and_unusable_input_say_what_to_do)
     write_text("empty", "");
     write_text("letter", "Dear reader,\n");
     run_command("mkdir folder; cp " DEMO_RECORDING " demo");
+    expect_status(0, "demo --format pprof -o saved");
     static const char *const cases[][2] = {
         {"", "perf.data: cannot read it: No such file or directory; name a recording"},
         {"empty", "empty: it is empty"},
         {"letter", "letter: not a recording"},
         {"stats letter", "letter: not a perf recording"},
+        {"stats saved", "saved profiles hold only sums"},
+        {"explain --sample 0 saved", "saved profiles hold only sums"},
+        {"--format script saved", "saved profiles hold only sums"},
         {"folder", "folder: this directory is not a recording"},
         {"--frobnicate", "--help"},
         {"-j 1 stats demo", "the command comes first: perf-unwind stats"},
