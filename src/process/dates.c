@@ -44,11 +44,19 @@ static int64_t latest_date_of(const struct recording_info *recording, const stru
     return MIN(by_clock, by_file);
 }
 
+/* perf gives its version, and the kernel a generation. Other writers may make their times up. */
+static bool has_real_times(const struct image_identity *identity,
+                           const struct recording_info *recording)
+{
+    return recording->perf_version || identity->generation;
+}
+
 void date_mapping(struct image_identity *identity, const struct recording_info *recording,
                   uint64_t time)
 {
     const struct origin *origin = identity->origin;
-    if (!origin->host_booted_by || !identity->inode || is_injected(identity))
+    if (!origin->host_booted_by || !identity->inode || is_injected(identity) ||
+        !has_real_times(identity, recording))
         return;
     int64_t end = latest_date_of(recording, origin, recording->last_sample_time);
     identity->recording_ended_by = end;
