@@ -81,8 +81,10 @@ static struct step_result jump_away(struct shadow *shadow, frame_id top, const s
     frame_id left = frame_left_behind(shadow, top, after->sp);
     frame_id again = frame_returning_again(shadow, step);
     /* `again` knows more: musl's sigsetjmp lives on with its return address off the stack. But it
-     * may be from an earlier run of the function, which the live stack rules out. */
-    if (left == NO_FRAME || descends_from(shadow, again, shadow_frame(shadow, left)->caller))
+     * may be from an earlier run of the function, which the live stack rules out. On i386 the sp
+     * of a setjmp, with its argument pushed, can lie under the frames that it leaves. */
+    if (left == NO_FRAME || descends_from(shadow, again, shadow_frame(shadow, left)->caller) ||
+        (again != NO_FRAME && descends_from(shadow, top, shadow_frame(shadow, again)->caller)))
         left = again;
     struct frame planted = {.kind = FRAME_PLANTED, .pid = step->pid, .slot = after->sp};
     /* With no call to go back to, this is a new fiber's first instruction. */
