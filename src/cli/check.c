@@ -106,16 +106,18 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     }
 }
 
-/* `list` holds the baselines. */
+/* `list` holds the baselines, whose problems count against every input. */
 static enum exit_status check_input(struct check_command *command, struct session *session,
                                     struct run_list *list, const char *path)
 {
     struct check_result result;
     check_result_init(&result, path);
-    enum exit_status status = run_list_load(list, session, &command->common, path)->status;
-    ARRAY_FOREACH(loaded, &list->loaded)
+    enum exit_status status = run_list_load(list, session, &command->common, path);
+    ARRAY_FOREACH(loaded, &list->loaded) {
+        status = worse_status(status, (*loaded)->status);
         if ((*loaded)->status != EXIT_DONE)
             check_result_add_error(&result, (*loaded)->error.message);
+    }
     if (status != EXIT_UNUSABLE && !check_run(&result, &command->rules, list->runs.items))
         status = EXIT_UNUSABLE;
     run_list_drop_last(list);
@@ -128,13 +130,11 @@ static enum exit_status check_inputs(struct check_command *command)
 {
     struct session *session = session_create(&command->common.session);
     struct run_list list = {0};
-    enum exit_status status = EXIT_DONE;
     ARRAY_FOREACH(path, &command->rules.baselines)
-        status = worse_status(status, run_list_require(&list, session, &command->common, *path));
-    if (status != EXIT_UNUSABLE) {
-        ARRAY_FOREACH(path, &command->common.inputs)
-            status = worse_status(status, check_input(command, session, &list, *path));
-    }
+        run_list_require(&list, session, &command->common, *path);
+    enum exit_status status = EXIT_DONE;
+    ARRAY_FOREACH(path, &command->common.inputs)
+        status = worse_status(status, check_input(command, session, &list, *path));
     run_list_free(&list);
     session_destroy(session);
     return status;
@@ -174,9 +174,7 @@ enum exit_status run_check(int argc, char **argv)
                                        .doc = help};
     struct check_command command = {0};
     parse_arguments(&parser, &command, &command.common, argc, argv);
-    enum exit_status status = check_inputs(&command);
-    if (command.report.count)
-        status = write_reports(&command, status);
+    enum exit_status status = write_reports(&command, check_inputs(&command));
     ARRAY_FOREACH(result, &command.report)
         check_result_free(result);
     array_free(&command.report);

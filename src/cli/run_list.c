@@ -3,8 +3,8 @@
 #include "base/numbers.h"
 #include "cli/output.h"
 
-const struct loaded_run *run_list_load(struct run_list *list, struct session *session,
-                                       struct common_options *options, const char *path)
+enum exit_status run_list_load(struct run_list *list, struct session *session,
+                               struct common_options *options, const char *path)
 {
     struct loaded_run *loaded = allocate(1, sizeof *loaded);
     profile_init(&loaded->profile);
@@ -16,23 +16,32 @@ const struct loaded_run *run_list_load(struct run_list *list, struct session *se
     array_push(&list->runs, run_describe(name, &loaded->profile, options->counts_samples));
     struct run *run = array_last(&list->runs);
     run->filtered_samples = MAX(loaded->summary.sample_records, run->samples) - run->samples;
-    return loaded;
+    return loaded->status;
+}
+
+static bool last_can_be_compared(const struct run_list *list, struct error *error)
+{
+    const struct run *last = array_last(&list->runs);
+    if (!last->weight)
+        return fail(error,
+                    "%s: it holds no samples to compare; check the filters, or record it again",
+                    last->path);
+    ARRAY_FOREACH(run, &list->runs)
+        if (!runs_are_comparable(run, last, error))
+            return false;
+    return true;
 }
 
 enum exit_status run_list_require(struct run_list *list, struct session *session,
                                   struct common_options *options, const char *path)
 {
-    enum exit_status status = run_list_load(list, session, options, path)->status;
-    if (status == EXIT_UNUSABLE)
-        return status;
-    struct error error;
-    if (!array_last(&list->runs)->weight)
-        fail(&error, "%s: it holds no samples to compare; check the filters, or record it again",
-             path);
-    else if (runs_are_comparable(list->runs.items, array_last(&list->runs), &error))
-        return status;
-    report(&error);
-    return EXIT_UNUSABLE;
+    enum exit_status status = run_list_load(list, session, options, path);
+    struct loaded_run *loaded = *array_last(&list->loaded);
+    if (status != EXIT_UNUSABLE && !last_can_be_compared(list, &loaded->error)) {
+        report(&loaded->error);
+        loaded->status = EXIT_UNUSABLE;
+    }
+    return loaded->status;
 }
 
 const struct summary *run_list_last_summary(const struct run_list *list)

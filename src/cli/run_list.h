@@ -17,9 +17,9 @@ struct run_list {
     ARRAY(struct run) runs;
 };
 
-/* Appends the input whatever its status, and returns it. */
-const struct loaded_run *run_list_load(struct run_list *list, struct session *session,
-                                       struct common_options *options, const char *path);
+/* Appends the input whatever its status, which it returns. */
+enum exit_status run_list_load(struct run_list *list, struct session *session,
+                               struct common_options *options, const char *path);
 
 /* The same for an input that is of no use without samples. */
 enum exit_status run_list_require(struct run_list *list, struct session *session,

@@ -152,6 +152,14 @@ Test(check, a_bad_file_does_not_stop_a_batch)
     assert_contains(junit, "tests=\"3\" failures=\"1\" errors=\"1\"");
 }
 
+Test(check, an_unusable_baseline_leaves_no_old_report_standing)
+{
+    write_text("cut", CUT_PROFILE);
+    write_text("out.xml", "old");
+    assert_says(2, "check --baseline absent --junit out.xml cut", "ERROR input: absent: ");
+    assert_contains(read_file(scratch_path("out.xml"), NULL), "failures=\"0\" errors=\"1\"");
+}
+
 Test(check, names_stay_text_in_every_report)
 {
     require_program("python3");
