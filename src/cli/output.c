@@ -81,6 +81,14 @@ bool output_open(struct output *output, const char *path)
 enum exit_status output_close(struct output *output, enum exit_status status)
 {
     bool written = fflush(output->file) == 0 && !ferror(output->file);
+    if (written && output->temporary && status == EXIT_UNUSABLE && ftell(output->file) > 0) {
+        struct error error;
+        fail(&error,
+             "%s: left as it was; for the results of the usable inputs, redirect standard output "
+             "instead",
+             output->name);
+        report(&error);
+    }
     if (output->file != stdout)
         written = fclose(output->file) == 0 && written;
     if (written && output->temporary && status != EXIT_UNUSABLE)

@@ -78,6 +78,7 @@ Test(cli_failures, a_batch_writes_what_it_could_read_and_exits_with_the_worst_st
     cr_assert_str_eq(expect_status(2, "killed absent whole").out, twice);
     assert_contains(expect_status(2, "stats absent whole").out, "whole: 48 samples");
     assert_contains(expect_status(3, "stats --json killed").out, "\"damage\": \"killed: ");
+    assert_contains(expect_status(2, "absent whole -o out").err, "out: left as it was");
     expect_status(3, "killed whole -o out");
     cr_assert_str_eq(read_file(scratch_path("out"), NULL), twice);
 }
