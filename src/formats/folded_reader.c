@@ -251,6 +251,13 @@ enum read_status folded_read(struct bytes contents, const char *path,
         fail(error, "%s: this is UTF-16 text; save it as UTF-8", path);
         return READ_FAILED;
     }
+    if (options->filter->pids.count || options->filter->tids.count) {
+        fail(error,
+             "%s: folded stacks hold no process or thread ids; filter by --comm, or use a pprof "
+             "file",
+             path);
+        return READ_FAILED;
+    }
     struct reader reader = {.options = options, .profile = profile};
     if (contents.size)
         read_lines(&reader, contents);

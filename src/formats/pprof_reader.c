@@ -66,7 +66,7 @@ static void index_message(struct reader *reader)
             message->functions[i];
 }
 
-/* As in pprof, the weight is the default column, or else the last. */
+/* The weight is the column of the wanted event; as in pprof, else the default, else the last. */
 static void choose_columns(struct reader *reader)
 {
     const Pprof__Profile *message = reader->message;
@@ -79,6 +79,10 @@ static void choose_columns(struct reader *reader)
         if (name && string_at(reader, name) == string_at(reader, message->default_value_name))
             reader->weight_column = i;
     }
+    const char *wanted = reader->options->filter->event;
+    for (long i = 0; wanted && i < (long)message->n_value_types; i++)
+        if (events_are_alike(text_at(reader, message->value_types[i]->name), wanted))
+            reader->weight_column = i;
     if (reader->count_column == NO_COLUMN && reader->options->counts_are_samples)
         reader->count_column = reader->weight_column;
     if (reader->weight_column == NO_COLUMN)
@@ -204,6 +208,9 @@ static bool read_event(struct reader *reader, const char *path, struct error *er
     const char *event = text_at(reader, type->name);
     bool is_known = strcmp(event, PPROF_UNKNOWN_EVENT) != 0;
     bool is_time = strcmp(text_at(reader, type->unit), PPROF_TIME_UNIT) == 0;
+    const char *wanted = reader->options->filter->event;
+    if (is_known && wanted && !events_are_alike(event, wanted))
+        return fail(error, "%s: has no event '%s'; it measures %s", path, wanted, event);
     return !is_known || profile_set_event(reader->profile, event, is_time, path, error);
 }
 

@@ -5,7 +5,7 @@
 #include "profile/profile.h"
 
 struct read_options {
-    const struct filter *filter; /* only its processes, threads and commands count */
+    const struct filter *filter; /* its times do not count */
     bool inlines;                /* keep the frames that are marked as inlined */
     /* For a file that does not say what its weights are: they are sample counts too. */
     bool counts_are_samples;

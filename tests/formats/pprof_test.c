@@ -77,6 +77,14 @@ Test(pprof, unlike_events_are_neither_merged_nor_compared)
     expect_status(2, "check --baseline a b");
 }
 
+Test(pprof, the_event_asked_for_must_be_a_sample_type)
+{
+    write_example("a.pb.gz", "cpu-clock:u");
+    assert_contains(expect_status(0, "--event cpu-clock a.pb.gz").out, "<int> 750\n");
+    assert_contains(expect_status(0, "--event samples a.pb.gz").out, "<int> 3\n");
+    assert_contains(expect_status(2, "--event cycles a.pb.gz").err, "it measures cpu-clock:u");
+}
+
 Test(pprof, damage_is_refused_or_harmless)
 {
     write_example("a.pb.gz", "cpu-clock");
