@@ -79,6 +79,20 @@ const char *text_string(struct text *text)
     return text->items;
 }
 
+void text_append_printable_string(struct text *text, const char *name)
+{
+    text_append_printable(text, name, strlen(name));
+}
+
+char *arena_copy_printable(struct arena *arena, const char *name)
+{
+    struct text printable = {0};
+    text_append_printable_string(&printable, name);
+    char *copy = arena_copy(arena, printable.items, printable.count);
+    array_free(&printable);
+    return copy;
+}
+
 void text_append_shell_word(struct text *text, const char *word)
 {
     static const char harmless[] =

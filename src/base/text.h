@@ -1,6 +1,7 @@
 /* A growing run of text. All zeroes is empty; release it with array_free(). */
 #pragma once
 
+#include "base/arena.h"
 #include "base/array.h"
 
 #include <stdarg.h>
@@ -53,6 +54,8 @@ void text_vprintf(struct text *text, const char *format, va_list arguments)
  * XML: each byte of a control character or of an invalid sequence becomes `\xNN`.
  */
 void text_append_printable(struct text *text, const char *name, size_t size);
+void text_append_printable_string(struct text *text, const char *name);
+char *arena_copy_printable(struct arena *arena, const char *name);
 
 /* Quoted, if a shell would not read it as one plain word. */
 void text_append_shell_word(struct text *text, const char *word);
@@ -77,6 +80,11 @@ static inline bool ends_with(const char *string, const char *suffix)
     size_t length = strlen(string);
     size_t suffix_length = strlen(suffix);
     return length >= suffix_length && strcmp(string + length - suffix_length, suffix) == 0;
+}
+
+static inline size_t length_without_suffix(const char *string, const char *suffix)
+{
+    return strlen(string) - (ends_with(string, suffix) ? strlen(suffix) : 0);
 }
 
 static inline const char *last_path_part(const char *path)

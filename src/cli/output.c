@@ -13,7 +13,7 @@ static const char *volatile unfinished_file;
 void report(const struct error *error)
 {
     struct text printable = {0};
-    text_append_printable(&printable, error->message, strlen(error->message));
+    text_append_printable_string(&printable, error->message);
     fprintf(stderr, "perf-unwind: %s\n", text_string(&printable));
     array_free(&printable);
 }

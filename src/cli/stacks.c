@@ -147,7 +147,7 @@ static void write_page(const struct stacks_command *command, const struct profil
 {
     const char *first = command->common.inputs.items[0];
     struct text title = {0};
-    text_append_printable(&title, first, strlen(first));
+    text_append_printable_string(&title, first);
     if (command->common.inputs.count > 1)
         text_printf(&title, " and %zu more", command->common.inputs.count - 1);
     struct run run = run_describe(text_string(&title), profile, command->common.counts_samples);

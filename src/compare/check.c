@@ -34,19 +34,10 @@ const char *verdict_status_name(enum verdict_status status)
     return names[status];
 }
 
-static const char *keep_printable(struct check_result *result, const char *string)
-{
-    struct text printable = {0};
-    text_append_printable(&printable, string, strlen(string));
-    const char *copy = arena_copy(&result->strings, printable.items, printable.count);
-    array_free(&printable);
-    return copy;
-}
-
 void check_result_init(struct check_result *result, const char *path)
 {
     *result = (struct check_result){0};
-    result->path = keep_printable(result, path);
+    result->path = arena_copy_printable(&result->strings, path);
 }
 
 void check_result_free(struct check_result *result)
@@ -88,7 +79,7 @@ conclude(struct check_result *result, enum verdict_status status, const char *fo
     text_vprintf(&evidence, format, arguments);
     va_end(arguments);
     verdict->status = MAX(verdict->status, status);
-    verdict->evidence = keep_printable(result, text_string(&evidence));
+    verdict->evidence = arena_copy_printable(&result->strings, text_string(&evidence));
     array_free(&evidence);
 }
 
@@ -164,10 +155,7 @@ static void check_min_complete(const struct judge *judge)
     if (!verdict)
         return;
     uint64_t total = unwindable_count(run->outcomes);
-    enum outcome commonest = OUTCOME_RECORDED_CHAIN;
-    for (enum outcome outcome = commonest; outcome < OUTCOME_COUNT; outcome++)
-        if (run->outcomes[outcome] > run->outcomes[commonest])
-            commonest = outcome;
+    enum outcome commonest = commonest_outcome(run->outcomes, OUTCOME_RECORDED_CHAIN);
     if (run->outcomes[OUTCOME_RECORDED_CHAIN] == total && verdict->limit > 0) {
         conclude(judge->result, VERDICT_INCONCLUSIVE,
                  "nothing shows whether its stacks are whole; that takes a recording made with "
@@ -217,7 +205,7 @@ static void check_budget(const struct judge *judge, const struct budget *budget)
     struct budget_use use = budget_measure(budget, judge->run);
     struct verdict *verdict = add_verdict(
         result, budget->is_self ? RULE_MAX_SELF_SHARE : RULE_MAX_SHARE, budget->percent);
-    verdict->pattern = keep_printable(result, budget->pattern);
+    verdict->pattern = arena_copy_printable(&result->strings, budget->pattern);
     verdict->value = verdict->lower = percent(use.at_least, judge->run->weight);
     verdict->upper = percent(use.at_most, judge->run->weight);
 

@@ -1,6 +1,6 @@
 #include "formats/difffolded.h"
 
-#include "base/text.h"
+#include "profile/spelling.h"
 
 #include <math.h>
 
@@ -27,7 +27,7 @@ static void append_frame(struct text *line, const struct call_tree *tree,
                          const struct call_node *node)
 {
     text_append_string(line, node->parent ? ";" : "");
-    text_append_string(line, node->role == NODE_MARKER ? "[truncated: " : "");
+    text_append_string(line, node->role == NODE_MARKER ? MARKER_PREFIX : "");
     text_append_string(line, tree->names.items[node->name]);
     text_append_string(line, node->role == NODE_MARKER ? "]" : "");
     text_append_string(line, node->role == NODE_BORROWED ? "_[s]" : "");

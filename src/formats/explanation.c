@@ -10,11 +10,6 @@ struct writer {
     struct text text;
 };
 
-static void append_printable(struct writer *writer, const char *name)
-{
-    text_append_printable(&writer->text, name, strlen(name));
-}
-
 static void append_register(struct writer *writer, unsigned number)
 {
     const char *name =
@@ -63,15 +58,16 @@ static void append_place(struct writer *writer, size_t index)
     const struct named_site *named = site_names_get(writer->explanation->names, frame->site->id);
     const struct address_names *names = &named->names;
     text_printf(&writer->text, "\n#%-3zu pc %#" PRIx64 "  ", index, frame->pc);
-    append_printable(writer, names->count ? names->frames[names->count - 1].function : "[unknown]");
+    text_append_printable_string(
+        &writer->text, names->count ? names->frames[names->count - 1].function : "[unknown]");
     text_append_string(&writer->text, "\n     file ");
-    append_printable(writer, frame->site->key.module->path);
+    text_append_printable_string(&writer->text, frame->site->key.module->path);
     if (frame->site->key.module->kind == MODULE_FILE)
         text_printf(&writer->text, ", offset %#" PRIx64, frame->site->key.offset);
     text_append_string(&writer->text, "\n");
     for (uint32_t i = 0; i + 1 < names->count; i++) {
         text_append_string(&writer->text, "     inlined ");
-        append_printable(writer, names->frames[i].function);
+        text_append_printable_string(&writer->text, names->frames[i].function);
         text_append_string(&writer->text, "\n");
     }
 }
@@ -138,11 +134,11 @@ static void append_heading(struct writer *writer)
     const struct unwound_sample *sample = writer->sample;
     const struct walk_result *walk = &sample->walk;
     text_printf(&writer->text, "sample %" PRIu64 ": ", sample->number);
-    append_printable(writer, sample->comm);
+    text_append_printable_string(&writer->text, sample->comm);
     text_printf(&writer->text,
                 ", pid %" PRId32 ", tid %" PRId32 ", time %" PRIu64 ".%09" PRIu64 ", ", sample->pid,
                 sample->tid, sample->time / 1000000000, sample->time % 1000000000);
-    append_printable(writer, sample->event.name);
+    text_append_printable_string(&writer->text, sample->event.name);
     text_append_string(&writer->text, "\n");
     if (walk->window_start)
         text_printf(&writer->text,

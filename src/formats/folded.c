@@ -98,7 +98,7 @@ static struct projection spell_profile(struct folder *folder)
         projection.thread_labels[id] = thread_word(folder, profile_thread(profile, id));
     for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++) {
         if (folder->options->marks && outcome_is_truncation(outcome)) {
-            text_printf(&folder->text, "[truncated: %s]", outcome_name(outcome));
+            text_printf(&folder->text, MARKER_PREFIX "%s]", outcome_name(outcome));
             projection.outcome_labels[outcome] = finish_word(folder);
         }
     }

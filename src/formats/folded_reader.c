@@ -1,13 +1,12 @@
 #include "formats/folded_reader.h"
 
 #include "base/numbers.h"
-#include "base/text.h"
+#include "profile/spelling.h"
 
 #include <ctype.h>
 #include <math.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define MARKER_PREFIX "[truncated: "
 
 enum {
     SUFFIX_SIZE = sizeof "_[k]" - 1,
@@ -16,7 +15,7 @@ enum {
 /* Rounding fractional counts may move this much of the total before the file counts as misread. */
 #define ROUNDING_ALLOWANCE 0.01
 
-struct frame {
+struct folded_frame {
     struct bytes name;
     enum code_kind kind;
     bool inlined, borrowed;
@@ -79,9 +78,9 @@ static bool take_count(struct bytes *line, long double *count)
     return !*end && *count <= (long double)UINT64_MAX;
 }
 
-static struct frame parse_frame(struct bytes text)
+static struct folded_frame parse_frame(struct bytes text)
 {
-    struct frame frame = {.name = text};
+    struct folded_frame frame = {.name = text};
     while (frame.name.size > SUFFIX_SIZE) {
         const uint8_t *suffix = frame.name.data + frame.name.size - SUFFIX_SIZE;
         if (suffix[3] != ']' || suffix[0] != '_' || suffix[1] != '[' || !strchr("kjis", suffix[2]))
@@ -109,7 +108,7 @@ static uint32_t add_location(struct reader *reader, struct bytes spelling, uint1
     struct profile_module module = {0};
     struct profile_frame *frames = allocate(frame_count, sizeof *frames);
     for (size_t i = frame_count; i-- > 0;) {
-        struct frame frame = parse_frame(take_field(&spelling, ';'));
+        struct folded_frame frame = parse_frame(take_field(&spelling, ';'));
         frames[i].function =
             add_name(reader, frame.name) ?: intern_string(&reader->profile->strings, "[unknown]");
         module.kind = module.kind ?: frame.kind;
@@ -140,7 +139,7 @@ static void read_chain(struct reader *reader, struct bytes rest, struct profile_
     uint16_t frame_count = 0;
     while (rest.size) {
         struct bytes text = take_field(&rest, ';');
-        struct frame frame = parse_frame(text);
+        struct folded_frame frame = parse_frame(text);
         if (frame.borrowed && !outcome_is_truncation(stack->outcome))
             stack->outcome = OUTCOME_STITCHED;
         if (frame_count && (!frame.inlined || frame_count == UINT16_MAX)) {

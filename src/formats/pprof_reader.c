@@ -91,7 +91,7 @@ static void choose_columns(struct reader *reader)
 
 static const char *base_name(const struct reader *reader, string_id path)
 {
-    return path ? basename(profile_string(reader->profile, path)) : "unknown";
+    return path ? last_path_part(profile_string(reader->profile, path)) : "unknown";
 }
 
 static string_id add_placeholder(struct reader *reader, string_id path)

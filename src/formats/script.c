@@ -9,11 +9,6 @@ enum {
     ADDRESS_WIDTH = 16,
 };
 
-static void append_printable(struct text *text, const char *name)
-{
-    text_append_printable(text, name, strlen(name));
-}
-
 /*
  * perf shows a caller that it unwound at its return address minus one, and an entry of a recorded
  * chain as it is.
@@ -30,7 +25,7 @@ static struct bytes make_line(struct script_writer *writer, const struct named_s
     const struct source_frame *frame = named->names.count ? &named->names.frames[index] : NULL;
     struct text line = {0};
     text_append_string(&line, " ");
-    append_printable(&line, frame ? frame->function : "[unknown]");
+    text_append_printable_string(&line, frame ? frame->function : "[unknown]");
     text_append_string(&line, borrowed ? "_[s]" : "");
     if (frame) {
         text_append_string(&line, "+0x");
@@ -39,11 +34,12 @@ static struct bytes make_line(struct script_writer *writer, const struct named_s
                            16, 0, ' ');
     }
     text_append_string(&line, " (");
-    append_printable(&line, index + 1 < named->names.count ? "inlined" : site->key.module->path);
+    text_append_printable_string(&line, index + 1 < named->names.count ? "inlined"
+                                                                       : site->key.module->path);
     text_append_string(&line, ")\n");
     if (frame && frame->file) {
         text_append_string(&line, "  ");
-        append_printable(&line, frame->file);
+        text_append_printable_string(&line, frame->file);
         text_printf(&line, ":%" PRIu32 "\n", frame->line);
     }
     struct bytes kept = {arena_copy(&writer->arena, line.items, line.count), line.count};
@@ -71,7 +67,7 @@ static const struct bytes *lines_of(struct script_writer *writer, const struct s
 static void append_header(struct script_writer *writer, const struct unwound_sample *sample)
 {
     struct text *text = &writer->text;
-    append_printable(text, sample->comm);
+    text_append_printable_string(text, sample->comm);
     text_append_string(text, " ");
     if (sample->tid < 0)
         text_printf(text, "%7" PRId32, sample->tid);
@@ -93,7 +89,7 @@ static void append_header(struct script_writer *writer, const struct unwound_sam
         text_append_number(text, sample->period, 10, 10, ' ');
         text_append_string(text, " ");
     }
-    append_printable(text, sample->event.family);
+    text_append_printable_string(text, sample->event.family);
     text_append_string(text, ": ");
     if (writer->shows_outcome)
         text_printf(text, "[%s]", outcome_name(sample->walk.outcome));

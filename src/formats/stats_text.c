@@ -52,10 +52,7 @@ static void write_outcome(const struct summary *summary, enum outcome outcome, F
 
 static enum outcome main_cause(const uint64_t samples[OUTCOME_COUNT])
 {
-    enum outcome cause = OUTCOME_STACK_LIMIT;
-    for (enum outcome outcome = cause; outcome < OUTCOME_COUNT; outcome++)
-        cause = samples[outcome] > samples[cause] ? outcome : cause;
-    return cause;
+    return commonest_outcome(samples, OUTCOME_STACK_LIMIT);
 }
 
 static void write_outcomes(const struct summary *summary, FILE *out)

@@ -8,8 +8,6 @@
 #include "image/replacement.h"
 #include "image/symbol_table.h"
 
-#define DELETED_SUFFIX " (deleted)"
-
 struct image_store {
     struct search_options options;
     atomic_bool servers_silent;
@@ -73,7 +71,7 @@ void image_store_destroy(struct image_store *store)
 
 static const char *keep_file_path(struct image_store *store, const char *path)
 {
-    size_t length = strlen(path) - (ends_with(path, DELETED_SUFFIX) ? strlen(DELETED_SUFFIX) : 0);
+    size_t length = length_without_suffix(path, DELETED_SUFFIX);
     return interner_keep(&store->strings, path, length);
 }
 

@@ -23,6 +23,9 @@ struct search_options {
     bool debuginfod;
 };
 
+/* The kernel adds it to the path of a mapped file that was unlinked. */
+#define DELETED_SUFFIX " (deleted)"
+
 /* What a recording says of the machine that it was made on. */
 struct origin {
     const char *hostname, *kernel_release; /* NULL when not recorded */

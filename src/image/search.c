@@ -7,7 +7,7 @@
 
 void search_note(struct search *search, const char *place, const char *reason)
 {
-    text_append_printable(&search->log, place, strlen(place));
+    text_append_printable_string(&search->log, place);
     text_printf(&search->log, ": %s\n", reason);
 }
 

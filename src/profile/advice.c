@@ -91,8 +91,7 @@ static void advise_on_absent_file(struct summary *summary, const struct troubled
         [IMAGE_MISMATCH] = "is not the build that was recorded",
         [IMAGE_BROKEN] = "is not a readable ELF file",
     };
-    static const char deleted[] = " (deleted)";
-    size_t length = strlen(file->path) - (ends_with(file->path, deleted) ? strlen(deleted) : 0);
+    size_t length = length_without_suffix(file->path, DELETED_SUFFIX);
     bool is_vdso = strcmp(file->path, "[vdso]") == 0;
     char *text =
         is_vdso

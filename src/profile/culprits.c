@@ -90,7 +90,7 @@ static const char *keep_search_log(struct summary *summary, const struct module 
     char *log = image_search_log(module->image);
     struct text printable = {0};
     for (char *rest = log, *line; (line = strsep(&rest, "\n")) && *line;) {
-        text_append_printable(&printable, line, strlen(line));
+        text_append_printable_string(&printable, line);
         text_append_string(&printable, "\n");
     }
     const char *kept = arena_copy(&summary->strings, printable.items, printable.count);

@@ -27,8 +27,8 @@ void append_site_name(struct text *text, const struct named_site *named)
         text_append_string(text, named->names.frames[named->names.count - 1].function);
         return;
     }
-    const char *file = basename(named->site->key.module->path);
-    size_t length = strlen(file) - (ends_with(file, " (deleted)") ? strlen(" (deleted)") : 0);
+    const char *file = last_path_part(named->site->key.module->path);
+    size_t length = length_without_suffix(file, DELETED_SUFFIX);
     bool bracketed = file[0] == '[';
     text_append_string(text, bracketed ? "" : "[");
     text_append(text, file, length);

@@ -6,6 +6,9 @@
 
 #include "base/text.h"
 
+/* The outcome's name and a closing bracket follow. */
+#define MARKER_PREFIX "[truncated: "
+
 /* A `;` only ever separates frames. */
 static inline void spell_frame(struct text *text, size_t start)
 {

@@ -13,11 +13,7 @@ void summary_free(struct summary *summary)
 
 const char *summary_keep(struct summary *summary, const char *string)
 {
-    struct text printable = {0};
-    text_append_printable(&printable, string, strlen(string));
-    const char *copy = arena_copy(&summary->strings, printable.items, printable.count);
-    array_free(&printable);
-    return copy;
+    return arena_copy_printable(&summary->strings, string);
 }
 
 const char *troubled_file_problem(const struct troubled_file *file)
@@ -43,6 +39,14 @@ uint64_t truncated_count(const uint64_t outcomes[OUTCOME_COUNT])
     for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
         count += outcome_is_truncation(outcome) ? outcomes[outcome] : 0;
     return count;
+}
+
+enum outcome commonest_outcome(const uint64_t outcomes[OUTCOME_COUNT], enum outcome first)
+{
+    enum outcome commonest = first;
+    for (enum outcome outcome = first; outcome < OUTCOME_COUNT; outcome++)
+        commonest = outcomes[outcome] > outcomes[commonest] ? outcome : commonest;
+    return commonest;
 }
 
 bool has_unwound_samples(const uint64_t outcomes[OUTCOME_COUNT])

@@ -107,6 +107,8 @@ const char *troubled_file_problem(const struct troubled_file *file);
 /* What the share complete is a share of: every outcome but kernel-only. */
 uint64_t unwindable_count(const uint64_t outcomes[OUTCOME_COUNT]);
 uint64_t truncated_count(const uint64_t outcomes[OUTCOME_COUNT]);
+/* Among `first` and the outcomes after it. */
+enum outcome commonest_outcome(const uint64_t outcomes[OUTCOME_COUNT], enum outcome first);
 /* Without any, the share complete says nothing. */
 bool has_unwound_samples(const uint64_t outcomes[OUTCOME_COUNT]);
 

@@ -109,7 +109,7 @@ const char *kernel_symbols_problem(struct kernel_symbols *symbols)
         struct text text = {0};
         if (has_names(source))
             text_append_string(&text, "kernel names come from another source, because ");
-        text_append_printable(&text, message, strlen(message));
+        text_append_printable_string(&text, message);
         line = interner_keep(&symbols->names, text.items, text.count);
         array_free(&text);
     }
