@@ -2,6 +2,7 @@ cli_sources = files(
   'check.c',
   'command.c',
   'diff.c',
+  'explain.c',
   'input.c',
   'main.c',
   'options.c',
@@ -9,6 +10,5 @@ cli_sources = files(
   'progress.c',
   'run_list.c',
   'stacks.c',
-  'explain.c',
   'stats.c',
 )

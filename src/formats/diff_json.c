@@ -2,7 +2,6 @@
 
 enum {
     SCHEMA_VERSION = 1,
-    SIGNIFICANT_DIGITS = 12,
 };
 
 static const char *unit_name(enum diff_unit unit)
@@ -82,18 +81,6 @@ json_t *diff_to_json(const struct diff *diff)
     json_object_set_new(report, "vanished", diff_rows_to_json(&diff->vanished));
     json_object_set_new(report, "notes", diff_notes_to_json(diff));
     return report;
-}
-
-json_t *count_to_json(uint64_t count)
-{
-    return count <= INT64_MAX ? json_integer((json_int_t)count) : json_real((double)count);
-}
-
-void write_json_report(json_t *report, FILE *out)
-{
-    json_dumpf(report, out, JSON_INDENT(2) | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS));
-    fputc('\n', out);
-    json_decref(report);
 }
 
 void diff_write_json(const struct diff *diff, FILE *out)

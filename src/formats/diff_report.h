@@ -2,9 +2,7 @@
 #pragma once
 
 #include "compare/diff.h"
-
-#include <jansson.h>
-#include <stdio.h>
+#include "formats/json.h"
 
 void diff_write_text(const struct diff *diff, FILE *out);
 void diff_write_markdown(const struct diff *diff, FILE *out);
@@ -19,7 +17,3 @@ void diff_notes_write_markdown(const struct diff *diff, FILE *out);
 json_t *diff_to_json(const struct diff *diff);
 json_t *diff_rows_to_json(const struct diff_rows *rows);
 json_t *diff_notes_to_json(const struct diff *diff);
-json_t *count_to_json(uint64_t count);
-
-/* Indented and followed by a newline. Takes the reference. */
-void write_json_report(json_t *report, FILE *out);

@@ -114,33 +114,11 @@ static json_t *outcomes_to_json(const struct run *run)
     return outcomes;
 }
 
-static json_t *forecast_to_json(const struct forecast *forecast)
-{
-    if (!forecast->recorded_size)
-        return json_null();
-    json_t *points = json_array();
-    for (const struct forecast_point *point = forecast->points;
-         point < forecast->points + FORECAST_SIZES; point++)
-        json_array_append_new(points,
-                              json_pack("{s:o, s:f, s:o}", "size", count_to_json(point->stack_size),
-                                        "complete", point->complete_percent, "fileSize",
-                                        count_to_json(point->file_size)));
-    return json_pack("{s:o, s:o, s:o, s:b}", "points", points, "recorded",
-                     count_to_json(forecast->recorded_size), "recommended",
-                     count_to_json(forecast->recommended.stack_size), "isLowerBound",
-                     forecast->is_lower_bound);
-}
-
 static json_t *summary_to_json(const struct summary *summary)
 {
-    json_t *advice = json_array();
-    ARRAY_FOREACH(item, &summary->advice)
-        json_array_append_new(advice,
-                              json_pack("{s:s, s:s?, s:o, s:b}", "text", item->text, "command",
-                                        item->command, "samples", count_to_json(item->samples),
-                                        "winsNames", item->wins_names));
-    return json_pack("{s:s, s:o, s:o}", "path", summary->path, "forecast",
-                     forecast_to_json(&summary->forecast), "advice", advice);
+    return json_pack("{s:s, s:o, s:o, s:o}", "path", summary->path, "recorded",
+                     count_to_json(summary->forecast.recorded_size), "forecast",
+                     forecast_to_json(&summary->forecast), "advice", advice_to_json(summary));
 }
 
 static json_t *facts_of(const struct run *run, const struct summary *summaries, size_t count)

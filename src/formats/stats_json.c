@@ -1,13 +1,7 @@
 #include "base/numbers.h"
+#include "formats/json.h"
 #include "formats/stats.h"
 #include "profile/breakdown.h"
-
-#include <jansson.h>
-
-static json_t *count(uint64_t value)
-{
-    return json_integer((json_int_t)MIN(value, INT64_MAX));
-}
 
 /* Overall counts name every outcome, so that a script can index them. */
 static json_t *by_outcome(const uint64_t values[OUTCOME_COUNT], const uint64_t *only_where)
@@ -15,7 +9,7 @@ static json_t *by_outcome(const uint64_t values[OUTCOME_COUNT], const uint64_t *
     json_t *object = json_object();
     for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
         if (!only_where || only_where[outcome])
-            json_object_set_new(object, outcome_name(outcome), count(values[outcome]));
+            json_object_set_new(object, outcome_name(outcome), count_to_json(values[outcome]));
     return object;
 }
 
@@ -39,37 +33,20 @@ static json_t *histogram_json(const uint64_t buckets[HISTOGRAM_BUCKETS])
     json_t *array = json_array();
     for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++)
         if (buckets[i])
-            json_array_append_new(
-                array, json_pack("{s:i, s:o}", "up_to", 1 << i, "samples", count(buckets[i])));
+            json_array_append_new(array, json_pack("{s:i, s:o}", "up_to", 1 << i, "samples",
+                                                   count_to_json(buckets[i])));
     return array;
-}
-
-static json_t *point_json(struct forecast_point point)
-{
-    return json_pack("{s:o, s:f, s:o}", "stack_size", count(point.stack_size), "complete_percent",
-                     point.complete_percent, "file_size", count(point.file_size));
-}
-
-static json_t *forecast_json(const struct forecast *forecast)
-{
-    if (!forecast->recorded_size)
-        return json_null();
-    json_t *sizes = json_array();
-    for (size_t i = 0; i < FORECAST_SIZES; i++)
-        json_array_append_new(sizes, point_json(forecast->points[i]));
-    return json_pack("{s:o, s:o, s:b, s:o}", "sizes", sizes, "recommended",
-                     point_json(forecast->recommended), "lower_bound", forecast->is_lower_bound,
-                     "too_deep", count(forecast->too_deep));
 }
 
 static json_t *large_frames_json(const struct summary *summary)
 {
     json_t *array = json_array();
     ARRAY_FOREACH(frame, &summary->large_frames)
-        json_array_append_new(
-            array, json_pack("{s:s, s:s, s:o, s:o, s:o}", "function", frame->function, "file",
-                             frame->file, "frame_size", count(frame->frame_size), "frames",
-                             count(frame->frames), "total_bytes", count(frame->total_bytes)));
+        json_array_append_new(array, json_pack("{s:s, s:s, s:o, s:o, s:o}", "function",
+                                               frame->function, "file", frame->file, "frame_size",
+                                               count_to_json(frame->frame_size), "frames",
+                                               count_to_json(frame->frames), "total_bytes",
+                                               count_to_json(frame->total_bytes)));
     return array;
 }
 
@@ -80,23 +57,12 @@ static json_t *files_json(const struct summary *summary)
         json_t *places = json_array();
         for (const char *line = file->search_log; *line; line = strchr(line, '\n') + 1)
             json_array_append_new(places, json_stringn(line, strcspn(line, "\n")));
-        json_array_append_new(array, json_pack("{s:s, s:s, s:s, s:o, s:o, s:o}", "path", file->path,
-                                               "build_id", file->build_id, "problem",
-                                               troubled_file_problem(file), "cut",
-                                               by_outcome(file->cut, file->cut), "unnamed_samples",
-                                               count(file->unnamed_samples), "looked_at", places));
+        json_array_append_new(
+            array, json_pack("{s:s, s:s, s:s, s:o, s:o, s:o}", "path", file->path, "build_id",
+                             file->build_id, "problem", troubled_file_problem(file), "cut",
+                             by_outcome(file->cut, file->cut), "unnamed_samples",
+                             count_to_json(file->unnamed_samples), "looked_at", places));
     }
-    return array;
-}
-
-static json_t *advice_json(const struct summary *summary)
-{
-    json_t *array = json_array();
-    ARRAY_FOREACH(advice, &summary->advice)
-        json_array_append_new(array, json_pack("{s:s, s:s?, s:s, s:o}", "text", advice->text,
-                                               "command", advice->command, "wins",
-                                               advice->wins_names ? "names" : "stacks", "samples",
-                                               count(advice->samples)));
     return array;
 }
 
@@ -104,7 +70,7 @@ static json_t *other_events_json(const struct summary *summary)
 {
     json_t *object = json_object();
     ARRAY_FOREACH(event, &summary->other_events)
-        json_object_set_new(object, event->name, count(event->samples));
+        json_object_set_new(object, event->name, count_to_json(event->samples));
     return object;
 }
 
@@ -112,13 +78,13 @@ static json_t *methods_json(const struct summary *summary)
 {
     json_t *object = json_object();
     for (enum method method = 0; method < METHOD_COUNT; method++)
-        json_object_set_new(object, method_name(method), count(summary->methods[method]));
+        json_object_set_new(object, method_name(method), count_to_json(summary->methods[method]));
     return object;
 }
 
 static json_t *size_or_null(const struct forecast *forecast, uint32_t size)
 {
-    return forecast->recorded_size ? count(size) : json_null();
+    return forecast->recorded_size ? count_to_json(size) : json_null();
 }
 
 void stats_write_json(const struct summary *summary, const struct profile *profile, FILE *out)
@@ -131,14 +97,14 @@ void stats_write_json(const struct summary *summary, const struct profile *profi
         {"version", json_integer(STATS_JSON_VERSION)},
         {"recording", json_string(summary->path)},
         {"damage", summary->damage ? json_string(summary->damage) : json_null()},
-        {"sample_records", count(summary->sample_records)},
+        {"sample_records", count_to_json(summary->sample_records)},
         {"outcomes", by_outcome(summary->outcomes_of_all_events, NULL)},
-        {"lost_samples", count(summary->lost_samples)},
-        {"throttled_samples", count(summary->throttled_samples)},
+        {"lost_samples", count_to_json(summary->lost_samples)},
+        {"throttled_samples", count_to_json(summary->throttled_samples)},
         {"event", json_string(summary->event)},
         {"other_events", other_events_json(summary)},
-        {"samples", count(summary->samples)},
-        {"weight", count(summary->weight)},
+        {"samples", count_to_json(summary->samples)},
+        {"weight", count_to_json(summary->weight)},
         {"complete_percent", json_real(percent(summary->outcomes[OUTCOME_COMPLETE],
                                                unwindable_count(summary->outcomes)))},
         {"event_outcomes", by_outcome(summary->outcomes, NULL)},
@@ -146,8 +112,8 @@ void stats_write_json(const struct summary *summary, const struct profile *profi
         {"examples", by_outcome(summary->examples, summary->outcomes)},
         {"recorded_stack_size", size_or_null(forecast, forecast->recorded_size)},
         {"recommended_stack_size", size_or_null(forecast, forecast->recommended.stack_size)},
-        {"forecast", forecast_json(forecast)},
-        {"advice", advice_json(summary)},
+        {"forecast", forecast_to_json(forecast)},
+        {"advice", advice_to_json(summary)},
         {"methods", methods_json(summary)},
         {"depth_histogram", histogram_json(summary->depths)},
         {"stack_use_histogram", histogram_json(summary->stack_use)},

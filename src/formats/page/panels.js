@@ -95,42 +95,43 @@ function showOutcomes({ outcomes }) {
   fillSection("outcomes", ...rows);
 }
 
-function forecastChart({ points, recorded }) {
-  const [first, last] = [points[0].size, points.at(-1).size];
+function forecastChart(points, recorded) {
+  const [first, last] = [points[0].stack_size, points.at(-1).stack_size];
   const x = (size) => 40 + (320 * Math.log(Math.max(size, first) / first)) / Math.log(last / first);
   const y = (percent) => 140 - 1.1 * percent;
   const text = (size, top, words, kind = "") =>
     shape("text", { x: x(size), y: top, class: kind }, words);
-  const curve = points.map((point) => `${x(point.size)},${y(point.complete)}`).join(" ");
+  const curve = points.map((point) => `${x(point.stack_size)},${y(point.complete_percent)}`);
   return shape(
     "svg",
     { viewBox: "0 0 400 176", role: "img", "aria-label": "Complete stacks by dump size" },
     ...[0, 50, 100].map((level) => shape("line", { x1: 20, x2: 380, y1: y(level), y2: y(level) })),
     shape("line", { x1: x(recorded), x2: x(recorded), y1: y(100), y2: y(0), class: "mark" }),
     text(recorded, 9, `recorded: ${recorded}`),
-    shape("polyline", { points: curve }),
-    ...points.flatMap((point) => [
-      shape("circle", { cx: x(point.size), cy: y(point.complete), r: 3.5 }),
-      text(point.size, y(point.complete) - 8, `${point.complete.toFixed(1)}%`, "value"),
-      text(point.size, 157, `${Math.round(point.size / 1024)} KiB`, "value"),
-      text(point.size, 171, formatBytes(point.fileSize)),
+    shape("polyline", { points: curve.join(" ") }),
+    ...points.flatMap(({ stack_size: size, complete_percent: complete, file_size: bytes }) => [
+      shape("circle", { cx: x(size), cy: y(complete), r: 3.5 }),
+      text(size, y(complete) - 8, `${complete.toFixed(1)}%`, "value"),
+      text(size, 157, `${Math.round(size / 1024)} KiB`, "value"),
+      text(size, 171, formatBytes(bytes)),
     ]),
   );
 }
 
-function showRecording({ forecast, advice }) {
+function showRecording({ recorded, forecast, advice }) {
   byId("forecast").hidden = !forecast;
   if (forecast) {
-    const caveat = forecast.isLowerBound ? ", or more: some stacks may be deeper still" : "";
+    const size = forecast.recommended.stack_size;
+    const caveat = forecast.lower_bound ? ", or more: some stacks may be deeper still" : "";
     byId("forecast").lastElementChild.replaceChildren(
-      forecastChart(forecast),
-      faint(`Expected share and file size. Recommended: dwarf,${forecast.recommended}${caveat}.`),
+      forecastChart(forecast.sizes, recorded),
+      faint(`Expected share and file size. Recommended: dwarf,${size}${caveat}.`),
     );
   }
-  const items = advice.flatMap(({ text, command, samples, winsNames }) => [
+  const items = advice.flatMap(({ text, command, samples, wins }) => [
     element("p", {}, text),
     command && element("code", { className: "command" }, command),
-    samples && faint(`Wins ${winsNames ? "names in " : ""}${formatCount(samples)} samples.`),
+    samples && faint(`Wins ${wins === "names" ? "names in " : ""}${formatCount(samples)} samples.`),
   ].filter((part) => part));
   byId("advice").hidden = false;
   byId("advice").lastElementChild.replaceChildren(

@@ -1,0 +1,15 @@
+/* What the JSON reports and the HTML page's data have in common. */
+#pragma once
+
+#include "profile/summary.h"
+
+#include <jansson.h>
+#include <stdio.h>
+
+/* These return new references. */
+json_t *count_to_json(uint64_t count);
+json_t *forecast_to_json(const struct forecast *forecast); /* null without stack dumps */
+json_t *advice_to_json(const struct summary *summary);
+
+/* Indented and followed by a newline. Takes the reference. */
+void write_json_report(json_t *report, FILE *out);
