@@ -15,7 +15,7 @@ bool memory_read(struct walk *walk, const struct frame *frame, uint64_t address,
 static inline bool memory_read_word(struct walk *walk, const struct frame *frame, uint64_t address,
                                     uint64_t *value)
 {
-    size_t size = walk->arch->word_size;
+    size_t size = walk->arch->word_size == 8 ? 8 : 4;
     struct bytes stack = region_from(walk->window, address);
     if (__builtin_expect(stack.size < size || walk->input->trace, 0))
         return memory_read(walk, frame, address, size, value);
