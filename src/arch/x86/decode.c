@@ -202,6 +202,16 @@ static bool is_fixed_slot(const struct decoding *decoding)
            (operand->mem.base == ZYDIS_REGISTER_EBX && decoding->zydis.raw.disp.size == 32);
 }
 
+/* How i386 code learns its own address. With no pop, it calls the function that comes next. */
+static bool only_fetches_pc(const struct decoding *decoding)
+{
+    enum {
+        OPCODE_POP = 0x58 /* plus the register */
+    };
+    return decoding->arch->word_size == 4 && decoding->result->target == decoding->next &&
+           decoding->following.size && (decoding->following.data[0] & ~7) == OPCODE_POP;
+}
+
 static bool describe_branch(const struct decoding *decoding, enum flow direct, enum flow indirect)
 {
     struct instruction *result = decoding->result;
@@ -214,8 +224,8 @@ static bool describe_branch(const struct decoding *decoding, enum flow direct, e
     result->target = decoding->next + operand->imm.value.u;
     if (decoding->arch->word_size == 4)
         result->target = (uint32_t)result->target;
-    if (direct == FLOW_CALL && decoding->arch->word_size == 4 && result->target == decoding->next)
-        push(decoding, NO_REGISTER); /* how i386 code learns its own address */
+    if (direct == FLOW_CALL && only_fetches_pc(decoding))
+        push(decoding, NO_REGISTER);
     else
         result->flow = (uint8_t)direct;
     return true;
