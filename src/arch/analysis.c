@@ -3,7 +3,6 @@
 #include "arch/frames.h"
 
 enum {
-
     FUNCTION_BUDGET = 20000,
     LONGEST_STUB = 64,
     LEAF_LENGTH = 3, /* instructions */
@@ -126,6 +125,10 @@ enum analysis_result analyse_frame(const struct code_view *code, uint64_t addres
         return adopt(arch, &after, row);
     if (has_switched_stacks(code, function, goal))
         return ANALYSIS_OTHER_STACK;
+    if (!is_return && is_past_epilogue(code, address)) {
+        entry_row(arch, row);
+        return ANALYSIS_ROW;
+    }
     if (is_return && !function.size && frame_from_far_prologue(code, goal, &before))
         return adopt(arch, &before, row);
     return ANALYSIS_FAILED;

@@ -11,6 +11,7 @@ enum {
     FAR_DISTANCE = 64 << 10,
     NEAR_DISTANCE = 128,
     PROLOGUE_SIZE = 64,
+    TAIL_DISTANCE = 16, /* from the end of an epilogue to its jump */
     MAX_CANDIDATES = 16,
     CANDIDATE_BUDGET = 3000,
     FAR_BUDGET = 30000,
@@ -38,10 +39,12 @@ static bool runs_into(struct code_reader *reader, uint64_t start, uint64_t later
 static bool starts_instruction(struct code_reader *reader, uint64_t address, bool after_end)
 {
     unsigned step = reader->code->arch->code_alignment;
+    /* Linkers put zeroes before the section, which x86 decodes out of step. */
+    uint64_t room = address - reader->code->section(reader->code, ".text").address;
     unsigned votes = 0;
     for (unsigned i = 0; i < VOTERS; i++) {
-        uint64_t at = address - MIN(address, PROLOGUE_SIZE + (uint64_t)i * step);
-        bool ends = false;
+        uint64_t at = address - MIN(MIN(address, room), PROLOGUE_SIZE + (uint64_t)i * step);
+        bool ends = true;
         while (at < address) {
             struct instruction last;
             bool is_code = read_instruction(reader, at, &last);
@@ -122,22 +125,56 @@ static bool began_without_frame(const struct code_view *code, const struct path 
     return began;
 }
 
+static register_set registers_pushed(const struct instruction *instruction, const struct arch *arch)
+{
+    register_set pushed = 0;
+    for (size_t i = 0; i < instruction->effect_count; i++) {
+        const struct effect *effect = &instruction->effects[i];
+        if (effect->kind == EFFECT_STORE && effect->base == arch->sp &&
+            effect->subject < MACHINE_REGISTERS)
+            pushed |= REGISTER_BIT(effect->subject);
+    }
+    return pushed;
+}
+
+/*
+ * Whether the run of code at `at` changes a preserved register that it has not saved, and then
+ * jumps on. No function begins so: it is a case in some frame, and what it pushes are arguments.
+ */
+static bool runs_in_a_frame(struct code_reader *reader, uint64_t at)
+{
+    const struct arch *arch = reader->code->arch;
+    register_set unsaved = arch->callee_saved & ~REGISTER_BIT(arch->sp);
+    bool changes_unsaved = false;
+    struct instruction instruction;
+    for (unsigned i = 0; i < EDGE_BUDGET && read_instruction(reader, at, &instruction); i++) {
+        if (!falls_through(&instruction) || instruction.padding)
+            return changes_unsaved &&
+                   (instruction.flow == FLOW_JUMP || instruction.flow == FLOW_JUMP_INDIRECT);
+        unsaved &= ~registers_pushed(&instruction, arch);
+        changes_unsaved |= (registers_written(&instruction) & unsaved) != 0;
+        at += instruction.length;
+    }
+    return false;
+}
+
 /*
  * Whether another function seems to start between an entry and `address`: the stack grows soon
  * after the end of a run of code.
  */
 static bool has_prologue_after(struct code_reader *reader, uint64_t at, uint64_t address)
 {
-
+    uint64_t run = at;
     bool is_new_run = false;
     bool follows_call = false;
     struct instruction instruction;
     for (; at <= address && read_instruction(reader, at, &instruction); at += instruction.length) {
         enum stack_use use = stack_use(&instruction, reader->code->arch);
-        if ((is_new_run || follows_call) && use == STACK_GROWN)
+        if ((is_new_run || follows_call) && use == STACK_GROWN && !runs_in_a_frame(reader, run))
             return true;
         follows_call = is_call(&instruction);
-
+        if (!falls_through(&instruction) || instruction.padding || follows_call)
+            run = at + instruction.length;
         is_new_run = !falls_through(&instruction) || instruction.padding ||
                      (is_new_run && use != STACK_RELEASED && !is_call(&instruction));
     }
@@ -202,12 +239,7 @@ static bool saves_many_registers(struct code_reader *reader, uint64_t at)
          i < PROLOGUE_LENGTH && read_instruction(reader, at, &instruction) &&
          instruction.flow == FLOW_NEXT && (i || stack_use(&instruction, arch) == STACK_GROWN);
          i++) {
-        for (size_t j = 0; j < instruction.effect_count; j++) {
-            const struct effect *effect = &instruction.effects[j];
-            if (effect->kind == EFFECT_STORE && effect->base == arch->sp &&
-                effect->subject < MACHINE_REGISTERS)
-                saved |= REGISTER_BIT(effect->subject);
-        }
+        saved |= registers_pushed(&instruction, arch);
         at += instruction.length;
     }
     return __builtin_popcountll(saved & arch->callee_saved) >= MANY_SAVES;
@@ -225,6 +257,21 @@ bool frame_from_far_prologue(const struct code_view *code, struct goal goal,
             rewind_to_prologue(&reader, &start))
             return find_path(code, start, goal, FAR_BUDGET, &path) && is_plain(&path) &&
                    began_without_frame(code, &path) && describe_path(&path, code, finding);
+    }
+    return false;
+}
+
+bool is_past_epilogue(const struct code_view *code, uint64_t address)
+{
+    struct code_reader reader = {.code = code};
+    unsigned step = code->arch->code_alignment;
+    for (uint64_t at = address - step; address - at <= TAIL_DISTANCE; at -= step) {
+        enum stack_use use = stack_use_at(&reader, at);
+        struct finding finding;
+        if (use != STACK_UNUSED && runs_into(&reader, at, address))
+            return use == STACK_RELEASED &&
+                   frame_from_epilogue(code, &(struct goal){.address = at}, &finding) &&
+                   finding.doubt == DOUBT_TAIL_CALL;
     }
     return false;
 }

@@ -190,6 +190,18 @@ static bool has_left_frame(const struct path *path, const struct arch *arch)
     return path->restored || (path->released + arch->word_size) % USUAL_ALIGNMENT == 0;
 }
 
+/* No function leaves with a value of its own making in a preserved register. */
+static bool has_changed_preserved(const struct path *path, const struct arch *arch)
+{
+    for (unsigned number = 0; number < MACHINE_REGISTERS; number++) {
+        struct value value = path->machine.registers[number];
+        if (arch->callee_saved & REGISTER_BIT(number) && number != arch->sp &&
+            (value.origin >= MACHINE_REGISTERS || value.offset))
+            return true;
+    }
+    return false;
+}
+
 static void jump(struct explorer *explorer, uint64_t target, bool conditional)
 {
     const struct arch *arch = arch_of(explorer);
@@ -293,7 +305,8 @@ static enum step_result perform(struct explorer *explorer, uint64_t address,
         return follow_switch(explorer, address);
     case FLOW_JUMP_INDIRECT:
         explorer->incomplete = true;
-        if (follow_first_case(explorer, address) || !has_left_frame(path, arch))
+        if (follow_first_case(explorer, address) || !has_left_frame(path, arch) ||
+            has_changed_preserved(path, arch))
             return STEP_SWITCHED;
         path->doubt += DOUBT_TAIL_CALL;
         __attribute__((fallthrough));

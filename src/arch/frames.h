@@ -47,6 +47,9 @@ bool frame_from_unknown_prologue(const struct code_view *code, struct goal goal,
 bool frame_from_far_prologue(const struct code_view *code, struct goal goal,
                              struct finding *finding);
 
+/* Whether `address` lies between an epilogue and the indirect tail call that it leads up to. */
+bool is_past_epilogue(const struct code_view *code, uint64_t address);
+
 /* The two halves of frame_from_prologue(). */
 bool find_path(const struct code_view *code, uint64_t start, struct goal goal, unsigned budget,
                struct path *path);

@@ -1,5 +1,6 @@
 #include "arch/analysis.h"
 #include "arch/arm_support.h"
+#include "arch/callee.h"
 #include "arch/x86/pattern.h"
 #include "arch/x86/x86.h"
 #include "base/memory.h"
@@ -60,6 +61,15 @@ Test(x86, decodes_32_bit_code)
         {"int $0x80", 0x80cd, "eax=?; system call"},
     };
     expect_decodings(&arch_i386, 0, decodings, COUNT_OF(decodings));
+}
+
+Test(x86, a_call_to_the_next_instruction_fetches_the_pc_only_before_a_pop)
+{
+    struct instruction call;
+    cr_assert(arch_i386.decode((struct bytes){(const uint8_t *)"\xe8\0\0\0\0\x5b", 6}, 0, &call));
+    cr_expect_eq(call.flow, FLOW_NEXT);
+    cr_assert(arch_i386.decode((struct bytes){(const uint8_t *)"\xe8\0\0\0\0\x53", 6}, 0, &call));
+    cr_expect_eq(call.flow, FLOW_CALL);
 }
 
 Test(x86, the_fast_decoding_gives_the_same_flow)
@@ -222,6 +232,43 @@ Test(x86, the_only_way_out_may_be_a_jump_table)
     struct test_code code = CODE(&arch_x86_64, "\x48\x8d\x15\x09\0\0\0\x48\x63\x04\xba\x48\x01\xd0"
                                                "\xff\xe0\x04\0\0\0\x5b\xc3");
     cr_expect_str_eq(row_at(code, 11), "cfa=rsp+16 rbx=[cfa-16] rip=[cfa-8]");
+}
+
+/* Finding an entry takes code before it, and a cache for the addresses that are called. */
+static const char *row_after_padding(struct pattern bytes, uint64_t offset)
+{
+    enum {
+        PADDING = 128
+    };
+    char padded[2 * PADDING];
+    memset(padded, 0x90, sizeof padded);
+    memcpy(padded + PADDING, bytes.bytes, bytes.size);
+    struct test_code code = code_of(&arch_x86_64, (struct pattern){padded, PADDING + bytes.size});
+    struct callee_cache callees = EMPTY_CALLEE_CACHE;
+    code.view.callees = &callees;
+    const char *row = row_at(code, PADDING + offset);
+    callee_cache_free(&callees);
+    return row;
+}
+
+/* A caller; then a function: push %rbx; jmp *%rax. What follows it is at offset 9. */
+#define AFTER_DISPATCH(bytes) (struct pattern) PATTERN("\xe8\x01\0\0\0\xc3\x53\xff\xe0" bytes)
+
+Test(x86, a_case_that_pushes_is_not_another_function)
+{
+    /* push $1; pop %rcx; inc %rbx; jmp *%rax */
+    struct pattern changes_rbx = AFTER_DISPATCH("\x6a\x01\x59\x48\xff\xc3\xff\xe0");
+    cr_expect_str_eq(row_after_padding(changes_rbx, 9), "cfa=rsp+16 rbx=[cfa-16] rip=[cfa-8]");
+    /* The same with inc %rcx is a function that makes a tail call. */
+    struct pattern keeps_rbx = AFTER_DISPATCH("\x6a\x01\x59\x48\xff\xc1\xff\xe0");
+    cr_expect_str_eq(row_after_padding(keeps_rbx, 9), "cfa=rsp+8 rip=[cfa-8]");
+}
+
+Test(x86, an_indirect_jump_is_a_tail_call_after_an_epilogue)
+{
+    cr_expect_str_eq(row_after_padding((struct pattern)PATTERN("\x5b\xff\xe0"), 1),
+                     "cfa=rsp+8 rip=[cfa-8]");
+    cr_expect_str_eq(row_after_padding((struct pattern)PATTERN("\x90\xff\xe0"), 1), "declined");
 }
 
 Test(x86, i386_recordings_from_a_64_bit_kernel)
