@@ -37,9 +37,12 @@ static bool was_displaced(const struct comparison *comparison, uint32_t name)
 static bool switched_inlining(const struct comparison *comparison, uint32_t name)
 {
     const struct tree_source *sources = comparison->tree.sources.items;
-    unsigned before = sources[0].name_uses[name] & (USED_REAL | USED_INLINED);
-    unsigned now = sources[comparison->baselines].name_uses[name] & (USED_REAL | USED_INLINED);
-    return before && now && !(before & now) &&
+    unsigned before = sources[0].name_uses[name];
+    unsigned now = sources[comparison->baselines].name_uses[name];
+    unsigned ways = USED_REAL | USED_INLINED;
+    /* Folded stacks seldom mark inlined calls, so against a recording they show no change. */
+    bool same_kind_of_input = !((before ^ now) & USED_IN_USER_FILE);
+    return same_kind_of_input && (before & ways) && (now & ways) && !(before & now & ways) &&
            comparison->functions[name].by[MEASURE_INCLUSIVE].now >= comparison->min_change;
 }
 

@@ -1,5 +1,7 @@
 #include "support/profiles.h"
 
+#include "support/fixtures.h"
+
 #include <jansson.h>
 
 static void write_pair(void)
@@ -75,6 +77,12 @@ Test(diff, a_recording_equals_its_saved_forms)
         assert_contains(out, "changed by +0.0%");
         assert_contains(out, "No function changed.");
     }
+}
+
+Test(diff, folding_is_no_change_in_inlining)
+{
+    expect_status(0, DEMO "-o folded");
+    assert_lacks(expect_status(0, "diff folded" DEMO).out, "inlined");
 }
 
 Test(diff, names_that_folding_respells_still_match)
