@@ -60,15 +60,17 @@ static bool add_baselines(struct reader *reader, const char *pattern, struct err
     const char *slash = strrchr(reader->path, '/');
     struct text full = {0};
     for (const char *next = reader->path; slash && pattern[0] != '/' && next <= slash; next++)
-        text_printf(&full, "%s%c", strchr("*?[\\", *next) ? "\\" : "", *next);
+        text_printf(&full, "%s%c", strchr("*?[{\\", *next) ? "\\" : "", *next);
     text_append_string(&full, pattern);
     glob_t found;
-    bool exists = glob(text_string(&full), 0, NULL, &found) == 0;
+    bool exists = glob(text_string(&full), GLOB_BRACE, NULL, &found) == 0;
     for (size_t i = 0; exists && i < found.gl_pathc; i++)
         rules_set(reader->rules, RULE_BASELINE, found.gl_pathv[i], error);
     if (!exists)
-        fail(error, "no file matches '%s'; baselines are found from the rules file's folder",
-             full.items);
+        fail(
+            error,
+            "no file matches '%s'; give one pattern to a line, relative to the rules file's folder",
+            full.items);
     globfree(&found);
     array_free(&full);
     return exists;
@@ -115,8 +117,10 @@ bool rules_read(struct rules *rules, const char *path, struct error *error)
     if (reader.failed_line && (!bad_line || reader.failed_line <= bad_line))
         return fail(error, "%s:%d: %s", path, reader.failed_line, reader.cause.message);
     if (bad_line)
-        return fail(error, "%s:%d: expected a rule in UTF-8 text, such as 'min-complete = 95'",
-                    path, bad_line);
+        return fail(
+            error,
+            "%s:%d: expected NAME = VALUE on one line of UTF-8 text, such as 'min-complete = 95'",
+            path, bad_line);
     return reader.has_rules || fail(error,
                                     "%s: it has no rules; write one to a line, such as "
                                     "'min-complete = 95', and end lines with LF or CRLF",

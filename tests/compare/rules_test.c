@@ -25,7 +25,7 @@ Test(rules, a_file_as_people_type_it)
                                                "[budgets]\r\n"
                                                "max-share = '^std::.*operator===2.5'\r\n"
                                                "max-self-share = lambda\\(\\)#1 = 3%\r\n"
-                                               "baseline = base-*.pb.gz");
+                                               "baseline = {base,none}-*.pb.gz");
     struct rules rules = {0};
     struct error error;
     cr_assert(rules_read(&rules, path, &error), "%s", error.message);
@@ -53,7 +53,7 @@ Test(rules, mistakes_are_named_with_their_line)
     assert_refused("min-samples = 1.000\n", "a whole number");
     assert_refused("\n\nmax-share = parse\n", ":3: max-share takes REGEX=PCT");
     assert_refused("max-share = parse(=5\n", "is not a regular expression");
-    assert_refused("max-lost 1\n", ":1: expected a rule");
+    assert_refused("max-lost 1\n", ":1: expected NAME = VALUE");
     assert_refused("[rules]\rmax-lost = 1\r", "it has no rules");
     assert_refused("baseline = gone-*.gz\n", "no file matches");
 }
