@@ -167,6 +167,10 @@ static enum exit_status write_merged(struct stacks_command *command, struct sess
         keep_summary(command, status, &summary);
         worst = worse_status(worst, status);
     }
+    /* A recording's summary says so itself. */
+    if (command->inputs_read && !command->summaries.count && !profile.stacks.count &&
+        !command->common.quiet)
+        fputs("no stacks: the saved profiles are empty, or none passed the filters\n", stderr);
     if (command->format == FORMAT_FOLDED)
         folded_write(&profile, &command->folded, out);
     else if (command->inputs_read && command->format == FORMAT_PPROF)

@@ -47,6 +47,7 @@ Test(folded_reader, a_filter_by_ids_is_refused_rather_than_dropping_every_stack)
     write_text("in", CLEAN);
     assert_contains(expect_status(2, "--pid 7 in").err, "hold no process or thread ids");
     cr_assert_str_eq(expect_status(0, "--comm app in").out, CLEAN);
+    assert_contains(expect_status(0, "--comm other in").err, "none passed the filters");
 }
 
 Test(folded_reader, other_text_is_refused_with_its_cause)
