@@ -8,7 +8,6 @@ enum grouping {
     GROUP_BY_THREAD,
     GROUP_BY_FILE,     /* of the last frame reached */
     GROUP_BY_FUNCTION, /* likewise */
-    GROUPING_COUNT,
 };
 
 /* Its strings belong to the profile. What does not apply to the grouping is NULL or -1. */
