@@ -40,7 +40,9 @@ static struct file_status status_at(struct sightings *sightings, const char *pat
     if (!slot->pointer)
         slot->pointer = allocate(1, sizeof(struct sighting));
     struct sighting *sighting = slot->pointer;
-    if (sighting->date < identity->mapped_by)
+    /* A date far in the future is that of a mapping from an earlier boot. */
+    if (!sighting->date || (sighting->date < identity->mapped_by &&
+                            identity->mapped_by < host_date() + LARGEST_DATING_ERROR))
         *sighting = look_at(path, identity);
     return sighting->status;
 }
