@@ -5,6 +5,8 @@
 enum {
     FORMAT_BITS = 0x0f,
     BASE_BITS = 0x70,
+    /* Each FDE reads its CIE's fields again, so their size is bounded. Real ones take under 40. */
+    LARGEST_CIE_FIELDS = 256,
 };
 
 static uint64_t read_format(struct cursor *cursor, uint8_t format, uint8_t address_size)
@@ -122,28 +124,29 @@ static bool read_cie(uint64_t offset, struct fde *fde, bool *has_augmentation_da
     struct entry cie;
     if (read_entry(fde->section, offset, &cie) != CFI_FOUND || !cie.is_cie)
         return false;
-    struct cursor *body = &cie.body;
-    uint8_t version = cursor_u8(body);
-    const char *augmentation = cursor_string(body);
+    struct cursor fields = cie.body;
+    fields.left = MIN(fields.left, (size_t)LARGEST_CIE_FIELDS);
+    uint8_t version = cursor_u8(&fields);
+    const char *augmentation = cursor_string(&fields);
     if (version != 1 && version != 3 && version != 4)
         return false;
     if (strncmp(augmentation, "eh", 2) == 0) {
-        cursor_take(body, fde->address_size);
+        cursor_take(&fields, fde->address_size);
         augmentation += 2;
     }
     if (version == 4) {
-        fde->address_size = cursor_u8(body);
-        uint8_t segment_size = cursor_u8(body);
+        fde->address_size = cursor_u8(&fields);
+        uint8_t segment_size = cursor_u8(&fields);
         if ((fde->address_size != 4 && fde->address_size != 8) || segment_size)
             return false;
     }
-    fde->code_alignment = cursor_uleb(body);
-    fde->data_alignment = cursor_sleb(body);
-    fde->return_column = version == 1 ? cursor_u8(body) : cursor_uleb(body);
+    fde->code_alignment = cursor_uleb(&fields);
+    fde->data_alignment = cursor_sleb(&fields);
+    fde->return_column = version == 1 ? cursor_u8(&fields) : cursor_uleb(&fields);
     fde->pointer_encoding = fde->address_size == 4 ? DW_EH_PE_udata4 : DW_EH_PE_udata8;
     *has_augmentation_data = augmentation[0] == 'z';
     if (*has_augmentation_data) {
-        if (!read_augmentation(augmentation + 1, cursor_split(body, cursor_uleb(body)), fde))
+        if (!read_augmentation(augmentation + 1, cursor_split(&fields, cursor_uleb(&fields)), fde))
             return false;
     } else if (augmentation[strspn(augmentation, "SBG")] == '\0') {
         /* In .debug_frame the letters that have no data come without a "z". */
@@ -151,9 +154,10 @@ static bool read_cie(uint64_t offset, struct fde *fde, bool *has_augmentation_da
     } else {
         return false;
     }
-    fde->initial_instructions = *body;
+    cursor_take(&cie.body, (uint64_t)(fields.next - cie.body.next));
+    fde->initial_instructions = cie.body;
     /* An indirect start would lie in writable memory, which is not recorded. */
-    return !body->failed && !(fde->pointer_encoding & DW_EH_PE_indirect);
+    return !fields.failed && !(fde->pointer_encoding & DW_EH_PE_indirect);
 }
 
 enum cfi_status cfi_read_fde(const struct cfi_section *section, uint64_t offset, struct fde *fde)

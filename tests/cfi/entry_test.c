@@ -169,6 +169,17 @@ Test(cfi_entry, refuses_what_it_cannot_be_sure_of)
     cr_assert_eq(read_pair(USUAL_CIE, BYTES(0, 0x20, 0x30, 0, 9), &fde), CFI_MALFORMED);
 }
 
+Test(cfi_entry, bounds_the_fields_of_a_cie_but_not_its_instructions)
+{
+    uint8_t cie[1000] = {1, 0, FACTORS};
+    struct fde fde;
+    cr_assert_eq(read_pair((struct bytes){cie, sizeof cie}, BYTES(WIDE_RANGE), &fde), CFI_FOUND);
+    cr_expect_eq(fde.initial_instructions.left, sizeof cie - 5);
+    memset(cie + 1, 'B', sizeof cie / 2);
+    cr_expect_eq(read_pair((struct bytes){cie, sizeof cie}, BYTES(WIDE_RANGE), &fde),
+                 CFI_MALFORMED);
+}
+
 Test(cfi_entry, refuses_a_cut_entry_and_one_that_points_at_no_cie)
 {
     add_entry(-1, USUAL_CIE);
