@@ -139,17 +139,23 @@ static void apply_fork(struct machine *machine, const struct task_record *record
     begin_life(machine, child, record->pid, keeps_name ? child->comm : parent->comm);
 }
 
+static void apply_mapping(struct machine *machine, const struct mapping_record *record,
+                          uint64_t time)
+{
+    machine->context.time = time;
+    if (record->kernel) {
+        kernel_memory_map(&machine->kernel, context_of(machine), record);
+        machine->context.kernel_build_id = machine->kernel.kernel->boot->build_id;
+    } else if (record->length) {
+        process_memory_map(&process_of(machine, record->pid)->memory, context_of(machine), record);
+    }
+}
+
 void machine_apply(struct machine *machine, const struct record *record)
 {
     switch (record->kind) {
     case RECORD_MAPPING:
-        machine->context.time = record->time;
-        if (record->mapping.kernel) {
-            kernel_memory_map(&machine->kernel, context_of(machine), &record->mapping);
-            machine->context.kernel_build_id = machine->kernel.kernel->boot->build_id;
-        } else if (record->mapping.length)
-            process_memory_map(&process_of(machine, record->mapping.pid)->memory,
-                               context_of(machine), &record->mapping);
+        apply_mapping(machine, &record->mapping, record->time);
         break;
     case RECORD_KERNEL_SYMBOL:
         kernel_memory_map_symbol(&machine->kernel, context_of(machine), &record->kernel_symbol);

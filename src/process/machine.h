@@ -15,8 +15,7 @@ struct address_range {
     uint64_t start, end;
 };
 
-/* A thread as it was at one sample. To keep it past the next record, retain its two address spaces.
- */
+/* A thread as it was at one sample. To keep it past the next record, retain its address spaces. */
 struct task {
     const char *comm; /* lives as long as the machine; equal names are the same pointer */
     uint32_t life;    /* dense; another one after an exec or when the tid is reused */
