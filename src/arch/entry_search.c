@@ -170,7 +170,10 @@ static bool has_prologue_after(struct code_reader *reader, uint64_t at, uint64_t
     struct instruction instruction;
     for (; at <= address && read_instruction(reader, at, &instruction); at += instruction.length) {
         enum stack_use use = stack_use(&instruction, reader->code->arch);
-        if ((is_new_run || follows_call) && use == STACK_GROWN && !runs_in_a_frame(reader, run))
+        /* Code that is built for size loads a constant with a push and a pop. */
+        if ((is_new_run || follows_call) && use == STACK_GROWN &&
+            stack_use_at(reader, at + instruction.length) != STACK_RELEASED &&
+            !runs_in_a_frame(reader, run))
             return true;
         follows_call = is_call(&instruction);
         if (!falls_through(&instruction) || instruction.padding || follows_call)
