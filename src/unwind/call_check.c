@@ -8,14 +8,13 @@ enum verdict {
     VERDICT_DOES_NOT_LEAD,
 };
 
-/* A function's cold part has its frame from the start, and an exception may be all that enters it.
- */
+/* A cold part has its frame from the start, and an exception may be all that enters it. */
 static bool is_in_cold_part(const struct site *site)
 {
     const struct arch *arch = site->key.arch;
     struct fde fde;
     struct row row;
-    return site->code && site->rule->method == METHOD_CFI &&
+    return site->code && site->function_size &&
            module_code_find_fde(site->code, site->function_start, &fde) == CFI_FOUND &&
            cfi_row_at(&fde, site->function_start, &row) &&
            (row.cfa.kind != RULE_REGISTER || row.cfa.base != arch->sp ||
@@ -27,8 +26,13 @@ static bool leads_by_jumps(const struct site *caller, const struct site *callee)
     const struct code_view *code = &caller->code->view;
     if (caller->key.module != callee->key.module)
         return analyse_may_reach(code, caller->call.target, 0, 0);
-    uint64_t last = site_running_address(callee);
-    uint64_t first = callee->function_start ? callee->function_start : last;
+    /* A verdict that a function's sites share must not depend on which of them asked first. */
+    uint64_t first = callee->function_start;
+    uint64_t last = first + callee->function_size - 1;
+    if (!callee->function_size) {
+        last = site_running_address(callee);
+        first = first ? first : last;
+    }
     return is_in_cold_part(callee) || analyse_may_reach(code, caller->call.target, first, last);
 }
 

@@ -6,11 +6,12 @@
 /* For a direct call to anything but the callee's start. Verdicts are cached. */
 bool call_leads_by_jumps(struct site_cache *cache, struct site *caller, const struct site *callee);
 
-/* The same for all the sites from which a call gets the same verdict; 0 if there is no such group.
- */
+/* Equal for the sites of one function, which share their verdicts; 0 if its extent is unknown. */
 static inline uint64_t function_identity(const struct site *site)
 {
-    return site->function_start ? site->function_start ^ (uint64_t)site->key.module->id << 40 : 0;
+    const uint64_t odd = 0x9e3779b97f4a7c15;
+    uint64_t start = site->function_start ^ (uint64_t)site->key.module->id << 40;
+    return site->function_size ? start + site->function_size * odd : 0;
 }
 
 static inline bool call_can_lead_to(struct site_cache *cache, struct site *caller,

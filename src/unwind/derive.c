@@ -113,6 +113,7 @@ static enum cfi_status derive_from_cfi(struct site *site, struct derivation *der
     if (!read_cfi(site, &fde, address, &derivation->row))
         return CFI_MALFORMED;
     site->function_start = fde.start & ~(uint64_t)site->key.arch->mode_bit;
+    site->function_size = fde.size;
     derivation->method = METHOD_CFI;
     if (site->key.is_return)
         return CFI_FOUND;
@@ -154,10 +155,10 @@ static void derive_without_cfi(struct site *site, enum cfi_status cfi,
 {
     const struct arch *arch = site->key.arch;
     const struct code_view *view = &site->code->view;
-    struct code_function function;
-    if (view->function_at(view, site_running_address(site), &function))
-        site->function_start = function.start & ~(uint64_t)arch->mode_bit;
-    else if (arch->table_function_start)
+    struct code_function function = function_around(view, site_running_address(site));
+    site->function_start = without_mode(arch, function.start);
+    site->function_size = function.size;
+    if (!function.size && arch->table_function_start)
         site->function_start = arch->table_function_start(view, site_running_address(site));
 
     site->returns_from_clone = !site->key.is_return && analyse_clone_return(view, site->address);
