@@ -10,6 +10,7 @@ enum {
     /* A signal frame with every vector register of any CPU is smaller than this. */
     LARGEST_SIGNAL_FRAME = 128 * 1024,
     SHORTEST_SYSTEM_CALL = 2, /* bytes */
+    MOST_STALE_FRAMES = 4,
 };
 
 /* A caller as a rule gives it, before it is checked. */
@@ -230,6 +231,85 @@ static bool step_as_signal_return(struct walk *walk)
     return step(walk) == STEP_TAKEN;
 }
 
+/* Takes steps for as long as it can, and tells how the last one ended. */
+static enum step walk_on(struct walk *walk)
+{
+    while (walk_depth(walk) < WALK_MAX_FRAMES) {
+        enum step last = step(walk);
+        if (last != STEP_TAKEN && !(may_be_wrong_rule(walk, last) &&
+                                    (step_by_second_rule(walk) || step_as_signal_return(walk))))
+            return last;
+    }
+    walk->outcome = OUTCOME_BAD_UNWIND_INFO;
+    return STEP_STOPPED;
+}
+
+/* Whether a frame was left by CFI, and its code gives another caller that checks out too. */
+static bool code_disagrees(const struct walk *walk, size_t depth)
+{
+    struct frame *frame = walk_frame(walk, depth);
+    if (frame->rule->method != METHOD_CFI)
+        return false;
+    struct walk_input untraced = *walk->input;
+    untraced.trace = NULL;
+    struct walk trial = *walk;
+    trial.input = &untraced;
+    const struct frame before = *frame;
+    struct caller caller;
+    frame->rule = site_second_rule(walk->sites, frame->site);
+    bool differs = !frame->rule->stops && apply_any_rule(&trial, depth, &caller) &&
+                   caller.sp > frame->sp && caller.sp != frame[1].sp;
+    *frame = before;
+    struct site *site = differs ? site_of(&trial, caller.pc & walk->code_address_mask, true) : NULL;
+    return site && call_can_lead_to(walk->sites, site, frame->site);
+}
+
+/* If the code disagrees, goes back to that frame and gives it the rule from the code. */
+static bool withdraw_callers_if_false(struct walk *walk, size_t depth)
+{
+    if (!code_disagrees(walk, depth))
+        return false;
+    struct walk_trace *trace = walk->input->trace;
+    while (trace && trace->reads.count && array_last(&trace->reads)->depth > depth)
+        trace->reads.count--;
+    while (trace && trace->rejections.count && array_last(&trace->rejections)->depth > depth)
+        trace->rejections.count--;
+    struct frame *frame = walk_frame(walk, depth);
+    walk->frames->count = walk->first_frame + depth + 1;
+    walk->on_other_stack = false;
+    reject(walk, (struct caller){.pc = frame[1].pc}, OUTCOME_BAD_UNWIND_INFO,
+           "the code shows that it is an old return address");
+    frame->rule = site_second_rule(walk->sites, frame->site);
+    return true;
+}
+
+/* Whether the leaf seems to have been called by its own function, but not by name. */
+static bool leaf_returns_to_itself(const struct walk *walk)
+{
+    const struct site *leaf = walk_frame(walk, 0)->site;
+    const struct site *caller = walk_frame(walk, 1)->site;
+    return caller->function_start == leaf->function_start &&
+           caller->key.module == leaf->key.module && caller->call.target != leaf->function_start;
+}
+
+/*
+ * False CFI can point at an old return address, which passes the checks if its call may lead
+ * anywhere. It shows as a function that calls itself, or as a dead end soon after.
+ */
+static bool withdraw_stale_frames(struct walk *walk, enum step last)
+{
+    size_t end = walk_depth(walk);
+    if (end && leaf_returns_to_itself(walk) && withdraw_callers_if_false(walk, 0))
+        return true;
+    if (last != STEP_REJECTED || walk->outcome == OUTCOME_NO_UNWIND_INFO)
+        return false;
+    for (size_t depth = end - MIN(end, (size_t)MOST_STALE_FRAMES); depth < end; depth++) {
+        if (withdraw_callers_if_false(walk, depth))
+            return true;
+    }
+    return false;
+}
+
 /* No recording holds the mask of an authentication code, but no address is above the highest. */
 static uint64_t code_address_mask(const struct walk_input *input, uint64_t sp)
 {
@@ -257,17 +337,8 @@ void walk_user_stack(struct site_cache *sites, const struct walk_input *input, u
         .budget = WALK_BUDGET,
     };
     push_frame(&walk, site_of(&walk, pc, false), (struct caller){pc, sp});
-    enum step last = can_begin(&walk) ? STEP_TAKEN : STEP_STOPPED;
-    while (last == STEP_TAKEN) {
-        last = step(&walk);
-        if (last != STEP_TAKEN && may_be_wrong_rule(&walk, last) &&
-            (step_by_second_rule(&walk) || step_as_signal_return(&walk)))
-            last = STEP_TAKEN;
-        if (walk_depth(&walk) == WALK_MAX_FRAMES) {
-            walk.outcome = OUTCOME_BAD_UNWIND_INFO;
-            break;
-        }
-    }
+    if (can_begin(&walk) && withdraw_stale_frames(&walk, walk_on(&walk)))
+        walk_on(&walk);
     result->outcome = walk.outcome;
     result->window_start = sp;
     result->window_end = sp + walk.window.size;

@@ -126,11 +126,15 @@ Test(walk, an_exception_can_lead_to_a_cold_part)
 
 Test(walk, the_code_overrules_false_cfi)
 {
-    struct state state = {at("after_hidden_push"),
-                          word(2),
-                          1,
-                          {at("after_plain"), at("after_false_cfi"), 0, at("after_main")}};
-    expect_stack(state, "_start;main;false_cfi");
+    /* The old return address fails the checks; leads to a dead end; or seems to be a recursion. */
+    static const char *const stale[] = {"after_plain", "in_calls_pointer", "in_false_cfi"};
+    for (size_t i = 0; i < COUNT_OF(stale); i++) {
+        struct state state = {at("after_hidden_push"),
+                              word(2),
+                              1,
+                              {at(stale[i]), at("after_false_cfi"), 0, at("after_main")}};
+        expect_stack(state, "_start;main;false_cfi");
+    }
 }
 
 Test(walk, a_slot_below_sp_is_popped_or_lost)
