@@ -111,8 +111,7 @@ static bool was_installed_before(const struct image *image, const struct elf_fil
     return was_cached;
 }
 
-/* Under --symfs a file is a copy, unless the recorded path itself leads to it. */
-static bool claims_to_be_original(const struct image *image, const struct elf_file *file)
+bool claims_to_be_original(const struct image *image, const struct elf_file *file)
 {
     const struct file_status *status = &file->contents.status;
     struct file_status at_path;

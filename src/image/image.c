@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "image/debug_files.h"
 #include "image/debuginfod.h"
+#include "image/evidence.h"
 #include "image/find_binary.h"
 #include "image/image_private.h"
 #include "image/replacement.h"
@@ -168,7 +169,9 @@ struct elf_file *image_binary(struct image *image)
         struct elf_file *file = find_binary(image, &image->state);
         if (file)
             image->header =
-                (struct image_header){file->machine, file->entry, file->build_id, file->path};
+                (struct image_header){file->machine, file->entry, file->build_id, file->path,
+                                      !image->identity.build_id.size && image->identity.inode &&
+                                          !claims_to_be_original(image, file)};
         image->binary.file = file;
         once_end(&image->binary.once);
     }

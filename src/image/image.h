@@ -72,6 +72,7 @@ struct image_header {
     uint64_t entry;           /* 0 when it has none */
     struct build_id build_id; /* the file's own */
     const char *found_at;
+    bool is_unproven; /* a copy that only its layout ties to the recording */
 };
 
 struct image_symbol {

@@ -136,6 +136,8 @@ static void list_files(const struct tally *tally)
                     .state = module->kind == MODULE_FILE ? image_open(module->image) : IMAGE_USABLE,
                 });
         struct troubled_file *file = &summary->files.items[index];
+        if (cost->cut[OUTCOME_FILE_MISMATCH])
+            file->state = IMAGE_MISMATCH;
         file->unnamed_samples += cost->unnamed_samples;
         for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
             file->cut[outcome] += cost->cut[outcome];

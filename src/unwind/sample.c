@@ -69,6 +69,22 @@ static bool is_leftover(const struct walk_input *input, uint64_t pc, uint64_t sp
            (input->sample->stack.size == 0 || !address_space_find(input->task->code, pc));
 }
 
+/*
+ * A copy that nothing proves to be the recorded build, and whose rule leads to an impossible
+ * caller, is most likely another build. Its frame gets an offset at which no file has a name.
+ */
+static void distrust_unproven_copy(struct site_cache *sites, struct frame *last,
+                                   struct walk_result *result)
+{
+    const struct module *module = last->site->key.module;
+    const struct image_header *header =
+        module->kind == MODULE_FILE ? image_header(module->image) : NULL;
+    if (!header || !header->is_unproven)
+        return;
+    result->outcome = OUTCOME_FILE_MISMATCH;
+    last->site = site_at(sites, (struct site_key){.module = module, .offset = INT64_MAX});
+}
+
 struct walk_result unwind_sample(struct site_cache *sites, const struct walk_input *input,
                                  bool event_has_chain, struct frames *frames)
 {
@@ -87,6 +103,8 @@ struct walk_result unwind_sample(struct site_cache *sites, const struct walk_inp
     struct walk_result result = {.kernel_frames = builder.kernel_frames};
     if (has_dump && !is_leftover(input, pc, sp)) {
         walk_user_stack(sites, input, pc, sp, frames, &result);
+        if (result.outcome == OUTCOME_BAD_UNWIND_INFO || result.outcome == OUTCOME_UNMAPPED_PC)
+            distrust_unproven_copy(sites, array_last(frames), &result);
     } else {
         bool lacks_user_state = has_dump || (sample->abi == SAMPLE_ABI_NONE && event_has_chain &&
                                              builder.kernel_frames && !builder.user_frames);
