@@ -158,13 +158,36 @@ static double self_surplus(const struct finder *finder, enum side side, uint32_t
     return side == SIDE_NEW ? growth : -growth;
 }
 
+/*
+ * New work in a host lowers the host's self share along with every other, and that loss pays for
+ * nothing. Returns the factor by which shares fell, if the total and the shares of the rest of the
+ * program both show it; otherwise 1.
+ */
+static double dilution(const struct finder *finder, enum side side, uint32_t host)
+{
+    const struct comparison *comparison = finder->comparison;
+    const struct change *total = &comparison->total;
+    if (side != SIDE_NEW || comparison->options.absolute || !comparison->has_total ||
+        total->finding != FINDING_REAL || change_size(total) < 0)
+        return 1;
+    const struct change *self = &comparison->functions[host].by[MEASURE_SELF];
+    double rest_before = 1 - self->base - finder->accounts[SIDE_BASE][host].unjoined;
+    double rest_now = 1 - self->now - finder->accounts[SIDE_NEW][host].unjoined;
+    if (rest_before < 1 - NEARLY_EVERYTHING ||
+        rest_now * (1 + change_size(total) / 2) > rest_before)
+        return 1;
+    return fmax(rest_now / rest_before, 1 / total->now);
+}
+
 static float paid_fraction(const struct finder *finder, enum side side, uint32_t host)
 {
-    double funds =
-        fmax(-self_surplus(finder, side, host), 0) + finder->accounts[other(side)][host].unjoined;
+    const struct comparison *comparison = finder->comparison;
+    double diluted =
+        (1 - dilution(finder, side, host)) * comparison->functions[host].by[MEASURE_SELF].base;
+    double funds = fmax(-self_surplus(finder, side, host) - diluted, 0) +
+                   finder->accounts[other(side)][host].unjoined;
     double owed = finder->accounts[side][host].unjoined;
     /* Shares cannot show how much dearer something has become if it is nearly everything. */
-    const struct comparison *comparison = finder->comparison;
     if (side == SIDE_NEW && owed > NEARLY_EVERYTHING && !comparison->options.absolute &&
         comparison->has_total && comparison->total.now > MUCH_DEARER)
         funds /= comparison->total.now;
@@ -187,6 +210,8 @@ static void absorb(struct finder *finder, enum side side, size_t node, double se
     double part = self * fmin(lost / accounts[name].self_in_detours, 1);
     uint32_t host = caller_name(&finder->nodes[finder->steps[side][node].host]);
     uint32_t anchor = caller_name(&finder->nodes[finder->steps[side][node].anchor]);
+    if (dilution(finder, side, host) < 1)
+        part *= finder->steps[side][node].paid;
     accounts[host].absorbed += part;
     accounts[anchor].absorbed += anchor != host ? part : 0;
 }

@@ -115,6 +115,18 @@ Test(findings, a_replacement_that_swamps_the_program_is_a_regression)
     assert_contains(out, "bubble_sort grew");
 }
 
+Test(findings, a_new_callee_that_raises_the_total_is_not_paid_for_by_its_callers_diluted_share)
+{
+    const char *base = "app;main;work 6000\napp;main;other 4000\n";
+    const char *out =
+        compare(1, base, "app;main;work 6000\napp;main;work;slow 3000\napp;main;other 4000\n");
+    assert_contains(out, "slow grew from 0.00% to 23.08%");
+    assert_lacks(out, "Inlining");
+    /* A longer run of the same work, with a call that is no longer inlined. */
+    assert_harmless(base, "app;main;work 4700\napp;main;work;step 3300\napp;main;other 5000\n",
+                    "Inlining or naming changed");
+}
+
 Test(findings, inlining_at_one_of_two_call_sites)
 {
     assert_harmless(OTHERS "app;main;parse 10000\napp;main;parse;lex 30000\n",
