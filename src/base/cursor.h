@@ -113,5 +113,7 @@ static inline const char *cursor_string(struct cursor *cursor)
         cursor_fail(cursor);
         return "";
     }
-    return (const char *)cursor_take(cursor, (size_t)(end - cursor->next) + 1);
+    const uint8_t *start = cursor->next;
+    cursor_take(cursor, (size_t)(end - start) + 1);
+    return (const char *)start;
 }

@@ -11,8 +11,9 @@ json_t *count_to_json(uint64_t count)
 
 static json_t *point_to_json(struct forecast_point point)
 {
-    return json_pack("{s:o, s:f, s:o}", "stack_size", count_to_json(point.stack_size), "complete_percent",
-                     point.complete_percent, "file_size", count_to_json(point.file_size));
+    return json_pack("{s:o, s:f, s:o}", "stack_size", count_to_json(point.stack_size),
+                     "complete_percent", point.complete_percent, "file_size",
+                     count_to_json(point.file_size));
 }
 
 json_t *forecast_to_json(const struct forecast *forecast)
@@ -44,4 +45,3 @@ void write_json_report(json_t *report, FILE *out)
     fputc('\n', out);
     json_decref(report);
 }
-
