@@ -85,12 +85,10 @@ struct arch {
     bool (*decode_flow)(const struct arch *arch, struct bytes bytes, uint64_t address,
                         struct instruction *instruction);
 
-    /* Optional: a case of the FLOW_JUMP_INDIRECT at `address`, if it is seen to use a jump table.
-     */
+    /* Optional: a case of the FLOW_JUMP_INDIRECT at `address`, if it uses a jump table. */
     bool (*first_case)(const struct code_view *code, uint64_t address, uint64_t *target);
 
-    /* Optional: whether the bytes seem to hold a jump to `target`. Much faster than decoding them.
-     */
+    /* Optional: whether the bytes seem to hold a jump to `target`. Much faster than decoding. */
     bool (*holds_jump_to)(struct region code, uint64_t target);
 
     /* Optional: corrects CFI that a widely used library is known to have wrong. */

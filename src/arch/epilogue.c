@@ -78,8 +78,7 @@ static void note_registers(const struct path *path, const struct arch *arch,
             values_related(slot->address, value_of(arch->sp)))
             finding->yet_to_save |= REGISTER_BIT(slot->content.origin);
     }
-    /* Other registers are pushed as arguments, save the one that leads to a realigned frame's CFA.
-     */
+    /* Other registers are pushed as arguments, save the one that holds a realigned CFA. */
     if (finding->row.cfa.kind != RULE_AT_REGISTER)
         finding->yet_to_save &= arch->callee_saved | REGISTER_BIT(return_column(arch));
     for (uint8_t number = 0; number < (uint8_t)MACHINE_REGISTERS; number++) {

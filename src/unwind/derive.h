@@ -1,5 +1,4 @@
-/* Chooses how to step out of an address: by CFI, by the CPU's own tables, or by reading the code.
- */
+/* Chooses how to step out of an address: by CFI, by the CPU's own tables, or from the code. */
 #pragma once
 
 #include "unwind/site.h"

@@ -213,8 +213,7 @@ static bool step_by_second_rule(struct walk *walk)
     return false;
 }
 
-/* In the kernel, a signal return has its pc just past the trampoline, where a function may start.
- */
+/* In the kernel, a signal return's pc is just past the trampoline, where a function may start. */
 static bool step_as_signal_return(struct walk *walk)
 {
     struct frame *leaf = walk_frame(walk, 0);

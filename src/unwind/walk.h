@@ -3,8 +3,7 @@
 
 #include "unwind/walk_state.h"
 
-/* Appends the frames from the one at `pc` and `sp` outwards, and sets all of `result` but counts.
- */
+/* Appends the frames from `pc` and `sp` outwards, and sets all of `result` but its counts. */
 void walk_user_stack(struct site_cache *sites, const struct walk_input *input, uint64_t pc,
                      uint64_t sp, struct frames *frames, struct walk_result *result);
 
