@@ -129,7 +129,8 @@ enum analysis_result analyse_frame(const struct code_view *code, uint64_t addres
         entry_row(arch, row);
         return ANALYSIS_ROW;
     }
-    if (is_return && !function.size && frame_from_far_prologue(code, goal, &before))
+    if ((is_return || goal.is_case) && !function.size &&
+        frame_from_far_prologue(code, goal, &before))
         return adopt(arch, &before, row);
     return ANALYSIS_FAILED;
 }

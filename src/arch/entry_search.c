@@ -257,9 +257,11 @@ bool frame_from_far_prologue(const struct code_view *code, struct goal goal,
          goal.address - start < FAR_DISTANCE && code->segment_at(code, start).size;
          start -= code->arch->code_alignment) {
         if (saves_many_registers(&reader, start) && stack_use_at(&reader, start) == STACK_GROWN &&
-            rewind_to_prologue(&reader, &start))
+            rewind_to_prologue(&reader, &start)) {
+            goal.is_in_function = !has_prologue_after(&reader, start, goal.address);
             return find_path(code, start, goal, FAR_BUDGET, &path) && is_plain(&path) &&
                    began_without_frame(code, &path) && describe_path(&path, code, finding);
+        }
     }
     return false;
 }

@@ -43,7 +43,7 @@ bool frame_from_prologue(const struct code_view *code, uint64_t start, struct go
 bool frame_from_unknown_prologue(const struct code_view *code, struct goal goal,
                                  struct finding *finding);
 
-/* For a long function that never returns, as `main` often is. Tries only the nearest prologue. */
+/* For a long function such as `main` or an interpreter. Tries only the nearest prologue. */
 bool frame_from_far_prologue(const struct code_view *code, struct goal goal,
                              struct finding *finding);
 

@@ -264,6 +264,18 @@ Test(x86, a_case_that_pushes_is_not_another_function)
     cr_expect_str_eq(row_after_padding(keeps_rbx, 9), "cfa=rsp+8 rip=[cfa-8]");
 }
 
+Test(x86, a_case_far_from_its_entry)
+{
+    /* Pushes rbx, rbp, r12, r13 and r14; call *%rax; jmp *%rax. The cases are all jmp *%rax. */
+    static const struct pattern entry = PATTERN("\x53\x55\x41\x54\x41\x55\x41\x56\xff\xd0\xff\xe0");
+    static char bytes[10000];
+    memcpy(bytes, entry.bytes, entry.size);
+    for (size_t i = entry.size; i < sizeof bytes; i++)
+        bytes[i] = bytes[i - 2];
+    struct test_code code = code_of(&arch_x86_64, (struct pattern){bytes, sizeof bytes});
+    cr_expect(starts_with(row_at(code, sizeof bytes - 4), "cfa=rsp+48 rbx=[cfa-16]"));
+}
+
 Test(x86, an_indirect_jump_is_a_tail_call_after_an_epilogue)
 {
     cr_expect_str_eq(row_after_padding((struct pattern)PATTERN("\x5b\xff\xe0"), 1),
