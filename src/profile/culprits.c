@@ -61,8 +61,6 @@ static void list_large_frames(const struct tally *tally, const struct site_names
     struct interner functions = {0};
     struct text name = {0};
     ARRAY_FOREACH(use, &tally->frame_use) {
-        if (!use->site)
-            continue;
         const char *file = use->site->key.module->path;
         name.count = 0;
         append_site_name(&name, site_names_get(names, use->site->id));

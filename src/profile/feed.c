@@ -1,9 +1,11 @@
 #include "profile/feed.h"
 
+#include "base/numbers.h"
 #include "unwind/registers.h"
 
 /* A batch is worth a change of thread, and small enough to stay in the CPU's cache. */
 enum {
+    FIRST_BATCH_SAMPLES = 16, /* small, so that a short recording is shared out too */
     BATCH_SAMPLES = 256,
     BATCH_STACK_BYTES = 2 * 1024 * 1024,
 };
@@ -68,7 +70,10 @@ void feed_batch(struct feed *feed, struct batch *batch)
     /* Samples that are filtered out count too, so that their pages are given back in time. */
     size_t samples = 0;
     size_t stack_bytes = 0;
-    while (!feed->ended && samples < BATCH_SAMPLES && stack_bytes < BATCH_STACK_BYTES) {
+    const struct recording_info *info = recording_info(feed->recording);
+    size_t most_samples =
+        (size_t)MIN(FIRST_BATCH_SAMPLES + info->sample_records / 8, BATCH_SAMPLES);
+    while (!feed->ended && samples < most_samples && stack_bytes < BATCH_STACK_BYTES) {
         struct record record;
         if (!recording_next(feed->recording, &record)) {
             feed->ended = true;
@@ -82,7 +87,6 @@ void feed_batch(struct feed *feed, struct batch *batch)
     }
     batch->mark = recording_mark(feed->recording);
 
-    const struct recording_info *info = recording_info(feed->recording);
     if (feed->options->progress)
         feed->options->progress(feed->options->progress_context, info->bytes_read, info->size);
 }

@@ -24,10 +24,12 @@ static void count_frame(struct tally *tally, const struct frame *frame, uint64_t
 {
     if (!frame->sp || frame->cfa <= frame->sp || frame->sp >= window_end)
         return;
-    if (frame->site->id >= tally->frame_use.count)
-        array_resize(&tally->frame_use, (size_t)frame->site->id + 1);
-    struct frame_use *use = &tally->frame_use.items[frame->site->id];
-    use->site = frame->site;
+    struct table_slot *slot = table_find_or_add(&tally->frame_use_indices, frame->site->id);
+    if (!slot->number) {
+        array_push(&tally->frame_use, (struct frame_use){.site = frame->site});
+        slot->number = tally->frame_use.count;
+    }
+    struct frame_use *use = &tally->frame_use.items[slot->number - 1];
     use->largest = MAX(use->largest, frame->cfa - frame->sp);
     use->total_bytes += MIN(frame->cfa, window_end) - frame->sp;
     use->frames++;
@@ -84,5 +86,6 @@ void tally_free(struct tally *tally)
 {
     depth_evidence_free(&tally->depth);
     array_free(&tally->frame_use);
+    table_free(&tally->frame_use_indices);
     array_free(&tally->module_costs);
 }

@@ -4,7 +4,7 @@
 #include "profile/depth.h"
 
 struct frame_use {
-    const struct site *site; /* NULL if it was in no cut stack */
+    const struct site *site;
     uint64_t largest, total_bytes, frames;
 };
 
@@ -22,7 +22,8 @@ struct tally {
     bool has_unused_dumps; /* of a CPU that is not supported */
     bool has_kernel_frames;
     struct depth_evidence depth;
-    ARRAY(struct frame_use) frame_use;      /* by site id */
+    ARRAY(struct frame_use) frame_use;
+    struct table frame_use_indices;         /* by site id, plus one */
     ARRAY(struct module_cost) module_costs; /* by module id */
 };
 

@@ -1,4 +1,5 @@
 """What is measured. Each public method of Rows prints one part of the report."""
+import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Callable
@@ -187,6 +188,17 @@ class Rows:
             case for kind, sizes in STRESS_SIZES.items()
             for case in self._growth(f"{kind} {sizes[0]:,} → {sizes[1]:,}", kind, sizes,
                                      self.programs.ours)])
+
+    def batch(self) -> None:
+        """100 small recordings of one program in one run, against a run for each"""
+        paths = tuple(map(str, sorted((self.corpus / "batch").glob("*.data"))))
+        each = 'for recording; do {} "$recording"; done'
+        commands = {name: (self.programs.perf_unwind, *OTHER_OUTPUTS.get(name, ()))
+                    for name in ("folded", "stats", "check")}
+        self.report.race("A batch of 100 against 100 runs", [
+            Race(name, Command((*command, *paths), must_finish=True),
+                 {"100 runs": Command(("sh", "-ec", each.format(shlex.join(command)), "-", *paths))})
+            for name, command in commands.items() if paths], each=5)
 
     def cold(self) -> None:
         """a recording that is not in the page cache, against samply and against reading it"""
