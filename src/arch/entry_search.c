@@ -3,6 +3,7 @@
  * looks back for an address that some call leads to, or for instructions that build a whole frame,
  * and believes either only if a path leads from there to the goal.
  */
+#include "arch/analysis.h"
 #include "arch/callee.h"
 #include "arch/frames.h"
 
@@ -21,12 +22,21 @@ enum {
     PROLOGUE_LENGTH = 12, /* instructions */
 };
 
-/* Whether code at `start` runs into `later` without a branch or a call. */
+/* i386 code calls a thunk for its own address, often in the middle of its prologue. */
+static bool calls_thunk(const struct code_view *code, const struct instruction *call)
+{
+    struct row row;
+    return code->arch->link_register == NO_REGISTER && call->flow == FLOW_CALL &&
+           analyse_leaf_return(code, call->target, &row);
+}
+
+/* Whether code at `start` runs into `later` without a branch or a real call. */
 static bool runs_into(struct code_reader *reader, uint64_t start, uint64_t later)
 {
     struct instruction instruction;
     while (start < later && read_instruction(reader, start, &instruction) &&
-           falls_through(&instruction) && !is_call(&instruction))
+           falls_through(&instruction) &&
+           (!is_call(&instruction) || calls_thunk(reader->code, &instruction)))
         start += instruction.length;
     return start == later;
 }

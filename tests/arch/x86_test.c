@@ -264,6 +264,14 @@ Test(x86, a_case_that_pushes_is_not_another_function)
     cr_expect_str_eq(row_after_padding(keeps_rbx, 9), "cfa=rsp+8 rip=[cfa-8]");
 }
 
+Test(x86, a_prologue_goes_on_past_a_pc_thunk)
+{
+    /* Four pushes; call thunk; sub $12,%esp; call *%eax; ud2; thunk: mov (%esp),%ebx; ret */
+    struct test_code code = CODE(&arch_i386, "\x55\x57\x56\x53\xe8\x07\0\0\0\x83\xec\x0c\xff\xd0"
+                                             "\x0f\x0b\x8b\x1c\x24\xc3");
+    cr_expect(starts_with(row_at(code, 12), "cfa=esp+32 ebx=[cfa-20]"));
+}
+
 Test(x86, a_case_far_from_its_entry)
 {
     /* Pushes rbx, rbp, r12, r13 and r14; call *%rax; jmp *%rax. The cases are all jmp *%rax. */
