@@ -19,7 +19,8 @@ static inline __attribute__((always_inline)) void prefetch_range(struct region w
                                                                  uint64_t from, uint64_t to)
 {
     for (to = MIN(to, window.size); from < to; from += CACHE_LINE)
-        __builtin_prefetch(window.data + from);
+        __builtin_prefetch(window.data + from, 0,
+                           0); /* read once: keep it out of the outer caches */
 }
 
 static inline __attribute__((always_inline)) void
