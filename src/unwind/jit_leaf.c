@@ -32,13 +32,47 @@ static bool may_return_to(const struct walk *walk, uint64_t address)
            (site->call.kind == CALL_DIRECT && site->rule->method != METHOD_CFI);
 }
 
+static bool lies_in_other_function(const struct walk *walk, uint64_t address)
+{
+    const struct frame *frame = walk_frame(walk, 0);
+    const struct module *module = frame->site->key.module;
+    if (address_space_find(walk->input->task->code, address)->module != module)
+        return true;
+    uint64_t own_start;
+    uint64_t other_start;
+    return jit_map_name(module->jit, frame->pc, &own_start) &&
+           jit_map_name(module->jit, address - 1, &other_start) && own_start != other_start;
+}
+
+/*
+ * Inside its frame, a function's link register holds the return address in its frame record, or
+ * that of its own last call. Any other return address there may be of a caller with no record.
+ */
+static bool link_register_agrees(const struct walk *walk, uint64_t fp)
+{
+    const struct arch *arch = walk->arch;
+    const struct step_rule *rule = walk_frame(walk, 0)->rule;
+    struct bytes saved =
+        region_from(walk->window, fp + (uint64_t)(rule->cfa.offset + rule->return_address.offset));
+    uint64_t link;
+    if (saved.size < arch->word_size ||
+        !sampled_register(walk->input->sample, arch, arch->link_register, &link))
+        return true;
+    link &= walk->code_address_mask;
+    return link == (load_little_endian(saved.data, arch->word_size) & walk->code_address_mask) ||
+           !may_return_to(walk, link) || !lies_in_other_function(walk, link);
+}
+
 bool prepare_jit_leaf(struct walk *walk)
 {
     const struct arch *arch = walk->arch;
     struct frame *frame = walk_frame(walk, 0);
     uint64_t fp;
-    if (arch->link_register != NO_REGISTER ||
-        !sampled_register(walk->input->sample, arch, arch->fp, &fp) || fp == frame->sp)
+    if (!sampled_register(walk->input->sample, arch, arch->fp, &fp))
+        return true;
+    if (arch->link_register != NO_REGISTER)
+        return link_register_agrees(walk, fp) || walk_stop(walk, OUTCOME_NO_UNWIND_INFO);
+    if (fp == frame->sp)
         return true;
     uint64_t start;
     if (word_at(walk, 0) == fp && may_return_to(walk, word_at(walk, 1))) {
