@@ -192,12 +192,13 @@ class Rows:
     def batch(self) -> None:
         """100 small recordings of one program in one run, against a run for each"""
         paths = tuple(map(str, sorted((self.corpus / "batch").glob("*.data"))))
-        each = 'for recording; do {} "$recording"; done'
+        loop = 'for recording; do {} "$recording"; done'
         commands = {name: (self.programs.perf_unwind, *OTHER_OUTPUTS.get(name, ()))
                     for name in ("folded", "stats", "check")}
         self.report.race("A batch of 100 against 100 runs", [
             Race(name, Command((*command, *paths), must_finish=True),
-                 {"100 runs": Command(("sh", "-ec", each.format(shlex.join(command)), "-", *paths))})
+                 {"100 runs": Command(("sh", "-ec", loop.format(shlex.join(command)), "-",
+                                       *paths))})
             for name, command in commands.items() if paths], each=5)
 
     def cold(self) -> None:
