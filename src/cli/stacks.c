@@ -215,8 +215,8 @@ enum exit_status run_stacks(int argc, char **argv)
     command.folded.lines = naming->lines;
     command.folded.counts_samples = command.common.counts_samples;
     naming->lines |= command.format == FORMAT_PPROF;
-    command.common.session.keeps_addresses =
-        command.format == FORMAT_PPROF || command.folded.addresses;
+    if (command.format == FORMAT_PPROF || command.folded.addresses)
+        command.common.session.detail = DETAIL_ADDRESSES;
 
     enum exit_status status = write_stacks(&command);
     ARRAY_FOREACH(summary, &command.summaries)

@@ -70,6 +70,7 @@ enum exit_status run_stats(int argc, char **argv)
     parse_arguments(&parser, &command, &command.common, argc, argv);
     command.common.session.unwinds_all_events = true;
     command.common.session.gathers_details = true;
+    command.common.session.detail = DETAIL_LAST_FRAME;
     /* Only real functions have frames, and the debug information need not be read. */
     command.common.session.naming = (struct naming_options){0};
     struct output output;

@@ -59,7 +59,7 @@ void collector_add(struct collector *collector, const struct unwound_sample *sam
 struct translation {
     const struct site_names *names;
     struct profile *profile;
-    bool keeps_addresses;
+    enum profile_detail detail;
     struct table by_names; /* locations without addresses, by their array of names */
     uint32_t *locations;   /* by chain entry */
     struct table modules;  /* by module id */
@@ -95,7 +95,7 @@ static uint32_t add_location(struct translation *translation, uint32_t entry)
 {
     const struct named_site *named = site_names_get(translation->names, chain_entry_site(entry));
     struct profile_location location = {
-        .address = translation->keeps_addresses ? site_name_offset(named->site) : 0,
+        .address = translation->detail == DETAIL_ADDRESSES ? site_name_offset(named->site) : 0,
         .module = translate_module(translation, named->site->key.module),
         .flags = chain_entry_is_borrowed(entry) ? LOCATION_BORROWED : 0,
     };
@@ -124,7 +124,7 @@ static uint32_t translate_entry(struct translation *translation, uint32_t entry)
 {
     const struct named_site *named = site_names_get(translation->names, chain_entry_site(entry));
     const struct module *module = named->site->key.module;
-    if (translation->keeps_addresses || chain_entry_is_borrowed(entry) ||
+    if (translation->detail == DETAIL_ADDRESSES || chain_entry_is_borrowed(entry) ||
         module->kind != MODULE_FILE)
         return add_location(translation, entry);
     const void *key = named->names.count ? (const void *)named->names.frames : module;
@@ -139,11 +139,16 @@ static void add_sums(struct translation *translation, const struct profile *sums
     struct profile *profile = translation->profile;
     uint32_t *chains = allocate(sums->chains.nodes.count, sizeof *chains);
     for (uint32_t chain = 1; chain < sums->chains.nodes.count; chain++) {
+        uint32_t callers = chains[chain_callers(sums, chain)];
+        if (translation->detail == DETAIL_LAST_FRAME &&
+            (callers || chain_entry_is_borrowed(chain_leaf(sums, chain)))) {
+            chains[chain] = callers;
+            continue;
+        }
         uint32_t *location = &translation->locations[chain_leaf(sums, chain)];
         if (!*location)
             *location = translate_entry(translation, chain_leaf(sums, chain)) + 1;
-        chains[chain] =
-            profile_add_call(profile, chains[chain_callers(sums, chain)], *location - 1);
+        chains[chain] = profile_add_call(profile, callers, *location - 1);
     }
     uint32_t *threads = allocate(interner_count(&sums->threads), sizeof *threads);
     for (uint32_t id = 0; id < interner_count(&sums->threads); id++) {
@@ -162,12 +167,12 @@ static void add_sums(struct translation *translation, const struct profile *sums
 }
 
 void collectors_add_to_profile(const struct collectors *collectors, const struct site_names *names,
-                               bool keeps_addresses, struct profile *profile)
+                               enum profile_detail detail, struct profile *profile)
 {
     struct translation translation = {
         .names = names,
         .profile = profile,
-        .keeps_addresses = keeps_addresses,
+        .detail = detail,
         .locations = allocate(2 * names->by_id.count, sizeof(uint32_t)),
     };
     ARRAY_FOREACH(collector, collectors)

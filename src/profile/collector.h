@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "profile/options.h"
 #include "profile/profile.h"
 #include "profile/sink.h"
 #include "profile/site_names.h"
@@ -31,7 +32,7 @@ void collector_add(struct collector *collector, const struct unwound_sample *sam
 
 /* The sites' names must be resolved. */
 void collectors_add_to_profile(const struct collectors *collectors, const struct site_names *names,
-                               bool keeps_addresses, struct profile *profile);
+                               enum profile_detail detail, struct profile *profile);
 
 /* An entry of a chain in `sums`. */
 static inline uint32_t chain_entry_site(uint32_t entry)

@@ -4,13 +4,20 @@
 #include "profile/filter.h"
 #include "symbols/symbolizer.h"
 
+/* What a profile keeps of each stack. Less detail merges more stacks, which saves time. */
+enum profile_detail {
+    DETAIL_NAMES,
+    DETAIL_ADDRESSES,  /* as well as names */
+    DETAIL_LAST_FRAME, /* only the name of the last frame that the walk reached */
+};
+
 struct session_options {
     struct search_options search;
     struct naming_options naming;
     struct filter filter;
     unsigned threads;
     uint32_t stack_limit; /* use only so many bytes of each dump; UINT32_MAX for all */
-    bool keeps_addresses; /* in profiles; without them equal names merge, which saves time */
+    enum profile_detail detail;
     bool stitch;
     bool unwinds_all_events; /* not only the chosen one; profiles still hold that one alone */
     bool gathers_details;    /* the summary's methods, histograms and every large frame */

@@ -212,7 +212,7 @@ static bool add_to_profile(struct reading *reading, struct profile *profile, str
                                               selection->counts_nanoseconds, reading->path, error))
         return false;
     collectors_add_to_profile(&reading->collectors, &reading->session->names,
-                              reading->session->options->keeps_addresses, profile);
+                              reading->session->options->detail, profile);
     profile->lost_samples += reading->tally.summary->lost_samples;
     profile->duration += reading->tally.last_time - reading->tally.first_time;
     return true;

@@ -1,8 +1,8 @@
 #include "profile/stitcher.h"
 
-/* These bound the memory, at about 25 MB each. */
+/* These bound the memory, at about 10 and 25 MB. */
 enum {
-    STRETCH_FRAMES = 400000,
+    STRETCH_FRAMES = 200000,
     MOST_DONOR_RECORDS = 250000,
 };
 
