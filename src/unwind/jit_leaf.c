@@ -1,5 +1,6 @@
 #include "unwind/jit_leaf.h"
 
+#include "base/cursor.h"
 #include "process/jit.h"
 #include "unwind/registers.h"
 #include "unwind/walk.h"
@@ -9,12 +10,12 @@ enum {
     PROLOGUE_SIZE = 16,
 };
 
-static uint64_t word_at(const struct walk *walk, size_t index)
+/* 0 outside the window, which matches no pointer and no return address. */
+static uint64_t word_at(const struct walk *walk, uint64_t address)
 {
-    size_t size = walk->arch->word_size;
-    return walk->window.size >= (index + 1) * size
-               ? load_little_endian(walk->window.data + index * size, size)
-               : 0;
+    struct cursor stack = cursor_over(walk->window.data, walk->window.size, HOST_IS_BIG_ENDIAN);
+    cursor_take(&stack, address - walk->window.address);
+    return cursor_unsigned(&stack, walk->arch->word_size);
 }
 
 /*
@@ -52,15 +53,13 @@ static bool link_register_agrees(const struct walk *walk, uint64_t fp)
 {
     const struct arch *arch = walk->arch;
     const struct step_rule *rule = walk_frame(walk, 0)->rule;
-    struct bytes saved =
-        region_from(walk->window, fp + (uint64_t)(rule->cfa.offset + rule->return_address.offset));
+    uint64_t saved = word_at(walk, fp + (uint64_t)(rule->cfa.offset + rule->return_address.offset));
     uint64_t link;
-    if (saved.size < arch->word_size ||
-        !sampled_register(walk->input->sample, arch, arch->link_register, &link))
+    if (!saved || !sampled_register(walk->input->sample, arch, arch->link_register, &link))
         return true;
     link &= walk->code_address_mask;
-    return link == (load_little_endian(saved.data, arch->word_size) & walk->code_address_mask) ||
-           !may_return_to(walk, link) || !lies_in_other_function(walk, link);
+    return link == (saved & walk->code_address_mask) || !may_return_to(walk, link) ||
+           !lies_in_other_function(walk, link);
 }
 
 bool prepare_jit_leaf(struct walk *walk)
@@ -75,9 +74,10 @@ bool prepare_jit_leaf(struct walk *walk)
     if (fp == frame->sp)
         return true;
     uint64_t start;
-    if (word_at(walk, 0) == fp && may_return_to(walk, word_at(walk, 1))) {
+    if (word_at(walk, frame->sp) == fp &&
+        may_return_to(walk, word_at(walk, frame->sp + arch->word_size))) {
         frame->sp += arch->word_size; /* it has pushed the pointer, and done nothing else */
-    } else if (!may_return_to(walk, word_at(walk, 0))) {
+    } else if (!may_return_to(walk, word_at(walk, frame->sp))) {
         return true;
     } else if (!jit_map_name(frame->site->key.module->jit, frame->pc, &start) ||
                frame->pc - start >= PROLOGUE_SIZE) {
