@@ -158,11 +158,6 @@ struct image *image_store_get(struct image_store *store, const struct image_iden
     return image;
 }
 
-const char *image_path(const struct image *image)
-{
-    return image->identity.path;
-}
-
 struct elf_file *image_binary(struct image *image)
 {
     if (once_begin(&image->binary.once)) {

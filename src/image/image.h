@@ -91,9 +91,6 @@ void image_store_destroy(struct image_store *store);
 /* Cheap. Identities that must mean the same file give the same image, across recordings too. */
 struct image *image_store_get(struct image_store *store, const struct image_identity *recorded);
 
-/* The recorded path. */
-const char *image_path(const struct image *image);
-
 /* Finds and checks the file on first use. The functions below find nothing unless it is usable. */
 enum image_state image_open(struct image *image);
 const struct image_header *image_header(struct image *image);

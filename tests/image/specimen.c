@@ -14,15 +14,14 @@ static ARRAY(struct image_store *) stores;
 
 const char *shell(const char *format, ...)
 {
-    char *command;
+    struct text command = {0};
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&command, format, arguments);
+    text_vprintf(&command, format, arguments);
     va_end(arguments);
-    cr_assert(length >= 0);
-    struct command_result result = run_command("set -e; %s", command);
-    cr_assert_eq(result.status, 0, "%s\n%s", command, result.err);
-    free(command);
+    struct command_result result = run_command("set -e; %s", text_string(&command));
+    cr_assert_eq(result.status, 0, "%s\n%s", text_string(&command), result.err);
+    array_free(&command);
     return result.out;
 }
 

@@ -68,16 +68,16 @@ const char *read_file(const char *path, size_t *size)
 
 struct command_result run_command(const char *format, ...)
 {
-    char *command;
+    struct text command = {0};
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&command, format, arguments);
+    text_vprintf(&command, format, arguments);
     va_end(arguments);
-    cr_assert(length >= 0);
-    char *script = format_string("cd %s && (%s\n) >.out 2>.err", scratch_folder(), command);
+    char *script =
+        format_string("cd %s && (%s\n) >.out 2>.err", scratch_folder(), text_string(&command));
     int status = system(script);
     free(script);
-    free(command);
+    array_free(&command);
     return (struct command_result){
         .status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
         .out = read_file(scratch_path(".out"), NULL),
