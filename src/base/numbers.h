@@ -1,6 +1,7 @@
 /* Small arithmetic that many parts need. */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 /* These evaluate an argument twice. */
@@ -19,6 +20,12 @@ static inline double percent(uint64_t part, uint64_t whole)
 static inline uint64_t add_saturating(uint64_t a, uint64_t b)
 {
     return a + b < a ? UINT64_MAX : a + b;
+}
+
+static inline void add_each(uint64_t *totals, const uint64_t *parts, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        totals[i] += parts[i];
 }
 
 /* The signed number in the low `bits` (1 to 64) of `value`. */

@@ -78,7 +78,8 @@ static json_t *methods_json(const struct summary *summary)
 {
     json_t *object = json_object();
     for (enum method method = 0; method < METHOD_COUNT; method++)
-        json_object_set_new(object, method_name(method), count_to_json(summary->methods[method]));
+        json_object_set_new(object, method_name(method),
+                            count_to_json(summary->counts.methods[method]));
     return object;
 }
 
@@ -98,25 +99,25 @@ void stats_write_json(const struct summary *summary, const struct profile *profi
         {"recording", json_string(summary->path)},
         {"damage", summary->damage ? json_string(summary->damage) : json_null()},
         {"sample_records", count_to_json(summary->sample_records)},
-        {"outcomes", by_outcome(summary->outcomes_of_all_events, NULL)},
+        {"outcomes", by_outcome(summary->counts.outcomes_of_all_events, NULL)},
         {"lost_samples", count_to_json(summary->lost_samples)},
         {"throttled_samples", count_to_json(summary->throttled_samples)},
         {"event", json_string(summary->event)},
         {"other_events", other_events_json(summary)},
-        {"samples", count_to_json(summary->samples)},
-        {"weight", count_to_json(summary->weight)},
-        {"complete_percent", json_real(percent(summary->outcomes[OUTCOME_COMPLETE],
-                                               unwindable_count(summary->outcomes)))},
-        {"event_outcomes", by_outcome(summary->outcomes, NULL)},
-        {"event_weights", by_outcome(summary->outcome_weights, NULL)},
-        {"examples", by_outcome(summary->examples, summary->outcomes)},
+        {"samples", count_to_json(summary->counts.samples)},
+        {"weight", count_to_json(summary->counts.weight)},
+        {"complete_percent", json_real(percent(summary->counts.outcomes[OUTCOME_COMPLETE],
+                                               unwindable_count(summary->counts.outcomes)))},
+        {"event_outcomes", by_outcome(summary->counts.outcomes, NULL)},
+        {"event_weights", by_outcome(summary->counts.outcome_weights, NULL)},
+        {"examples", by_outcome(summary->counts.examples, summary->counts.outcomes)},
         {"recorded_stack_size", size_or_null(forecast, forecast->recorded_size)},
         {"recommended_stack_size", size_or_null(forecast, forecast->recommended.stack_size)},
         {"forecast", forecast_to_json(forecast)},
         {"advice", advice_to_json(summary)},
         {"methods", methods_json(summary)},
-        {"depth_histogram", histogram_json(summary->depths)},
-        {"stack_use_histogram", histogram_json(summary->stack_use)},
+        {"depth_histogram", histogram_json(summary->counts.depths)},
+        {"stack_use_histogram", histogram_json(summary->counts.stack_use)},
         {"large_frames", large_frames_json(summary)},
         {"files", files_json(summary)},
         {"by_process", groups_json(profile, GROUP_BY_PROCESS)},

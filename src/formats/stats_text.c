@@ -44,10 +44,11 @@ static void write_share(const uint64_t amounts[OUTCOME_COUNT], enum outcome outc
 
 static void write_outcome(const struct summary *summary, enum outcome outcome, FILE *out)
 {
-    fprintf(out, "  %-16s %9" PRIu64, outcome_name(outcome), summary->outcomes[outcome]);
-    write_share(summary->outcomes, outcome, out);
-    write_share(summary->outcome_weights, outcome, out);
-    fprintf(out, " %9" PRIu64 "  %s\n", summary->examples[outcome], outcome_meaning(outcome));
+    fprintf(out, "  %-16s %9" PRIu64, outcome_name(outcome), summary->counts.outcomes[outcome]);
+    write_share(summary->counts.outcomes, outcome, out);
+    write_share(summary->counts.outcome_weights, outcome, out);
+    fprintf(out, " %9" PRIu64 "  %s\n", summary->counts.examples[outcome],
+            outcome_meaning(outcome));
 }
 
 static enum outcome main_cause(const uint64_t samples[OUTCOME_COUNT])
@@ -59,11 +60,11 @@ static void write_outcomes(const struct summary *summary, FILE *out)
 {
     fprintf(out, "\n%-18s %9s %7s %7s %9s\n", "Outcomes", "samples", "share", "weight", "example");
     for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
-        if (summary->outcomes[outcome])
+        if (summary->counts.outcomes[outcome])
             write_outcome(summary, outcome, out);
-    if (truncated_count(summary->outcomes))
+    if (truncated_count(summary->counts.outcomes))
         fprintf(out, "  See an example with: perf-unwind explain --sample %" PRIu64 " %s\n",
-                summary->examples[main_cause(summary->outcomes)], summary->arguments);
+                summary->counts.examples[main_cause(summary->counts.outcomes)], summary->arguments);
 }
 
 static void write_advice(const struct summary *summary, FILE *out)
@@ -214,13 +215,14 @@ static void write_methods(const struct summary *summary, FILE *out)
 {
     uint64_t total = 0;
     for (enum method method = 0; method < METHOD_COUNT; method++)
-        total += summary->methods[method];
+        total += summary->counts.methods[method];
     if (total)
         fprintf(out, "\n%-18s %9s\n", "Methods", "steps");
     for (enum method method = 0; method < METHOD_COUNT; method++)
-        if (summary->methods[method])
+        if (summary->counts.methods[method])
             fprintf(out, "  %-16s %9" PRIu64 " %6.1f%%\n", method_name(method),
-                    summary->methods[method], percent(summary->methods[method], total));
+                    summary->counts.methods[method],
+                    percent(summary->counts.methods[method], total));
 }
 
 /* Buckets below `lowest` are added to that one. */
@@ -252,22 +254,22 @@ void stats_write_text(const struct summary *summary, const struct profile *profi
 {
     summary_write_heading(summary, out);
     summary_write_notes(summary, out);
-    if (summary->samples == 0)
+    if (summary->counts.samples == 0)
         return;
     write_outcomes(summary, out);
     write_advice(summary, out);
-    if (has_unwound_samples(summary->outcomes))
+    if (has_unwound_samples(summary->counts.outcomes))
         write_forecast(&summary->forecast, out);
     write_large_frames(summary, out);
-    if (truncated_count(summary->outcomes)) {
+    if (truncated_count(summary->counts.outcomes)) {
         write_culprits(profile, GROUP_BY_FUNCTION, "Last function", out);
         write_culprits(profile, GROUP_BY_FILE, "Last file", out);
     }
     write_tasks(profile, GROUP_BY_PROCESS, "Processes", out);
     write_tasks(profile, GROUP_BY_THREAD, "Threads", out);
     write_methods(summary, out);
-    write_histogram("Depth in user frames", summary->depths, 0, out);
-    write_histogram("Bytes of stack that complete stacks needed", summary->stack_use,
+    write_histogram("Depth in user frames", summary->counts.depths, 0, out);
+    write_histogram("Bytes of stack that complete stacks needed", summary->counts.stack_use,
                     FIRST_BYTES_BUCKET, out);
     write_files(summary, out);
 }

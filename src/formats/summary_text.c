@@ -6,15 +6,15 @@
 
 void summary_write_heading(const struct summary *summary, FILE *out)
 {
-    fprintf(out, "%s: %" PRIu64 " sample%s", summary->path, summary->samples,
-            plural(summary->samples));
+    fprintf(out, "%s: %" PRIu64 " sample%s", summary->path, summary->counts.samples,
+            plural(summary->counts.samples));
     if (summary->event[0])
         fprintf(out, " of %s", summary->event);
-    if (summary->outcomes[OUTCOME_KERNEL_ONLY])
-        fprintf(out, " (%" PRIu64 " kernel-only)", summary->outcomes[OUTCOME_KERNEL_ONLY]);
-    if (has_unwound_samples(summary->outcomes))
-        fprintf(out, ", %.1f%% complete", complete_percent(summary->outcomes));
-    if (summary->samples == 0 && summary->was_filtered)
+    if (summary->counts.outcomes[OUTCOME_KERNEL_ONLY])
+        fprintf(out, " (%" PRIu64 " kernel-only)", summary->counts.outcomes[OUTCOME_KERNEL_ONLY]);
+    if (has_unwound_samples(summary->counts.outcomes))
+        fprintf(out, ", %.1f%% complete", complete_percent(summary->counts.outcomes));
+    if (summary->counts.samples == 0 && summary->was_filtered)
         fputs("; none passed the filters", out);
     else if (summary->sample_records == 0)
         fputs("; record for longer, or sample more often with perf record -F", out);
@@ -63,9 +63,9 @@ static const struct troubled_file *main_culprit(const struct summary *summary, e
 
 static void write_cause(const struct summary *summary, enum outcome outcome, FILE *out)
 {
-    uint64_t count = summary->outcomes[outcome];
+    uint64_t count = summary->counts.outcomes[outcome];
     fprintf(out, "  %s: %" PRIu64 " (%.1f%%), %s", outcome_name(outcome), count,
-            percent(count, unwindable_count(summary->outcomes)), outcome_meaning(outcome));
+            percent(count, unwindable_count(summary->counts.outcomes)), outcome_meaning(outcome));
     const struct troubled_file *culprit = main_culprit(summary, outcome);
     if (culprit)
         fprintf(out, " (%s%s)", culprit->cut[outcome] < count ? "above all " : "",
@@ -80,13 +80,13 @@ void summary_write(const struct summary *summary, FILE *out)
     summary_write_heading(summary, out);
     /* Everything that lowers the share complete. */
     for (enum outcome outcome = OUTCOME_RECORDED_CHAIN; outcome < OUTCOME_COUNT; outcome++)
-        if (summary->outcomes[outcome] && has_unwound_samples(summary->outcomes))
+        if (summary->counts.outcomes[outcome] && has_unwound_samples(summary->counts.outcomes))
             write_cause(summary, outcome, out);
     summary_write_notes(summary, out);
 
     /* Advice that would win next to nothing is left to `stats`. */
     ARRAY_FOREACH(advice, &summary->advice) {
-        if (percent(advice->samples, summary->samples) < 1)
+        if (percent(advice->samples, summary->counts.samples) < 1)
             continue;
         fprintf(out, "advice: %s\n", advice->text);
         if (advice->command)

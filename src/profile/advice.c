@@ -153,24 +153,24 @@ static void advise_on_present_file(struct summary *summary, const struct trouble
 
 static void advise_on_recording(struct summary *summary)
 {
-    uint64_t recorded_chains = summary->outcomes[OUTCOME_RECORDED_CHAIN];
+    uint64_t recorded_chains = summary->counts.outcomes[OUTCOME_RECORDED_CHAIN];
     if (recorded_chains && !summary->forecast.recorded_size && !summary->unsupported_cpu)
         add(summary, recorded_chains,
             copy_string("The recording has no stack dumps, so these are the chains that perf "
                         "stored. To unwind, record with dumps."),
             copy_string("perf record --call-graph dwarf"));
-    if (summary->outcomes[OUTCOME_STACK_UNREADABLE])
-        add(summary, summary->outcomes[OUTCOME_STACK_UNREADABLE],
+    if (summary->counts.outcomes[OUTCOME_STACK_UNREADABLE])
+        add(summary, summary->counts.outcomes[OUTCOME_STACK_UNREADABLE],
             copy_string("The kernel stops copying a stack at a page that was never touched, as in "
                         "a large unused buffer. This flag touches each page."),
             copy_string("CFLAGS=-fstack-clash-protection"));
-    if (summary->outcomes[OUTCOME_BELOW_STACK])
-        add(summary, summary->outcomes[OUTCOME_BELOW_STACK],
+    if (summary->counts.outcomes[OUTCOME_BELOW_STACK])
+        add(summary, summary->counts.outcomes[OUTCOME_BELOW_STACK],
             copy_string("Leaf functions saved registers under sp, where perf does not copy. This "
                         "flag keeps them above it."),
             copy_string("CFLAGS=-mno-red-zone"));
-    if (summary->outcomes[OUTCOME_OTHER_STACK])
-        add(summary, summary->outcomes[OUTCOME_OTHER_STACK],
+    if (summary->counts.outcomes[OUTCOME_OTHER_STACK])
+        add(summary, summary->counts.outcomes[OUTCOME_OTHER_STACK],
             copy_string(
                 "A dump holds one stack, so no size reaches the callers of a fiber, or of a "
                 "handler on a signal stack. Frame pointers can lead there."),

@@ -55,9 +55,9 @@ static int compare_large_frames(const void *left, const void *right)
     return order ? order : strcmp(a->file, b->file);
 }
 
-static void list_large_frames(const struct tally *tally, const struct site_names *names)
+static void list_large_frames(const struct tally *tally, const struct site_names *names,
+                              struct summary *summary)
 {
-    struct summary *summary = tally->summary;
     struct interner functions = {0};
     struct text name = {0};
     ARRAY_FOREACH(use, &tally->frame_use) {
@@ -110,9 +110,8 @@ static int compare_files(const void *left, const void *right)
 }
 
 /* Several modules can be one file to the user, as a JIT's loads are. */
-static void list_files(const struct tally *tally)
+static void list_files(const struct tally *tally, struct summary *summary)
 {
-    struct summary *summary = tally->summary;
     struct interner seen = {0};
     ARRAY_FOREACH(cost, &tally->module_costs) {
         const struct module *module = cost->module;
@@ -137,15 +136,15 @@ static void list_files(const struct tally *tally)
         if (cost->cut[OUTCOME_FILE_MISMATCH])
             file->state = IMAGE_MISMATCH;
         file->unnamed_samples += cost->unnamed_samples;
-        for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
-            file->cut[outcome] += cost->cut[outcome];
+        add_each(file->cut, cost->cut, OUTCOME_COUNT);
     }
     array_sort(&summary->files, compare_files);
     interner_free(&seen);
 }
 
-void list_culprits(const struct tally *tally, const struct site_names *names)
+void list_culprits(const struct tally *tally, const struct site_names *names,
+                   struct summary *summary)
 {
-    list_large_frames(tally, names);
-    list_files(tally);
+    list_large_frames(tally, names, summary);
+    list_files(tally, summary);
 }

@@ -9,4 +9,5 @@ void count_unnamed_samples(struct tally *tally, const struct collector *collecto
                            const struct site_names *names);
 
 /* Fills the summary's `large_frames` and `files`. */
-void list_culprits(const struct tally *tally, const struct site_names *names);
+void list_culprits(const struct tally *tally, const struct site_names *names,
+                   struct summary *summary);

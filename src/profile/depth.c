@@ -14,32 +14,34 @@ static size_t grains_of(uint64_t bytes)
     return (size_t)MIN(bytes / DEPTH_GRAIN + (bytes % DEPTH_GRAIN != 0), DEPTH_GRAINS - 1);
 }
 
-static uint32_t stack_index(struct depth_evidence *evidence, const struct unwound_sample *sample)
+/* Returns the stack's index. */
+static uint32_t add_stack(struct depth_evidence *evidence, struct observed_stack seen)
 {
-    uint64_t key = sample->stack.end + sample->life;
-    TABLE_FOREACH_MATCH(slot, &evidence->stack_indices, key)
-        if (evidence->stacks.items[slot->number - 1].life == sample->life)
+    uint64_t key = seen.mapping_end + seen.life;
+    TABLE_FOREACH_MATCH(slot, &evidence->stack_indices, key) {
+        struct observed_stack *stack = &evidence->stacks.items[slot->number - 1];
+        if (stack->life == seen.life) {
+            stack->base = MAX(stack->base, seen.base);
+            stack->highest_needed = MAX(stack->highest_needed, seen.highest_needed);
             return (uint32_t)slot->number - 1;
-    array_push(&evidence->stacks,
-               (struct observed_stack){.life = sample->life,
-                                       .is_main_thread = sample->pid == sample->tid,
-                                       .mapping_end = sample->stack.end});
+        }
+    }
+    array_push(&evidence->stacks, seen);
     table_add(&evidence->stack_indices, key)->number = evidence->stacks.count;
     return (uint32_t)evidence->stacks.count - 1;
 }
 
-static void count_cut(struct depth_evidence *evidence, uint32_t stack, uint64_t sp)
+static void add_cuts(struct depth_evidence *evidence, struct cut_position added)
 {
-    sp -= sp % DEPTH_GRAIN;
-    uint64_t key = sp + stack;
+    uint64_t key = added.sp + added.stack;
     TABLE_FOREACH_MATCH(slot, &evidence->cut_indices, key) {
         struct cut_position *cut = &evidence->cuts.items[slot->number - 1];
-        if (cut->stack == stack) {
-            cut->samples++;
+        if (cut->stack == added.stack) {
+            cut->samples += added.samples;
             return;
         }
     }
-    array_push(&evidence->cuts, (struct cut_position){stack, sp, 1});
+    array_push(&evidence->cuts, added);
     table_add(&evidence->cut_indices, key)->number = evidence->cuts.count;
 }
 
@@ -55,16 +57,34 @@ void depth_observe(struct depth_evidence *evidence, const struct unwound_sample 
         walk->outcome != OUTCOME_STITCHED)
         return;
 
-    uint32_t index = stack_index(evidence, sample);
-    struct observed_stack *stack = &evidence->stacks.items[index];
-    stack->highest_needed = MAX(stack->highest_needed, walk->needed_end);
-    if (walk->outcome == OUTCOME_COMPLETE) {
-        /* A sample in the outermost frame itself reads nothing, and shows no base. */
-        if (walk->needed_end > walk->window_start)
-            stack->base = MAX(stack->base, walk->needed_end);
+    bool is_complete = walk->outcome == OUTCOME_COMPLETE;
+    /* A sample in the outermost frame itself reads nothing, and shows no base. */
+    bool shows_base = is_complete && walk->needed_end > walk->window_start;
+    uint32_t stack = add_stack(evidence, (struct observed_stack){
+                                             .life = sample->life,
+                                             .is_main_thread = sample->pid == sample->tid,
+                                             .mapping_end = sample->stack.end,
+                                             .base = shows_base ? walk->needed_end : 0,
+                                             .highest_needed = walk->needed_end,
+                                         });
+    if (is_complete)
         evidence->complete_needs[grains_of(walk->needed_end - walk->window_start)]++;
-    } else {
-        count_cut(evidence, index, walk->window_start);
+    else
+        add_cuts(evidence,
+                 (struct cut_position){stack, walk->window_start / DEPTH_GRAIN * DEPTH_GRAIN, 1});
+}
+
+void depth_merge(struct depth_evidence *total, const struct depth_evidence *part)
+{
+    total->dumps += part->dumps;
+    total->dump_bytes += part->dump_bytes;
+    total->largest_dump = MAX(total->largest_dump, part->largest_dump);
+    add_each(total->complete_needs, part->complete_needs, DEPTH_GRAINS);
+    ARRAY_FOREACH(stack, &part->stacks)
+        add_stack(total, *stack);
+    ARRAY_FOREACH(cut, &part->cuts) {
+        uint32_t stack = add_stack(total, part->stacks.items[cut->stack]);
+        add_cuts(total, (struct cut_position){stack, cut->sp, cut->samples});
     }
 }
 

@@ -42,6 +42,7 @@ struct depth_evidence {
 };
 
 void depth_observe(struct depth_evidence *evidence, const struct unwound_sample *sample);
+void depth_merge(struct depth_evidence *total, const struct depth_evidence *part);
 
 /* `unwindable` is the number of samples that shares are of. */
 struct forecast depth_forecast(const struct depth_evidence *evidence, uint64_t unwindable,

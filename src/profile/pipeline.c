@@ -109,8 +109,9 @@ static void deliver(struct pipeline *pipeline, struct slot *finished)
         pthread_mutex_unlock(&pipeline->order_lock);
 
         const struct batch *batch = &slot->batch;
-        done = done ||
-               !pipeline->sink->take(pipeline->sink, batch->samples.items, batch->samples.count);
+        if (!done && pipeline->sink->take)
+            done =
+                !pipeline->sink->take(pipeline->sink, batch->samples.items, batch->samples.count);
 
         pthread_mutex_lock(&pipeline->order_lock);
         pipeline->sink_is_done = done;

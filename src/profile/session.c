@@ -21,7 +21,8 @@ struct reading {
     struct session *session;
     const char *path;
     struct feed feed;
-    struct tally tally;
+    struct summary *summary;
+    ARRAY(struct tally) tallies;  /* by worker; the first takes in the others at the end */
     struct collectors collectors; /* either samples are summed here, */
     struct sample_sink *consumer; /* or they go here */
 };
@@ -58,23 +59,27 @@ const struct site_names *session_names(const struct session *session)
     return &session->names;
 }
 
+/* The workers, and the stitcher. */
+static size_t summing_parties(const struct session *session)
+{
+    return session->options->threads + 1;
+}
+
 static void sum_samples(struct sample_sink *sink, size_t worker,
                         const struct unwound_sample *samples, size_t count)
 {
     struct reading *reading = (struct reading *)sink;
-    for (size_t i = 0; i < count && reading->collectors.count; i++)
-        if (samples[i].selected)
+    for (size_t i = 0; i < count; i++) {
+        tally_add(&reading->tallies.items[worker], &samples[i]);
+        if (samples[i].selected && !reading->consumer)
             collector_add(&reading->collectors.items[worker], &samples[i]);
+    }
 }
 
 static bool take_samples(struct sample_sink *sink, const struct unwound_sample *samples,
                          size_t count)
 {
     struct reading *reading = (struct reading *)sink;
-    for (size_t i = 0; i < count; i++)
-        tally_add(&reading->tally, &samples[i]);
-    if (!reading->consumer)
-        return true;
     site_names_resolve(&reading->session->names);
     return reading->consumer->take(reading->consumer, samples, count);
 }
@@ -125,9 +130,11 @@ static bool begin_reading(struct reading *reading, struct summary *summary, stru
                     "seconds, not in percent",
                     reading->path);
     }
-    reading->sink = (struct sample_sink){sum_samples, take_samples};
-    reading->tally =
-        (struct tally){.summary = summary, .gathers_details = session->options->gathers_details};
+    reading->summary = summary;
+    reading->sink = (struct sample_sink){sum_samples, reading->consumer ? take_samples : NULL};
+    array_resize(&reading->tallies, summing_parties(session));
+    ARRAY_FOREACH(tally, &reading->tallies)
+        tally->gathers_details = session->options->gathers_details;
     reading->feed.options = session->options;
     reading->feed.recording = recording;
     reading->feed.machine = machine_create(recording, session->modules);
@@ -152,11 +159,13 @@ static bool check_event_exists(const struct reading *reading, struct error *erro
 static bool run_pipeline(struct reading *reading, struct walk_trace *trace, struct error *error)
 {
     struct session *session = reading->session;
-    struct stitcher stitcher =
-        stitcher_make(&reading->sink, session->options->threads, reading->consumer != NULL);
+    struct stitcher stitcher = stitcher_make(&reading->sink, session->options->threads);
     pipeline_run(&reading->feed, session->caches, session->options->threads, trace,
                  session->options->stitch ? &stitcher.sink : &reading->sink);
     stitcher_finish(&stitcher);
+    for (size_t i = 1; i < reading->tallies.count; i++)
+        tally_merge(reading->tallies.items, &reading->tallies.items[i]);
+    reading->summary->counts = reading->tallies.items->counts;
     selection_update(&reading->feed.selection, recording_info(reading->feed.recording));
     site_names_resolve(&session->names);
     return check_event_exists(reading, error);
@@ -166,7 +175,8 @@ static void summarise(struct reading *reading)
 {
     const struct session_options *options = reading->session->options;
     const struct recording_info *info = recording_info(reading->feed.recording);
-    struct summary *summary = reading->tally.summary;
+    struct summary *summary = reading->summary;
+    struct tally *tally = reading->tallies.items;
     struct site_names *names = &reading->session->names;
     selection_describe(&reading->feed.selection, info, summary);
     const struct error *damage = recording_damage(reading->feed.recording);
@@ -177,18 +187,18 @@ static void summarise(struct reading *reading)
     summary->throttled_samples = info->throttled_samples;
     summary->was_filtered = filter_drops_samples(&options->filter);
     summary->was_stitched = options->stitch;
-    if (reading->tally.has_unused_dumps && !arch_of_machine(info->elf_machine))
+    if (tally->has_unused_dumps && !arch_of_machine(info->elf_machine))
         summary->unsupported_cpu =
             summary_keep(summary, info->architecture ? info->architecture : "unknown");
     /* The symbolizer remembers the problems of earlier recordings too. */
     const char *kernel_problem = symbolizer_kernel_problem(names->symbolizer);
-    if (kernel_problem && reading->tally.has_kernel_frames)
+    if (kernel_problem && tally->has_kernel_frames)
         summary->kernel_problem = summary_keep(summary, kernel_problem);
-    summary->forecast = depth_forecast(&reading->tally.depth, unwindable_count(summary->outcomes),
+    summary->forecast = depth_forecast(&tally->depth, unwindable_count(summary->counts.outcomes),
                                        info->bytes_read, options->stack_limit);
     ARRAY_FOREACH(collector, &reading->collectors)
-        count_unnamed_samples(&reading->tally, collector, names);
-    list_culprits(&reading->tally, names);
+        count_unnamed_samples(tally, collector, names);
+    list_culprits(tally, names, summary);
     advise(summary);
 }
 
@@ -198,7 +208,9 @@ static enum read_status end_reading(struct reading *reading, bool succeeded, str
     enum read_status status = damage ? READ_DAMAGED : READ_WHOLE;
     if (succeeded && damage)
         *error = *damage;
-    tally_free(&reading->tally);
+    ARRAY_FOREACH(tally, &reading->tallies)
+        tally_free(tally);
+    array_free(&reading->tallies);
     array_free(&reading->feed.selection.events);
     machine_destroy(reading->feed.machine);
     recording_close(reading->feed.recording);
@@ -213,8 +225,8 @@ static bool add_to_profile(struct reading *reading, struct profile *profile, str
         return false;
     collectors_add_to_profile(&reading->collectors, &reading->session->names,
                               reading->session->options->detail, profile);
-    profile->lost_samples += reading->tally.summary->lost_samples;
-    profile->duration += reading->tally.last_time - reading->tally.first_time;
+    profile->lost_samples += reading->summary->lost_samples;
+    profile->duration += reading->tallies.items->last_time - reading->tallies.items->first_time;
     return true;
 }
 
@@ -226,7 +238,7 @@ enum read_status session_read(struct session *session, const char *path, struct 
         return READ_FAILED;
     if (profile->event)
         reading.feed.selection.preferred = profile_string(profile, profile->event);
-    reading.collectors = collectors_make(session->options->threads + 1); /* one for stitching */
+    reading.collectors = collectors_make(summing_parties(session));
     bool succeeded = run_pipeline(&reading, NULL, error);
     if (succeeded)
         summarise(&reading);
@@ -257,7 +269,7 @@ enum read_status session_trace(struct session *session, const char *path, uint64
     enum read_status status = READ_FAILED;
     if (begin_reading(&reading, &summary, error)) {
         bool succeeded = run_pipeline(&reading, trace, error);
-        if (succeeded && summary.samples == 0)
+        if (succeeded && summary.counts.samples == 0)
             succeeded = fail(error,
                              "%s: has no sample %" PRIu64 "; it holds %" PRIu64
                              " samples, and --sample counts from 0",

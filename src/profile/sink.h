@@ -28,6 +28,9 @@ struct sample_sink {
      */
     void (*take_unordered)(struct sample_sink *sink, size_t worker,
                            const struct unwound_sample *samples, size_t count);
-    /* Calls come one at a time and in time order, from any thread. False ends the reading. */
+    /*
+     * Calls come one at a time and in time order, from any thread. False ends the reading. It is
+     * NULL if the order does not matter.
+     */
     bool (*take)(struct sample_sink *sink, const struct unwound_sample *samples, size_t count);
 };

@@ -41,7 +41,8 @@ static bool release_held(struct stitcher *stitcher)
             stitch(stitcher, held);
             stitcher->next->take_unordered(stitcher->next, stitcher->worker, &held->sample, 1);
         }
-        goes_on = goes_on && stitcher->next->take(stitcher->next, &held->sample, 1);
+        if (stitcher->next->take)
+            goes_on = goes_on && stitcher->next->take(stitcher->next, &held->sample, 1);
     }
     stitcher->held.count = 0;
     stitcher->held_frames.count = 0;
@@ -51,7 +52,7 @@ static bool release_held(struct stitcher *stitcher)
     return goes_on;
 }
 
-static bool take_sample(struct stitcher *stitcher, const struct unwound_sample *sample)
+static void take_sample(struct stitcher *stitcher, const struct unwound_sample *sample)
 {
     const struct walk_result *walk = &sample->walk;
     uint32_t position = 0;
@@ -60,22 +61,22 @@ static bool take_sample(struct stitcher *stitcher, const struct unwound_sample *
             &stitcher->donors, sample->life, sample->frames + walk->kernel_frames,
             walk->frame_count - walk->kernel_frames, walk->outcome == OUTCOME_COMPLETE);
     stitcher->stretch += walk->frame_count + sizeof(struct held_sample) / sizeof(struct frame);
-    if (!stitcher->keeps_order && !may_be_stitched(walk))
-        return stitcher->next->take(stitcher->next, sample, 1);
+    if (!stitcher->next->take && !may_be_stitched(walk))
+        return;
     array_push(&stitcher->held,
                (struct held_sample){*sample, stitcher->held_frames.count, position});
     append_frames(&stitcher->held_frames, sample->frames, walk->frame_count);
-    return true;
 }
 
 static bool take_samples(struct sample_sink *sink, const struct unwound_sample *samples,
                          size_t count)
 {
     struct stitcher *stitcher = (struct stitcher *)sink;
-    for (size_t i = 0; i < count; i++)
-        if (!take_sample(stitcher, &samples[i]) ||
-            (stitcher->stretch >= STRETCH_FRAMES && !release_held(stitcher)))
+    for (size_t i = 0; i < count; i++) {
+        take_sample(stitcher, &samples[i]);
+        if (stitcher->stretch >= STRETCH_FRAMES && !release_held(stitcher))
             return false;
+    }
     return true;
 }
 
@@ -88,12 +89,10 @@ static void pass_on_whole_stacks(struct sample_sink *sink, size_t worker,
             next->take_unordered(next, worker, &samples[i], 1);
 }
 
-struct stitcher stitcher_make(struct sample_sink *next, size_t worker, bool keeps_order)
+struct stitcher stitcher_make(struct sample_sink *next, size_t worker)
 {
-    return (struct stitcher){.sink = {pass_on_whole_stacks, take_samples},
-                             .next = next,
-                             .worker = worker,
-                             .keeps_order = keeps_order};
+    return (struct stitcher){
+        .sink = {pass_on_whole_stacks, take_samples}, .next = next, .worker = worker};
 }
 
 void stitcher_finish(struct stitcher *stitcher)

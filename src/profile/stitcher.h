@@ -14,10 +14,9 @@ struct held_sample {
 };
 
 struct stitcher {
-    struct sample_sink sink; /* give this to the pipeline */
-    struct sample_sink *next;
-    size_t worker;    /* its own number, among those that `next` knows */
-    bool keeps_order; /* else only cut stacks are held back */
+    struct sample_sink sink;  /* give this to the pipeline */
+    struct sample_sink *next; /* unless it takes samples in order, only cut stacks are held */
+    size_t worker;            /* its own number, among those that `next` knows */
     struct donors donors;
     ARRAY(struct held_sample) held;
     struct frames held_frames;
@@ -25,7 +24,7 @@ struct stitcher {
     struct frames stitched;
 };
 
-struct stitcher stitcher_make(struct sample_sink *next, size_t worker, bool keeps_order);
+struct stitcher stitcher_make(struct sample_sink *next, size_t worker);
 
 /* Hands on what is still held, and frees the stitcher. */
 void stitcher_finish(struct stitcher *stitcher);

@@ -62,6 +62,20 @@ struct troubled_file {
     uint64_t unnamed_samples;    /* with at least one unnamed frame in it */
 };
 
+/* Of the selected event's samples that passed the filters. */
+struct sample_counts {
+    uint64_t samples, weight;
+    uint64_t outcomes[OUTCOME_COUNT];
+    uint64_t outcome_weights[OUTCOME_COUNT];
+    uint64_t examples[OUTCOME_COUNT]; /* the number of the first sample with each outcome */
+    uint64_t outcomes_of_all_events[OUTCOME_COUNT]; /* of all that the session unwinds */
+
+    /* Only if the session gathers details. */
+    uint64_t methods[METHOD_COUNT];        /* steps taken */
+    uint64_t depths[HISTOGRAM_BUCKETS];    /* user frames */
+    uint64_t stack_use[HISTOGRAM_BUCKETS]; /* bytes, of complete stacks */
+};
+
 /* Strings are printable UTF-8 and owned by the summary. */
 struct summary {
     const char *path;
@@ -76,22 +90,11 @@ struct summary {
     uint64_t lost_samples, throttles, throttled_samples;
     bool was_filtered, was_stitched;
 
-    /* Of the selected event's samples that passed the filters. */
-    uint64_t samples, weight;
-    uint64_t outcomes[OUTCOME_COUNT];
-    uint64_t outcome_weights[OUTCOME_COUNT];
-    uint64_t examples[OUTCOME_COUNT]; /* the number of the first sample with each outcome */
+    struct sample_counts counts;
     struct forecast forecast;
     ARRAY(struct large_frame) large_frames; /* largest total first */
     ARRAY(struct troubled_file) files;      /* costliest first */
     ARRAY(struct advice) advice; /* whatever wins stacks, then names; most samples first */
-
-    uint64_t outcomes_of_all_events[OUTCOME_COUNT]; /* of all that the session unwinds */
-
-    /* Only if the session gathers details. */
-    uint64_t methods[METHOD_COUNT];        /* steps taken */
-    uint64_t depths[HISTOGRAM_BUCKETS];    /* user frames */
-    uint64_t stack_use[HISTOGRAM_BUCKETS]; /* bytes, of complete stacks */
 
     struct arena strings;
 };

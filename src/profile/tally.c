@@ -8,31 +8,40 @@ static size_t histogram_bucket(uint64_t value)
     return MIN(bucket, HISTOGRAM_BUCKETS - 1);
 }
 
-static void count_details(struct summary *summary, const struct unwound_sample *sample)
+static void count_details(struct sample_counts *counts, const struct unwound_sample *sample)
 {
     const struct walk_result *walk = &sample->walk;
     size_t own_end = walk->frame_count - walk->borrowed_frames;
     for (size_t i = walk->kernel_frames; i + 1 < own_end && sample->frames[i].rule; i++)
-        summary->methods[sample->frames[i].rule->method]++;
+        counts->methods[sample->frames[i].rule->method]++;
     if (walk->outcome != OUTCOME_KERNEL_ONLY)
-        summary->depths[histogram_bucket(own_end - walk->kernel_frames)]++;
+        counts->depths[histogram_bucket(own_end - walk->kernel_frames)]++;
     if (walk->outcome == OUTCOME_COMPLETE)
-        summary->stack_use[histogram_bucket(walk->needed_end - walk->window_start)]++;
+        counts->stack_use[histogram_bucket(walk->needed_end - walk->window_start)]++;
+}
+
+static void add_frame_use(struct tally *tally, struct frame_use added)
+{
+    struct table_slot *slot = table_find_or_add(&tally->frame_use_indices, added.site->id);
+    if (!slot->number) {
+        array_push(&tally->frame_use, (struct frame_use){.site = added.site});
+        slot->number = tally->frame_use.count;
+    }
+    struct frame_use *use = &tally->frame_use.items[slot->number - 1];
+    use->largest = MAX(use->largest, added.largest);
+    use->total_bytes += added.total_bytes;
+    use->frames += added.frames;
 }
 
 static void count_frame(struct tally *tally, const struct frame *frame, uint64_t window_end)
 {
-    if (!frame->sp || frame->cfa <= frame->sp || frame->sp >= window_end)
-        return;
-    struct table_slot *slot = table_find_or_add(&tally->frame_use_indices, frame->site->id);
-    if (!slot->number) {
-        array_push(&tally->frame_use, (struct frame_use){.site = frame->site});
-        slot->number = tally->frame_use.count;
-    }
-    struct frame_use *use = &tally->frame_use.items[slot->number - 1];
-    use->largest = MAX(use->largest, frame->cfa - frame->sp);
-    use->total_bytes += MIN(frame->cfa, window_end) - frame->sp;
-    use->frames++;
+    if (frame->sp && frame->cfa > frame->sp && frame->sp < window_end)
+        add_frame_use(tally, (struct frame_use){
+                                 .site = frame->site,
+                                 .largest = frame->cfa - frame->sp,
+                                 .total_bytes = MIN(frame->cfa, window_end) - frame->sp,
+                                 .frames = 1,
+                             });
 }
 
 /* Without details, only the frame that crosses the window's end: it may be too large for any. */
@@ -53,33 +62,73 @@ struct module_cost *tally_module_cost(struct tally *tally, const struct module *
     return cost;
 }
 
+static void add_samples(struct tally *tally, uint64_t samples, uint64_t first_time,
+                        uint64_t last_time)
+{
+    if (tally->counts.samples == 0 || first_time < tally->first_time)
+        tally->first_time = first_time;
+    tally->last_time = MAX(tally->last_time, last_time);
+    tally->counts.samples += samples;
+}
+
+static void add_outcome(struct sample_counts *counts, enum outcome outcome, uint64_t samples,
+                        uint64_t weight, uint64_t example)
+{
+    if (counts->outcomes[outcome] == 0 || example < counts->examples[outcome])
+        counts->examples[outcome] = example;
+    counts->outcomes[outcome] += samples;
+    counts->weight = add_saturating(counts->weight, weight);
+    counts->outcome_weights[outcome] = add_saturating(counts->outcome_weights[outcome], weight);
+}
+
 void tally_add(struct tally *tally, const struct unwound_sample *sample)
 {
-    struct summary *summary = tally->summary;
+    struct sample_counts *counts = &tally->counts;
     enum outcome outcome = sample->walk.outcome;
-    summary->outcomes_of_all_events[outcome]++;
+    counts->outcomes_of_all_events[outcome]++;
     tally->has_kernel_frames |= sample->walk.kernel_frames > 0;
     if (!sample->selected)
         return;
-    if (summary->samples++ == 0 || sample->time < tally->first_time)
-        tally->first_time = sample->time;
-    tally->last_time = MAX(tally->last_time, sample->time);
-    if (summary->outcomes[outcome]++ == 0)
-        summary->examples[outcome] = sample->number;
-    summary->weight = add_saturating(summary->weight, sample->period);
-    summary->outcome_weights[outcome] =
-        add_saturating(summary->outcome_weights[outcome], sample->period);
+    add_samples(tally, 1, sample->time, sample->time);
+    add_outcome(counts, outcome, 1, sample->period, sample->number);
     tally->has_unused_dumps |= sample->stack_capacity && !sample->arch;
 
     depth_observe(&tally->depth, sample);
     if (tally->gathers_details)
-        count_details(summary, sample);
+        count_details(counts, sample);
     if (outcome == OUTCOME_STACK_LIMIT || outcome == OUTCOME_STITCHED)
         count_frames(tally, sample);
     if (outcome >= OUTCOME_MISSING_FILE && outcome <= OUTCOME_BAD_UNWIND_INFO) {
         const struct site *last = sample->frames[sample->walk.frame_count - 1].site;
         tally_module_cost(tally, last->key.module)->cut[outcome]++;
     }
+}
+
+static void merge_counts(struct sample_counts *total, const struct sample_counts *part)
+{
+    for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
+        if (part->outcomes[outcome])
+            add_outcome(total, outcome, part->outcomes[outcome], part->outcome_weights[outcome],
+                        part->examples[outcome]);
+    add_each(total->outcomes_of_all_events, part->outcomes_of_all_events, OUTCOME_COUNT);
+    add_each(total->methods, part->methods, METHOD_COUNT);
+    add_each(total->depths, part->depths, HISTOGRAM_BUCKETS);
+    add_each(total->stack_use, part->stack_use, HISTOGRAM_BUCKETS);
+}
+
+void tally_merge(struct tally *total, const struct tally *part)
+{
+    if (part->counts.samples)
+        add_samples(total, part->counts.samples, part->first_time, part->last_time);
+    merge_counts(&total->counts, &part->counts);
+    total->has_unused_dumps |= part->has_unused_dumps;
+    total->has_kernel_frames |= part->has_kernel_frames;
+    depth_merge(&total->depth, &part->depth);
+    ARRAY_FOREACH(use, &part->frame_use)
+        add_frame_use(total, *use);
+    ARRAY_FOREACH(cost, &part->module_costs)
+        if (cost->module)
+            add_each(tally_module_cost(total, cost->module)->cut, cost->cut, OUTCOME_COUNT);
 }
 
 void tally_free(struct tally *tally)

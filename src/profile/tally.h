@@ -1,4 +1,7 @@
-/* Counts a recording's samples into its summary, and keeps what is needed to name the culprits. */
+/*
+ * Counts a recording's samples, and keeps what is needed to name the culprits. The result does not
+ * depend on their order, nor on how they were shared among tallies that are then merged.
+ */
 #pragma once
 
 #include "profile/depth.h"
@@ -14,10 +17,10 @@ struct module_cost {
     uint64_t unnamed_samples;
 };
 
-/* All zeroes, with the first two members set, has seen nothing. */
+/* All zeroes, with the first member set, has seen nothing. */
 struct tally {
-    struct summary *summary;
     bool gathers_details;
+    struct sample_counts counts;
     uint64_t first_time, last_time;
     bool has_unused_dumps; /* of a CPU that is not supported */
     bool has_kernel_frames;
@@ -25,8 +28,10 @@ struct tally {
     ARRAY(struct frame_use) frame_use;
     struct table frame_use_indices;         /* by site id, plus one */
     ARRAY(struct module_cost) module_costs; /* by module id */
+    char gap[64];                           /* keeps a neighbour's cache lines apart */
 };
 
 void tally_add(struct tally *tally, const struct unwound_sample *sample);
+void tally_merge(struct tally *total, const struct tally *part);
 struct module_cost *tally_module_cost(struct tally *tally, const struct module *module);
 void tally_free(struct tally *tally);

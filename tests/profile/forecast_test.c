@@ -43,12 +43,12 @@ static void observe(struct samples samples)
     };
     for (unsigned i = 0; i < samples.count; i++)
         depth_observe(&evidence, &sample);
-    summary.outcomes[outcome] += samples.count;
+    summary.counts.outcomes[outcome] += samples.count;
 }
 
 static struct forecast conclude(void)
 {
-    summary.forecast = depth_forecast(&evidence, unwindable_count(summary.outcomes),
+    summary.forecast = depth_forecast(&evidence, unwindable_count(summary.counts.outcomes),
                                       evidence.dumps * (DUMP + 400), UINT32_MAX);
     advise(&summary);
     return summary.forecast;
@@ -119,7 +119,7 @@ Test(forecast, says_when_no_size_can_help_and_names_the_frame)
 Test(forecast, missing_files_call_for_no_other_size_and_stacks_rank_above_names)
 {
     observe((struct samples){.count = 10, .depth = 500});
-    summary.outcomes[OUTCOME_MISSING_FILE] = 20;
+    summary.counts.outcomes[OUTCOME_MISSING_FILE] = 20;
     array_push(&summary.files,
                (struct troubled_file){"/unnamed", .state = IMAGE_MISSING, .unnamed_samples = 30});
     array_push(&summary.files, (struct troubled_file){"/gone (deleted)", .state = IMAGE_MISSING,
