@@ -15,6 +15,7 @@ enum {
     MAX_COMPRESSION_RATIO = 1032,
     SMALL_SECTION = 64 << 20,
     HUGE_PAGE = 2 << 20,
+    FEW_HUGE_PAGES = 8 * HUGE_PAGE,
 };
 
 struct packed_section {
@@ -67,9 +68,9 @@ static bool decompress(const struct packed_section *packed, uint8_t *output)
 /* May fail, since a false size must cost only its section. */
 static uint8_t *try_to_allocate(size_t size)
 {
-    if (size < HUGE_PAGE)
-        return malloc(size);
-    /* Faulting small pages in would take a good part of the time. */
+    /* Huge pages pay only for large ones: a virtual machine's host may have to supply each anew. */
+    if (size <= FEW_HUGE_PAGES)
+        return allocate(size, 1);
     void *memory;
     if (posix_memalign(&memory, HUGE_PAGE, size))
         return NULL;
