@@ -36,7 +36,8 @@ struct batch {
     struct preparations steps;
     uint64_t longest_step;
     struct once ordered;
-    atomic_size_t requests_named;
+    size_t slice_size;
+    atomic_size_t requests_taken, requests_named;
 };
 
 enum {
@@ -45,12 +46,20 @@ enum {
     FIRST_IMAGE_BATCH,
 };
 
-/* Either a step of preparation or a slice of a batch. */
+/* In the order in which they start. */
+enum job_kind {
+    JOB_OUTSIDE_IMAGES, /* the kernel's symbols and a perf map take an unknown time to read */
+    JOB_PREPARE,
+    JOB_NAME,
+    JOB_JOIN, /* in naming an image that has a thread already, and so index some units again */
+};
+
 struct job {
-    int64_t order;
+    enum job_kind kind;
+    uint64_t wait; /* for the preparation; the shortest goes first */
+    uint64_t size; /* then the largest */
     const struct preparation *step;
     struct batch *batch;
-    size_t first, count;
 };
 
 /* One call of symbolizer_resolve(). */
@@ -180,41 +189,33 @@ static void plan_image_batch(void *context, size_t index)
         batch->longest_step = MAX(batch->longest_step, step->cost);
 }
 
-/* Preparation goes first, the longest ahead; then slices, first those that need not wait for it. */
 static void add_image_jobs(struct schedule *schedule, struct batch *batch, unsigned threads)
 {
     ARRAY_FOREACH(step, &batch->steps)
-        array_push(&schedule->jobs, (struct job){.order = -1 - (int64_t)step->cost, .step = step});
+        array_push(&schedule->jobs, (struct job){JOB_PREPARE, .size = step->cost, .step = step});
     size_t total = batch->requests.count;
-    size_t size = MAX(total / ((size_t)threads * SLICES_PER_THREAD) + 1, SMALLEST_SLICE);
-    for (size_t first = 0; first < total; first += size)
-        array_push(&schedule->jobs, (struct job){
-                                        .order = (int64_t)batch->longest_step,
-                                        .batch = batch,
-                                        .first = first,
-                                        .count = MIN(size, total - first),
-                                    });
+    batch->slice_size = MAX(total / ((size_t)threads * SLICES_PER_THREAD) + 1, SMALLEST_SLICE);
+    for (size_t i = 0; i < threads && i * batch->slice_size < total; i++)
+        array_push(&schedule->jobs, (struct job){i ? JOB_JOIN : JOB_NAME, batch->longest_step,
+                                                 total, .batch = batch});
 }
 
 static int compare_jobs(const void *left, const void *right)
 {
     const struct job *a = left;
     const struct job *b = right;
-    return a->order != b->order ? COMPARE(a->order, b->order) : COMPARE(a->first, b->first);
+    if (a->kind != b->kind)
+        return COMPARE(a->kind, b->kind);
+    return a->wait != b->wait ? COMPARE(a->wait, b->wait) : COMPARE(b->size, a->size);
 }
 
 static void list_jobs(struct schedule *schedule, unsigned threads)
 {
     ARRAY_FOREACH(batch, &schedule->batches) {
-        /* The kernel's symbols and a perf map take an unknown time to read, so they start first. */
         if (batch->image)
             add_image_jobs(schedule, batch, threads);
         else if (batch->requests.count)
-            array_push(&schedule->jobs, (struct job){
-                                            .order = INT64_MIN,
-                                            .batch = batch,
-                                            .count = batch->requests.count,
-                                        });
+            array_push(&schedule->jobs, (struct job){JOB_OUTSIDE_IMAGES, .batch = batch});
     }
     array_sort(&schedule->jobs, compare_jobs);
 }
@@ -261,6 +262,20 @@ static void add_injected_lines(struct symbolizer *symbolizer, struct name_reques
     }
 }
 
+static void name_slices(struct symbolizer *symbolizer, struct batch *batch)
+{
+    size_t total = batch->requests.count;
+    for (size_t first;
+         (first = atomic_fetch_add(&batch->requests_taken, batch->slice_size)) < total;) {
+        size_t count = MIN(batch->slice_size, total - first);
+        image_names_resolve(batch->image, batch->requests.items + first, count);
+        if (symbolizer->options.lines)
+            add_injected_lines(symbolizer, batch->requests.items + first, count);
+        if (atomic_fetch_add(&batch->requests_named, count) + count == total)
+            evict_large_batch(batch);
+    }
+}
+
 static void run_job(void *context, size_t index)
 {
     struct schedule *schedule = context;
@@ -275,13 +290,7 @@ static void run_job(void *context, size_t index)
         once_end(&batch->ordered);
     }
     if (batch->image) {
-        image_names_resolve(batch->image, batch->requests.items + job->first, job->count);
-        if (schedule->symbolizer->options.lines)
-            add_injected_lines(schedule->symbolizer, batch->requests.items + job->first,
-                               job->count);
-        size_t named = atomic_fetch_add(&batch->requests_named, job->count) + job->count;
-        if (named == batch->requests.count)
-            evict_large_batch(batch);
+        name_slices(schedule->symbolizer, batch);
     } else {
         ARRAY_FOREACH(request, &batch->requests)
             (*request)->names =
