@@ -1,4 +1,5 @@
 /* The default command: stacks on standard output, a short summary on standard error. */
+#include "base/parallel.h"
 #include "cli/input.h"
 #include "cli/output.h"
 #include "formats/folded.h"
@@ -119,9 +120,9 @@ static void keep_summary(struct stacks_command *command, enum exit_status status
         summary_free(summary);
 }
 
-static enum exit_status stream_script(struct stacks_command *command, struct session *session,
-                                      FILE *out)
+static enum exit_status stream_script(struct stacks_command *command, FILE *out)
 {
+    struct session *session = session_create(&command->common.session);
     struct script_writer writer =
         script_writer_make(session_names(session), command->shows_outcome, out);
     enum exit_status worst = EXIT_DONE;
@@ -139,6 +140,7 @@ static enum exit_status stream_script(struct stacks_command *command, struct ses
         worst = worse_status(worst, status);
     }
     script_writer_finish(&writer);
+    session_destroy(session);
     return worst;
 }
 
@@ -155,29 +157,46 @@ static void write_page(const struct stacks_command *command, const struct profil
     array_free(&title);
 }
 
-static enum exit_status write_merged(struct stacks_command *command, struct session *session,
-                                     FILE *out)
-{
+/* The profile owns all its data, so the session can be taken apart while it is written. */
+struct ending {
+    const struct stacks_command *command;
+    struct session *session;
     struct profile profile;
-    profile_init(&profile);
+    FILE *out;
+};
+
+static void write_or_destroy(void *context, size_t job)
+{
+    const struct ending *ending = context;
+    const struct stacks_command *command = ending->command;
+    if (job == 1)
+        session_destroy(ending->session);
+    else if (command->format == FORMAT_FOLDED)
+        folded_write(&ending->profile, &command->folded, ending->out);
+    else if (command->inputs_read && command->format == FORMAT_PPROF)
+        pprof_write(&ending->profile, ending->out);
+    else if (command->inputs_read)
+        write_page(command, &ending->profile, ending->out);
+}
+
+static enum exit_status write_merged(struct stacks_command *command, FILE *out)
+{
+    struct ending ending = {command, session_create(&command->common.session), .out = out};
+    profile_init(&ending.profile);
     enum exit_status worst = EXIT_DONE;
     ARRAY_FOREACH(path, &command->common.inputs) {
         struct summary summary;
-        enum exit_status status = load_input(session, &command->common, *path, &profile, &summary);
+        enum exit_status status =
+            load_input(ending.session, &command->common, *path, &ending.profile, &summary);
         keep_summary(command, status, &summary);
         worst = worse_status(worst, status);
     }
     /* A recording's summary says so itself. */
-    if (command->inputs_read && !command->summaries.count && !profile.stacks.count &&
+    if (command->inputs_read && !command->summaries.count && !ending.profile.stacks.count &&
         !command->common.quiet)
         fputs("no stacks: the saved profiles are empty, or none passed the filters\n", stderr);
-    if (command->format == FORMAT_FOLDED)
-        folded_write(&profile, &command->folded, out);
-    else if (command->inputs_read && command->format == FORMAT_PPROF)
-        pprof_write(&profile, out);
-    else if (command->inputs_read)
-        write_page(command, &profile, out);
-    profile_free(&profile);
+    parallel_for(command->common.session.threads, 2, write_or_destroy, &ending);
+    profile_free(&ending.profile);
     return worst;
 }
 
@@ -190,13 +209,14 @@ static enum exit_status write_stacks(struct stacks_command *command)
     bool streams = command->format == FORMAT_SCRIPT;
     /* A script adds nothing up, so like perf's it has the samples of every event. */
     options->unwinds_all_events = streams && !options->filter.event;
-    if (streams && isatty(fileno(output.file)))
+    /* Aligned writes of this size fill the page cache in large pieces, which is a third faster. */
+    static char buffer[256 * 1024];
+    if (!isatty(fileno(output.file)))
+        setvbuf(output.file, buffer, _IOFBF, sizeof buffer);
+    else if (streams)
         options->progress = NULL;
-    struct session *session = session_create(options);
-    enum exit_status status = streams ? stream_script(command, session, output.file)
-                                      : write_merged(command, session, output.file);
-    status = output_close(&output, status);
-    session_destroy(session);
+    enum exit_status status = output_close(&output, streams ? stream_script(command, output.file)
+                                                            : write_merged(command, output.file));
     /* The summary of output that went nowhere would only bury the error. */
     ARRAY_FOREACH(summary, &command->summaries)
         if (output.delivered && !command->common.quiet)

@@ -162,9 +162,8 @@ static struct listed_word *list_words(struct folder *folder)
     return list;
 }
 
-static void write_lines(struct folder *folder, const struct listed_word *list, FILE *out)
+static void write_lines(const struct folder *folder, const struct listed_word *list, FILE *out)
 {
-    struct text *text = &folder->text;
     struct text line = {0};
     ARRAY(size_t) lengths = {0}; /* of the line, by depth */
     array_resize(&lengths, 1);
@@ -176,14 +175,11 @@ static void write_lines(struct folder *folder, const struct listed_word *list, F
         array_push(&lengths, line.count);
         if (!at->ends_line)
             continue;
-        text_append(text, line.items, line.count);
-        text_append_string(text, " ");
-        text_append_number(text, at->weight, 10, 0, ' ');
-        text_append_string(text, "\n");
-        if (text->count >= TEXT_DRAIN_SIZE)
-            text_drain(text, out);
+        text_append_string(&line, " ");
+        text_append_number(&line, at->weight, 10, 0, ' ');
+        text_append_string(&line, "\n");
+        fwrite_unlocked(line.items, 1, line.count, out);
     }
-    text_drain(text, out);
     array_free(&lengths);
     array_free(&line);
 }
