@@ -31,30 +31,69 @@ void windows_free(struct windows *windows)
     windows->items = NULL;
 }
 
+static struct bytes bytes_of(struct window_range range)
+{
+    return (struct bytes){range.first->data,
+                          (size_t)(range.last->data - range.first->data) + range.last->size};
+}
+
 /*
  * A window's last record reaches into the next one, and the kernel maps up to a huge page around
- * each fault.
- * So neighbours that were given back earlier may be resident again, and are dropped too.
+ * each fault. So neighbours that were given back earlier may be resident again, and are dropped
+ * too.
  */
-static void drop_pages(struct chunk_pool *pool, const struct chunk *window)
+static void drop_pages(struct chunk_pool *pool, struct window_range range)
 {
-    const struct chunk *first = window;
-    while (first[-1].is_given_back && window->data - first->data < HUGE_PAGE_SIZE)
-        first--;
-    const struct chunk *last = window;
-    while (last[1].is_given_back && last->data - window->data < HUGE_PAGE_SIZE)
-        last++;
+    struct window_range wider = range;
+    while (wider.first[-1].is_given_back && range.first->data - wider.first->data < HUGE_PAGE_SIZE)
+        wider.first--;
+    while (wider.last[1].is_given_back && wider.last->data - range.last->data < HUGE_PAGE_SIZE)
+        wider.last++;
     if (pool->paging.passed_count == PAGING_DROPS)
         paging_do(&pool->paging);
-    pool->paging.passed[pool->paging.passed_count++] =
-        (struct bytes){first->data, (size_t)(last->data - first->data) + last->size};
+    pool->paging.passed[pool->paging.passed_count++] = bytes_of(wider);
+}
+
+/* False if all the idle windows may stay. */
+static bool drop_largest_idle_range(struct chunk_pool *pool)
+{
+    struct window_range *largest = pool->idle;
+    uint64_t total = 0;
+    for (struct window_range *range = pool->idle; range < pool->idle + pool->idle_count; range++) {
+        total += bytes_of(*range).size;
+        largest = bytes_of(*range).size > bytes_of(*largest).size ? range : largest;
+    }
+    if (total <= pool->slack && pool->idle_count < IDLE_RANGES)
+        return false;
+    drop_pages(pool, *largest);
+    *largest = pool->idle[--pool->idle_count];
+    return true;
+}
+
+static void make_idle(struct chunk_pool *pool, const struct chunk *window)
+{
+    struct window_range joined = {window, window};
+    size_t kept = 0;
+    for (size_t i = 0; i < pool->idle_count; i++) {
+        struct window_range range = pool->idle[i];
+        if ((uintptr_t)(range.first - 1) <= (uintptr_t)window &&
+            (uintptr_t)window <= (uintptr_t)(range.last + 1))
+            joined =
+                (struct window_range){MIN(joined.first, range.first), MAX(joined.last, range.last)};
+        else
+            pool->idle[kept++] = range;
+    }
+    pool->idle[kept] = joined;
+    pool->idle_count = kept + 1;
+    while (drop_largest_idle_range(pool))
+        ;
 }
 
 static void give_back(struct chunk_pool *pool, struct chunk *chunk)
 {
     chunk->is_given_back = true;
     if (chunk->is_window)
-        drop_pages(pool, chunk);
+        make_idle(pool, chunk);
     else
         array_push(&pool->spare, chunk);
 }
@@ -111,8 +150,12 @@ void chunk_let_go(struct chunk_pool *pool, struct chunk *chunk)
 void chunk_pass(struct chunk_pool *pool, struct chunk *chunk)
 {
     if (chunk && chunk->is_window && chunk->holders > 1 &&
-        pool->held_window_bytes > RESIDENT_LOOKAHEAD)
-        drop_pages(pool, chunk);
+        pool->held_window_bytes > RESIDENT_LOOKAHEAD) {
+        /* A long round is read in one go, so what was put off must not pile up. */
+        if (pool->paging.passed_count)
+            paging_do(&pool->paging);
+        make_idle(pool, chunk);
+    }
     chunk_let_go(pool, chunk);
 }
 

@@ -10,6 +10,7 @@
 
 enum {
     CHUNK_BUFFER_SIZE = 512 << 10,
+    IDLE_RANGES = 6,
 };
 
 struct chunk {
@@ -21,6 +22,11 @@ struct chunk {
     bool is_given_back;
 };
 
+/* Adjacent windows on one file. */
+struct window_range {
+    const struct chunk *first, *last;
+};
+
 /* All zeroes is an empty pool. */
 struct chunk_pool {
     uint64_t mark;     /* samples yielded */
@@ -29,6 +35,10 @@ struct chunk_pool {
     ARRAY(struct chunk *) slabs; /* each an array of buffers that share an allocation */
     ARRAY(struct chunk *) spare;
     ARRAY(struct chunk *) awaiting_release;
+    /* So many bytes of windows may stay resident while idle, to be dropped in fewer calls. */
+    uint64_t slack;
+    struct window_range idle[IDLE_RANGES];
+    size_t idle_count;
     struct paging paging; /* put off */
 };
 

@@ -213,6 +213,11 @@ void recording_release(struct recording *recording, uint64_t mark)
     chunk_pool_release(&recording->context.pool, mark);
 }
 
+void recording_set_slack(struct recording *recording, uint64_t bytes)
+{
+    recording->context.pool.slack = bytes;
+}
+
 struct paging recording_take_paging(struct recording *recording)
 {
     struct paging paging = recording->context.pool.paging;

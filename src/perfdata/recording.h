@@ -76,5 +76,11 @@ uint64_t recording_mark(const struct recording *recording);
 /* Promises that no sample yielded before `mark` was taken will be looked at again. */
 void recording_release(struct recording *recording, uint64_t mark);
 
+/*
+ * Lets so many more bytes of the file stay resident. Pages are then given back in fewer calls, each
+ * of which interrupts all the program's threads.
+ */
+void recording_set_slack(struct recording *recording, uint64_t bytes);
+
 /* Hands over the work that was put off. If it is not taken, it is done when enough has piled up. */
 struct paging recording_take_paging(struct recording *recording);

@@ -2,12 +2,10 @@
 
 #include "base/numbers.h"
 #include "unwind/donors.h"
-#include "unwind/prefetch.h"
 #include "unwind/sample.h"
 
 enum {
     RECENT_SPACES = 8,
-    RECENT_THREADS = 16,
     PREFETCH_DISTANCE = 2, /* samples */
 };
 
@@ -20,13 +18,7 @@ void batch_keep_space(struct batch *batch, struct address_space *space)
     array_push(&batch->spaces, address_space_retain(space));
 }
 
-/* Where in a batch's frames a thread's latest sample lies. */
-struct precedent {
-    size_t first, count;
-};
-
-static void unwind_one(struct batch *batch, size_t index, struct site_cache *sites,
-                       const struct session_options *options, struct walk_trace *trace)
+static void unwind_one(struct batch *batch, size_t index, struct unwinder *unwinder)
 {
     const struct pending_sample *pending = &batch->pending.items[index];
     struct unwound_sample *sample = &batch->samples.items[index];
@@ -35,12 +27,13 @@ static void unwind_one(struct batch *batch, size_t index, struct site_cache *sit
         .task = &pending->task,
         .arch = sample->arch,
         .time = sample->time,
-        .stack_limit = options->stack_limit,
-        .trace = trace,
+        .stack_limit = unwinder->options->stack_limit,
+        .trace = unwinder->trace,
     };
     const struct walk_result *walk = &sample->walk;
-    sample->walk = unwind_sample(sites, &input, pending->event_has_chain, &batch->frames);
-    if (options->stitch && walk->window_start) {
+    sample->walk =
+        unwind_sample(&unwinder->sites, &input, pending->event_has_chain, &batch->frames);
+    if (unwinder->options->stitch && walk->window_start) {
         size_t count = walk->frame_count - walk->kernel_frames;
         struct region window = {pending->record.stack.data,
                                 (size_t)(walk->window_end - walk->window_start),
@@ -49,24 +42,29 @@ static void unwind_one(struct batch *batch, size_t index, struct site_cache *sit
     }
 }
 
-void batch_unwind(struct batch *batch, struct site_cache *sites,
-                  const struct session_options *options, struct walk_trace *trace)
+void batch_unwind(struct batch *batch, struct unwinder *unwinder, struct sample_sink *sink)
 {
-    struct precedent precedents[RECENT_THREADS] = {{0}};
     array_reserve(&batch->frames, 1);
     for (size_t i = 0; i < batch->pending.count; i++) {
         if (i + PREFETCH_DISTANCE < batch->pending.count) {
             const struct pending_sample *coming = &batch->pending.items[i + PREFETCH_DISTANCE];
-            struct precedent last = precedents[coming->task.life % RECENT_THREADS];
             prefetch_stack(
                 (struct region){coming->record.stack.data, coming->record.stack.size, coming->sp},
-                batch->frames.items + last.first, last.count);
+                &unwinder->shapes[coming->task.life % RECENT_THREADS]);
         }
         size_t first = batch->frames.count;
-        unwind_one(batch, i, sites, options, trace);
-        precedents[batch->samples.items[i].life % RECENT_THREADS] =
-            (struct precedent){first, batch->frames.count - first};
+        unwind_one(batch, i, unwinder);
+        struct unwound_sample *sample = &batch->samples.items[i];
+        sample->frames = batch->frames.items + first;
+        note_stack_shape(&unwinder->shapes[sample->life % RECENT_THREADS], sample->frames,
+                         sample->walk.frame_count);
+        sink->take_unordered(sink, unwinder->worker, sample);
+        /* A whole batch's frames would push the tables out of the CPU's cache. */
+        if (!sink->take)
+            batch->frames.count = 0;
     }
+    if (!sink->take)
+        return;
     /* The frames have stopped moving. */
     const struct frame *frames = batch->frames.items;
     ARRAY_FOREACH(sample, &batch->samples) {

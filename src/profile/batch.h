@@ -3,6 +3,7 @@
 
 #include "profile/options.h"
 #include "profile/sink.h"
+#include "unwind/prefetch.h"
 #include "unwind/walk_state.h"
 
 /* What unwinding needs of a sample, besides what its unwound_sample already holds. */
@@ -19,13 +20,25 @@ struct batch {
     ARRAY(struct unwound_sample) samples; /* one for each pending sample */
     ARRAY(struct address_space *) spaces; /* retained for them */
     struct frames frames;
-    uint64_t mark; /* of the recording, after the last sample */
+};
+
+enum {
+    RECENT_THREADS = 16,
+};
+
+/* One worker's own. The caller sets all but `shapes`. */
+struct unwinder {
+    size_t worker;
+    struct site_cache sites;
+    const struct session_options *options;
+    struct walk_trace *trace;
+    struct stack_shape shapes[RECENT_THREADS];
 };
 
 void batch_keep_space(struct batch *batch, struct address_space *space);
 
-void batch_unwind(struct batch *batch, struct site_cache *sites,
-                  const struct session_options *options, struct walk_trace *trace);
+/* Gives each sample to `sink->take_unordered`. Frames are kept only if the sink has a `take`. */
+void batch_unwind(struct batch *batch, struct unwinder *unwinder, struct sample_sink *sink);
 
 /* Releases the samples' address spaces, so it is a call on their machine. */
 void batch_clear(struct batch *batch);

@@ -85,7 +85,6 @@ void feed_batch(struct feed *feed, struct batch *batch)
             machine_apply(feed->machine, &record);
         }
     }
-    batch->mark = recording_mark(feed->recording);
 
     if (feed->options->progress)
         feed->options->progress(feed->options->progress_context, info->bytes_read, info->size);

@@ -1,22 +1,31 @@
 #include "profile/pipeline.h"
 
+#include "base/numbers.h"
 #include "base/parallel.h"
 
 #include <pthread.h>
+#include <sched.h>
 
-/* How far the others may run ahead while one worker waits for a file or for the sink. */
 enum {
+    /* How far the others may run ahead while one worker waits for a file or for the sink. */
     BATCHES_PER_WORKER = 3,
+    /* About as long as reading a batch takes, which is less than a sleep and a wake-up. */
+    TRIES_BEFORE_SLEEPING = 100,
+    /* Fewer interrupts are worth a little memory only if there would be many. */
+    BYTES_PER_SLACK_BYTE = 256,
+    LARGEST_SLACK = 8 << 20,
 };
 
-/* A batch stays with one worker, and so in one core's cache. */
+/* A place in the order. It stays with one worker, and so its batch in one core's cache. */
 struct slot {
     struct batch batch;
-    bool in_use; /* until it is delivered */
+    uint64_t mark; /* of the recording, after the batch's last sample */
+    bool in_use;   /* until it is delivered */
     bool unwound;
+    char gap[64];
 };
 
-/* Batch n is at queue[n % slot_count], and cleared <= delivered <= started. */
+/* Batch n is at queue[n % slot_count]. */
 struct pipeline {
     struct feed *feed;
     struct site_cache *caches;
@@ -25,19 +34,27 @@ struct pipeline {
     struct slot *slots;
     size_t slot_count;
 
-    pthread_mutex_t feed_lock; /* guards the feed and `cleared` */
-    uint64_t cleared;
+    pthread_mutex_t feed_lock;
 
     pthread_mutex_t order_lock; /* guards the slots' flags and the rest; taken after feed_lock */
     pthread_cond_t delivery;
     struct slot **queue;
     uint64_t started, delivered;
+    uint64_t delivered_mark;
     bool delivering, sink_is_done;
 };
 
 static struct slot **queue_entry(struct pipeline *pipeline, uint64_t number)
 {
     return &pipeline->queue[number % pipeline->slot_count];
+}
+
+/* Unless the sink takes it in order, a batch is done with once unwound: a worker needs just one. */
+static struct batch *batch_of(struct pipeline *pipeline, struct slot *slot)
+{
+    if (!pipeline->sink->take)
+        slot -= (slot - pipeline->slots) % BATCHES_PER_WORKER;
+    return &slot->batch;
 }
 
 static struct slot *wait_for_slot(struct pipeline *pipeline, size_t worker)
@@ -58,32 +75,39 @@ static struct slot *wait_for_slot(struct pipeline *pipeline, size_t worker)
 /* Gives back what the delivered batches held, and queues the slot unless the feed has ended. */
 static bool start_batch(struct pipeline *pipeline, struct slot *slot)
 {
+    struct feed *feed = pipeline->feed;
     pthread_mutex_lock(&pipeline->order_lock);
-    uint64_t delivered = pipeline->delivered;
-    pipeline->feed->ended |= pipeline->sink_is_done;
-    pthread_mutex_unlock(&pipeline->order_lock);
-
-    for (; pipeline->cleared < delivered; pipeline->cleared++) {
-        struct batch *batch = &(*queue_entry(pipeline, pipeline->cleared))->batch;
-        batch_clear(batch);
-        recording_release(pipeline->feed->recording, batch->mark);
+    uint64_t delivered_mark = pipeline->delivered_mark;
+    feed->ended |= pipeline->sink_is_done;
+    if (!feed->ended) {
+        slot->in_use = true;
+        *queue_entry(pipeline, pipeline->started++) = slot;
     }
-    if (pipeline->feed->ended)
-        return false;
-    pthread_mutex_lock(&pipeline->order_lock);
-    slot->in_use = true;
-    *queue_entry(pipeline, pipeline->started++) = slot;
     pthread_mutex_unlock(&pipeline->order_lock);
-    return true;
+    recording_release(feed->recording, delivered_mark);
+    return !feed->ended;
+}
+
+static void lock_feed(struct pipeline *pipeline)
+{
+    for (unsigned tries = 0; tries < TRIES_BEFORE_SLEEPING; tries++) {
+        if (pthread_mutex_trylock(&pipeline->feed_lock) == 0)
+            return;
+        sched_yield();
+    }
+    pthread_mutex_lock(&pipeline->feed_lock);
 }
 
 static struct slot *read_next(struct pipeline *pipeline, size_t worker)
 {
     struct slot *slot = wait_for_slot(pipeline, worker);
-    pthread_mutex_lock(&pipeline->feed_lock);
+    lock_feed(pipeline);
     bool started = start_batch(pipeline, slot);
-    if (started)
-        feed_batch(pipeline->feed, &slot->batch);
+    if (started) {
+        batch_clear(batch_of(pipeline, slot));
+        feed_batch(pipeline->feed, batch_of(pipeline, slot));
+        slot->mark = recording_mark(pipeline->feed->recording);
+    }
     struct paging paging = recording_take_paging(pipeline->feed->recording);
     pthread_mutex_unlock(&pipeline->feed_lock);
     paging_do(&paging);
@@ -117,6 +141,7 @@ static void deliver(struct pipeline *pipeline, struct slot *finished)
         pipeline->sink_is_done = done;
         pipeline->delivering = false;
         pipeline->delivered++;
+        pipeline->delivered_mark = slot->mark;
         slot->unwound = false;
         slot->in_use = false;
         pthread_cond_broadcast(&pipeline->delivery);
@@ -127,16 +152,18 @@ static void deliver(struct pipeline *pipeline, struct slot *finished)
 static void work(void *context, size_t worker)
 {
     struct pipeline *pipeline = context;
-    struct sample_sink *sink = pipeline->sink;
-    const struct session_options *options = pipeline->feed->options;
-    /* A copy on the worker's own stack shares no cache line with another's. */
-    struct site_cache sites = pipeline->caches[worker];
+    /* On the worker's own stack, it shares no cache line with another's. */
+    struct unwinder unwinder = {
+        .worker = worker,
+        .sites = pipeline->caches[worker],
+        .options = pipeline->feed->options,
+        .trace = pipeline->trace,
+    };
     for (struct slot *slot; (slot = read_next(pipeline, worker));) {
-        batch_unwind(&slot->batch, &sites, options, pipeline->trace);
-        sink->take_unordered(sink, worker, slot->batch.samples.items, slot->batch.samples.count);
+        batch_unwind(batch_of(pipeline, slot), &unwinder, pipeline->sink);
         deliver(pipeline, slot);
     }
-    pipeline->caches[worker] = sites;
+    pipeline->caches[worker] = unwinder.sites;
 }
 
 void pipeline_run(struct feed *feed, struct site_cache *caches, unsigned workers,
@@ -148,12 +175,16 @@ void pipeline_run(struct feed *feed, struct site_cache *caches, unsigned workers
         .trace = trace,
         .sink = sink,
         .slot_count = (size_t)BATCHES_PER_WORKER * workers,
-        .feed_lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
+        .feed_lock = PTHREAD_MUTEX_INITIALIZER,
         .order_lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
         .delivery = PTHREAD_COND_INITIALIZER,
     };
     pipeline.slots = allocate(pipeline.slot_count, sizeof(struct slot));
     pipeline.queue = allocate(pipeline.slot_count, sizeof(struct slot *));
+    uint64_t size = recording_info(feed->recording)->size;
+    /* A sink that takes samples in order sets the pace itself. */
+    if (workers > 1 && !sink->take)
+        recording_set_slack(feed->recording, MIN(size / BYTES_PER_SLACK_BYTE, LARGEST_SLACK));
     parallel_for(workers, workers, work, &pipeline);
     for (size_t i = 0; i < pipeline.slot_count; i++)
         batch_free(&pipeline.slots[i].batch);

@@ -65,15 +65,12 @@ static size_t summing_parties(const struct session *session)
     return session->options->threads + 1;
 }
 
-static void sum_samples(struct sample_sink *sink, size_t worker,
-                        const struct unwound_sample *samples, size_t count)
+static void sum_sample(struct sample_sink *sink, size_t worker, const struct unwound_sample *sample)
 {
     struct reading *reading = (struct reading *)sink;
-    for (size_t i = 0; i < count; i++) {
-        tally_add(&reading->tallies.items[worker], &samples[i]);
-        if (samples[i].selected && !reading->consumer)
-            collector_add(&reading->collectors.items[worker], &samples[i]);
-    }
+    tally_add(&reading->tallies.items[worker], sample);
+    if (sample->selected && !reading->consumer)
+        collector_add(&reading->collectors.items[worker], sample);
 }
 
 static bool take_samples(struct sample_sink *sink, const struct unwound_sample *samples,
@@ -131,7 +128,7 @@ static bool begin_reading(struct reading *reading, struct summary *summary, stru
                     reading->path);
     }
     reading->summary = summary;
-    reading->sink = (struct sample_sink){sum_samples, reading->consumer ? take_samples : NULL};
+    reading->sink = (struct sample_sink){sum_sample, reading->consumer ? take_samples : NULL};
     array_resize(&reading->tallies, summing_parties(session));
     ARRAY_FOREACH(tally, &reading->tallies)
         tally->gathers_details = session->options->gathers_details;

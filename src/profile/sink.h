@@ -27,7 +27,7 @@ struct sample_sink {
      * them.
      */
     void (*take_unordered)(struct sample_sink *sink, size_t worker,
-                           const struct unwound_sample *samples, size_t count);
+                           const struct unwound_sample *sample);
     /*
      * Calls come one at a time and in time order, from any thread. False ends the reading. It is
      * NULL if the order does not matter.

@@ -39,7 +39,7 @@ static bool release_held(struct stitcher *stitcher)
         held->sample.frames = stitcher->held_frames.items + held->first_frame;
         if (may_be_stitched(&held->sample.walk)) {
             stitch(stitcher, held);
-            stitcher->next->take_unordered(stitcher->next, stitcher->worker, &held->sample, 1);
+            stitcher->next->take_unordered(stitcher->next, stitcher->worker, &held->sample);
         }
         if (stitcher->next->take)
             goes_on = goes_on && stitcher->next->take(stitcher->next, &held->sample, 1);
@@ -80,19 +80,18 @@ static bool take_samples(struct sample_sink *sink, const struct unwound_sample *
     return true;
 }
 
-static void pass_on_whole_stacks(struct sample_sink *sink, size_t worker,
-                                 const struct unwound_sample *samples, size_t count)
+static void pass_on_whole_stack(struct sample_sink *sink, size_t worker,
+                                const struct unwound_sample *sample)
 {
     struct sample_sink *next = ((struct stitcher *)sink)->next;
-    for (size_t i = 0; i < count; i++)
-        if (!may_be_stitched(&samples[i].walk))
-            next->take_unordered(next, worker, &samples[i], 1);
+    if (!may_be_stitched(&sample->walk))
+        next->take_unordered(next, worker, sample);
 }
 
 struct stitcher stitcher_make(struct sample_sink *next, size_t worker)
 {
     return (struct stitcher){
-        .sink = {pass_on_whole_stacks, take_samples}, .next = next, .worker = worker};
+        .sink = {pass_on_whole_stack, take_samples}, .next = next, .worker = worker};
 }
 
 void stitcher_finish(struct stitcher *stitcher)

@@ -6,36 +6,61 @@
 #pragma once
 
 #include "base/numbers.h"
+#include "process/machine.h"
 #include "unwind/frame.h"
 
 enum {
     CACHE_LINE = 64,
     SMALLEST_SKIPPED_FRAME = 256,
     PREFETCH_WITHOUT_PRECEDENT = 512,
+    MOST_SKIPPED_FRAMES = 15,
 };
+
+/* What a walk read of its stack, in run-time addresses. All zeroes is no precedent. */
+struct stack_shape {
+    struct address_range skipped[MOST_SKIPPED_FRAMES]; /* lowest first */
+    size_t skipped_count;
+    uint64_t end;
+};
+
+static inline void note_stack_shape(struct stack_shape *shape, const struct frame *frames,
+                                    size_t count)
+{
+    size_t skipped = 0;
+    uint64_t end = 0;
+    for (const struct frame *frame = frames; frame < frames + count; frame++) {
+        if (!frame->cfa)
+            continue;
+        end = frame->cfa;
+        if (end - frame->sp > SMALLEST_SKIPPED_FRAME && skipped < MOST_SKIPPED_FRAMES)
+            shape->skipped[skipped++] =
+                (struct address_range){frame->sp + CACHE_LINE / 2, end - 2 * sizeof(uint64_t)};
+    }
+    shape->skipped_count = skipped;
+    shape->end = end;
+}
 
 /* Always inlined, since a compiler may drop a call that only prefetches. */
 static inline __attribute__((always_inline)) void prefetch_range(struct region window,
                                                                  uint64_t from, uint64_t to)
 {
+    /* Read once, so kept out of the outer caches. */
     for (to = MIN(to, window.size); from < to; from += CACHE_LINE)
-        __builtin_prefetch(window.data + from, 0,
-                           0); /* read once: keep it out of the outer caches */
+        __builtin_prefetch(window.data + from, 0, 0);
 }
 
-static inline __attribute__((always_inline)) void
-prefetch_stack(struct region window, const struct frame *previous, size_t count)
+static inline __attribute__((always_inline)) void prefetch_stack(struct region window,
+                                                                 const struct stack_shape *previous)
 {
     uint64_t from = 0;
-    uint64_t to = PREFETCH_WITHOUT_PRECEDENT;
-    for (const struct frame *frame = previous; frame < previous + count; frame++) {
-        if (frame->cfa <= window.address)
-            continue;
-        to = frame->cfa - window.address;
-        if (frame->cfa - frame->sp > SMALLEST_SKIPPED_FRAME && frame->sp >= window.address + from) {
-            prefetch_range(window, from, frame->sp - window.address + CACHE_LINE / 2);
-            from = to - MIN(to, 2 * sizeof(uint64_t));
+    for (size_t i = 0; i < previous->skipped_count; i++) {
+        struct address_range skipped = previous->skipped[i];
+        if (skipped.start > window.address + from) {
+            prefetch_range(window, from, skipped.start - window.address);
+            from = skipped.end - window.address;
         }
     }
-    prefetch_range(window, from, to + CACHE_LINE - 1);
+    uint64_t end = previous->end > window.address ? previous->end - window.address
+                                                  : PREFETCH_WITHOUT_PRECEDENT;
+    prefetch_range(window, from, end + CACHE_LINE - 1);
 }
