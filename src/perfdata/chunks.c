@@ -150,7 +150,7 @@ void chunk_let_go(struct chunk_pool *pool, struct chunk *chunk)
 void chunk_pass(struct chunk_pool *pool, struct chunk *chunk)
 {
     if (chunk && chunk->is_window && chunk->holders > 1 &&
-        pool->held_window_bytes > RESIDENT_LOOKAHEAD) {
+        pool->held_window_bytes > RESIDENT_LOOKAHEAD + pool->slack / 2) {
         /* A long round is read in one go, so what was put off must not pile up. */
         if (pool->paging.passed_count)
             paging_do(&pool->paging);

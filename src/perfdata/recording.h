@@ -77,7 +77,8 @@ uint64_t recording_mark(const struct recording *recording);
 void recording_release(struct recording *recording, uint64_t mark);
 
 /*
- * Lets so many more bytes of the file stay resident. Pages are then given back in fewer calls, each
+ * Lets so many bytes that were passed stay resident, and half as many more that were read ahead.
+ * Pages are then given back in fewer calls, each
  * of which interrupts all the program's threads.
  */
 void recording_set_slack(struct recording *recording, uint64_t bytes);

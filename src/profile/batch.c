@@ -18,28 +18,50 @@ void batch_keep_space(struct batch *batch, struct address_space *space)
     array_push(&batch->spaces, address_space_retain(space));
 }
 
-static void unwind_one(struct batch *batch, size_t index, struct unwinder *unwinder)
+static struct walk_result walk_sample(struct unwinder *unwinder,
+                                      const struct pending_sample *pending, struct frames *frames)
 {
-    const struct pending_sample *pending = &batch->pending.items[index];
-    struct unwound_sample *sample = &batch->samples.items[index];
     struct walk_input input = {
         .sample = &pending->record,
         .task = &pending->task,
-        .arch = sample->arch,
-        .time = sample->time,
+        .arch = pending->arch,
+        .time = pending->time,
         .stack_limit = unwinder->options->stack_limit,
         .trace = unwinder->trace,
     };
-    const struct walk_result *walk = &sample->walk;
-    sample->walk =
-        unwind_sample(&unwinder->sites, &input, pending->event_has_chain, &batch->frames);
-    if (unwinder->options->stitch && walk->window_start) {
-        size_t count = walk->frame_count - walk->kernel_frames;
+    struct walk_result walk =
+        unwind_sample(&unwinder->sites, &input, pending->event.has_chain, frames);
+    if (unwinder->options->stitch && walk.window_start) {
+        size_t count = walk.frame_count - walk.kernel_frames;
         struct region window = {pending->record.stack.data,
-                                (size_t)(walk->window_end - walk->window_start),
-                                walk->window_start};
-        note_saved_words(batch->frames.items + batch->frames.count - count, count, window);
+                                (size_t)(walk.window_end - walk.window_start), walk.window_start};
+        note_saved_words(frames->items + frames->count - count, count, window);
     }
+    return walk;
+}
+
+static struct unwound_sample unwind_one(struct unwinder *unwinder,
+                                        const struct pending_sample *pending, struct frames *frames)
+{
+    const struct sample_record *record = &pending->record;
+    struct walk_result walk = walk_sample(unwinder, pending, frames);
+    return (struct unwound_sample){
+        .number = record->number,
+        .time = pending->time,
+        .period = record->period,
+        .pid = record->pid,
+        .tid = record->tid,
+        .cpu = record->cpu,
+        .event = pending->event,
+        .selected = pending->selected,
+        .stack_capacity = record->stack_capacity,
+        .comm = pending->task.comm,
+        .life = pending->task.life,
+        .stack = pending->task.stack,
+        .arch = pending->arch,
+        .walk = walk,
+        .frames = frames->items + frames->count - walk.frame_count,
+    };
 }
 
 void batch_unwind(struct batch *batch, struct unwinder *unwinder, struct sample_sink *sink)
@@ -52,19 +74,17 @@ void batch_unwind(struct batch *batch, struct unwinder *unwinder, struct sample_
                 (struct region){coming->record.stack.data, coming->record.stack.size, coming->sp},
                 &unwinder->shapes[coming->task.life % RECENT_THREADS]);
         }
-        size_t first = batch->frames.count;
-        unwind_one(batch, i, unwinder);
-        struct unwound_sample *sample = &batch->samples.items[i];
-        sample->frames = batch->frames.items + first;
-        note_stack_shape(&unwinder->shapes[sample->life % RECENT_THREADS], sample->frames,
-                         sample->walk.frame_count);
-        sink->take_unordered(sink, unwinder->worker, sample);
+        struct unwound_sample sample =
+            unwind_one(unwinder, &batch->pending.items[i], &batch->frames);
+        note_stack_shape(&unwinder->shapes[sample.life % RECENT_THREADS], sample.frames,
+                         sample.walk.frame_count);
+        sink->take_unordered(sink, unwinder->worker, &sample);
         /* A whole batch's frames would push the tables out of the CPU's cache. */
-        if (!sink->take)
+        if (sink->take)
+            array_push(&batch->samples, sample);
+        else
             batch->frames.count = 0;
     }
-    if (!sink->take)
-        return;
     /* The frames have stopped moving. */
     const struct frame *frames = batch->frames.items;
     ARRAY_FOREACH(sample, &batch->samples) {

@@ -6,19 +6,22 @@
 #include "unwind/prefetch.h"
 #include "unwind/walk_state.h"
 
-/* What unwinding needs of a sample, besides what its unwound_sample already holds. */
+/* A sample, and all that only the ordered pass can tell of it. */
 struct pending_sample {
     struct sample_record record;
     struct task task;
+    struct event event;
+    const struct arch *arch;
+    uint64_t time;
     uint64_t sp; /* 0 without user registers */
-    bool event_has_chain;
+    bool selected;
 };
 
 /* All zeroes is an empty batch. Its arrays are reused. */
 struct batch {
     ARRAY(struct pending_sample) pending;
-    ARRAY(struct unwound_sample) samples; /* one for each pending sample */
     ARRAY(struct address_space *) spaces; /* retained for them */
+    ARRAY(struct unwound_sample) samples;
     struct frames frames;
 };
 
@@ -37,7 +40,7 @@ struct unwinder {
 
 void batch_keep_space(struct batch *batch, struct address_space *space);
 
-/* Gives each sample to `sink->take_unordered`. Frames are kept only if the sink has a `take`. */
+/* Gives each sample to `sink->take_unordered`. They are kept only if the sink has a `take`. */
 void batch_unwind(struct batch *batch, struct unwinder *unwinder, struct sample_sink *sink);
 
 /* Releases the samples' address spaces, so it is a call on their machine. */

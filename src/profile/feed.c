@@ -46,23 +46,9 @@ static void add_sample(struct feed *feed, const struct record *record, struct ba
         return;
     batch_keep_space(batch, task.code);
     batch_keep_space(batch, task.kernel_code);
-    const struct event *event = &info->events.items[sample->event];
-    array_push(&batch->pending, (struct pending_sample){*sample, task, sp, event->has_chain});
-    array_push(&batch->samples, (struct unwound_sample){
-                                    .number = sample->number,
-                                    .time = record->time,
-                                    .period = sample->period,
-                                    .pid = sample->pid,
-                                    .tid = sample->tid,
-                                    .cpu = sample->cpu,
-                                    .event = *event,
-                                    .selected = selected || feed->only_sample,
-                                    .stack_capacity = sample->stack_capacity,
-                                    .comm = task.comm,
-                                    .life = task.life,
-                                    .stack = task.stack,
-                                    .arch = arch,
-                                });
+    array_push(&batch->pending,
+               (struct pending_sample){*sample, task, info->events.items[sample->event], arch,
+                                       record->time, sp, selected || feed->only_sample});
 }
 
 void feed_batch(struct feed *feed, struct batch *batch)
