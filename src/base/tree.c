@@ -2,24 +2,38 @@
 
 void tree_init(struct tree *tree)
 {
-    *tree = (struct tree){0};
+    *tree = (struct tree){.index = allocate(1, sizeof *tree->index)};
     array_resize(&tree->nodes, 1);
 }
 
 void tree_free(struct tree *tree)
 {
     array_free(&tree->nodes);
-    table_free(&tree->later_children);
+    free(tree->index);
+}
+
+static void grow_index(struct tree *tree)
+{
+    free(tree->index);
+    tree->index_mask = 4 * tree->index_mask + 3;
+    tree->index = allocate(tree->index_mask + 1, sizeof *tree->index);
+    for (uint32_t child = 1; child < tree->nodes.count; child++) {
+        struct tree_node node = tree->nodes.items[child];
+        if (tree->nodes.items[node.parent].first_child != child)
+            *tree_index_place(tree, node.parent, node.label) = child;
+    }
 }
 
 uint32_t tree_add_child(struct tree *tree, uint32_t parent, uint32_t label)
 {
     uint32_t child = (uint32_t)tree->nodes.count;
     array_push(&tree->nodes, (struct tree_node){.label = label, .parent = parent});
-    if (tree->nodes.items[parent].first_child)
-        table_add(&tree->later_children, (uint64_t)parent << 32 | label)->number = child;
-    else
+    if (!tree->nodes.items[parent].first_child)
         tree->nodes.items[parent].first_child = child;
+    else if (2 * ++tree->indexed > tree->index_mask)
+        grow_index(tree);
+    else
+        *tree_index_place(tree, parent, label) = child;
     return child;
 }
 
