@@ -10,6 +10,7 @@ void tree_free(struct tree *tree)
 {
     array_free(&tree->nodes);
     free(tree->index);
+    tree->index = NULL;
 }
 
 static void grow_index(struct tree *tree)

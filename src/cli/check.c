@@ -128,6 +128,7 @@ static enum exit_status check_input(struct check_command *command, struct sessio
 
 static enum exit_status check_inputs(struct check_command *command)
 {
+    command->common.session.merges_threads = true;
     struct session *session = session_create(&command->common.session);
     struct run_list list = {0};
     ARRAY_FOREACH(path, &command->rules.baselines)

@@ -155,6 +155,7 @@ static enum exit_status check_units(const struct diff_command *command, const st
 
 static enum exit_status compare_inputs(struct diff_command *command, FILE *out)
 {
+    command->common.session.merges_threads = true;
     struct session *session = session_create(&command->common.session);
     struct run_list list = {0};
     enum exit_status status = EXIT_DONE;

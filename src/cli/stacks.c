@@ -235,6 +235,8 @@ enum exit_status run_stacks(int argc, char **argv)
     command.folded.lines = naming->lines;
     command.folded.counts_samples = command.common.counts_samples;
     naming->lines |= command.format == FORMAT_PPROF;
+    command.common.session.merges_threads =
+        command.format != FORMAT_PPROF && command.folded.root == ROOT_COMM;
     if (command.format == FORMAT_PPROF || command.folded.addresses)
         command.common.session.detail = DETAIL_ADDRESSES;
 

@@ -1,11 +1,8 @@
-/* Sums a recording's samples by chain of sites, and turns the sums into a profile's named stacks.
- */
+/* Sums a recording's samples by chain of sites. */
 #pragma once
 
-#include "profile/options.h"
 #include "profile/profile.h"
 #include "profile/sink.h"
-#include "profile/site_names.h"
 
 struct known_thread {
     const char *comm;
@@ -17,6 +14,7 @@ struct collector {
     /* Its chains hold site ids, with a flag on borrowed frames, and it has no locations. */
     struct profile sums;
     ARRAY(struct known_thread) threads; /* by life */
+    bool merges_threads;
     char gap[64];
 };
 
@@ -25,14 +23,10 @@ struct collectors {
     size_t count, capacity;
 };
 
-struct collectors collectors_make(size_t count);
+struct collectors collectors_make(size_t count, bool merges_threads);
 void collectors_free(struct collectors *collectors);
 
 void collector_add(struct collector *collector, const struct unwound_sample *sample);
-
-/* The sites' names must be resolved. */
-void collectors_add_to_profile(const struct collectors *collectors, const struct site_names *names,
-                               enum profile_detail detail, struct profile *profile);
 
 /* An entry of a chain in `sums`. */
 static inline uint32_t chain_entry_site(uint32_t entry)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/collector.h"
+#include "profile/site_names.h"
 #include "profile/tally.h"
 
 /* Charges each file the samples that have an unnamed frame in it. The names must be resolved. */

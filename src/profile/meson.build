@@ -13,6 +13,7 @@ core_sources += files(
   'site_names.c',
   'summary.c',
   'tally.c',
+  'translation.c',
   'breakdown.c',
   'stitcher.c',
   'projection.c',

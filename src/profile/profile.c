@@ -46,7 +46,7 @@ bool profile_set_event(struct profile *profile, const char *event, bool weight_i
                     path, event, known);
     /* The least spelling wins, so that the order of merging does not matter. */
     if (!profile->event || strcmp(event, known) < 0)
-        profile->event = profile_add_string(profile, event, strlen(event));
+        profile->event = profile_add_c_string(profile, event);
     profile->weight_is_nanoseconds = weight_is_nanoseconds;
     return true;
 }

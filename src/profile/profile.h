@@ -100,6 +100,12 @@ uint32_t profile_add_location(struct profile *profile, const struct profile_loca
                               const struct profile_frame *frames);
 void profile_add_stack(struct profile *profile, struct profile_stack stack);
 
+/* NULL counts as empty. */
+static inline string_id profile_add_c_string(struct profile *profile, const char *string)
+{
+    return string ? profile_add_string(profile, string, strlen(string)) : 0;
+}
+
 static inline const char *profile_string(const struct profile *profile, string_id id)
 {
     return interned(&profile->strings, id);

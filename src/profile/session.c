@@ -1,9 +1,11 @@
 #include "profile/session.h"
 
+#include "base/parallel.h"
 #include "profile/advice.h"
 #include "profile/culprits.h"
 #include "profile/pipeline.h"
 #include "profile/stitcher.h"
+#include "profile/translation.h"
 
 #include <inttypes.h>
 
@@ -153,6 +155,22 @@ static bool check_event_exists(const struct reading *reading, struct error *erro
     return false;
 }
 
+static void count_unnamed(void *context, size_t party)
+{
+    struct reading *reading = context;
+    count_unnamed_samples(&reading->tallies.items[party], &reading->collectors.items[party],
+                          &reading->session->names);
+}
+
+static void finish_tallies(struct reading *reading)
+{
+    parallel_for(reading->session->options->threads, reading->collectors.count, count_unnamed,
+                 reading);
+    for (size_t i = 1; i < reading->tallies.count; i++)
+        tally_merge(reading->tallies.items, &reading->tallies.items[i]);
+    reading->summary->counts = reading->tallies.items->counts;
+}
+
 static bool run_pipeline(struct reading *reading, struct walk_trace *trace, struct error *error)
 {
     struct session *session = reading->session;
@@ -160,11 +178,9 @@ static bool run_pipeline(struct reading *reading, struct walk_trace *trace, stru
     pipeline_run(&reading->feed, session->caches, session->options->threads, trace,
                  session->options->stitch ? &stitcher.sink : &reading->sink);
     stitcher_finish(&stitcher);
-    for (size_t i = 1; i < reading->tallies.count; i++)
-        tally_merge(reading->tallies.items, &reading->tallies.items[i]);
-    reading->summary->counts = reading->tallies.items->counts;
     selection_update(&reading->feed.selection, recording_info(reading->feed.recording));
     site_names_resolve(&session->names);
+    finish_tallies(reading);
     return check_event_exists(reading, error);
 }
 
@@ -193,8 +209,6 @@ static void summarise(struct reading *reading)
         summary->kernel_problem = summary_keep(summary, kernel_problem);
     summary->forecast = depth_forecast(&tally->depth, unwindable_count(summary->counts.outcomes),
                                        info->bytes_read, options->stack_limit);
-    ARRAY_FOREACH(collector, &reading->collectors)
-        count_unnamed_samples(tally, collector, names);
     list_culprits(tally, names, summary);
     advise(summary);
 }
@@ -220,8 +234,8 @@ static bool add_to_profile(struct reading *reading, struct profile *profile, str
     if (selection->name && !profile_set_event(profile, selection->name,
                                               selection->counts_nanoseconds, reading->path, error))
         return false;
-    collectors_add_to_profile(&reading->collectors, &reading->session->names,
-                              reading->session->options->detail, profile);
+    translate_collectors(&reading->collectors, &reading->session->names,
+                         reading->session->options->detail, profile);
     profile->lost_samples += reading->summary->lost_samples;
     profile->duration += reading->tallies.items->last_time - reading->tallies.items->first_time;
     return true;
@@ -235,7 +249,8 @@ enum read_status session_read(struct session *session, const char *path, struct 
         return READ_FAILED;
     if (profile->event)
         reading.feed.selection.preferred = profile_string(profile, profile->event);
-    reading.collectors = collectors_make(summing_parties(session));
+    reading.collectors =
+        collectors_make(summing_parties(session), session->options->merges_threads);
     bool succeeded = run_pipeline(&reading, NULL, error);
     if (succeeded)
         summarise(&reading);

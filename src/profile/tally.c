@@ -126,9 +126,13 @@ void tally_merge(struct tally *total, const struct tally *part)
     depth_merge(&total->depth, &part->depth);
     ARRAY_FOREACH(use, &part->frame_use)
         add_frame_use(total, *use);
-    ARRAY_FOREACH(cost, &part->module_costs)
-        if (cost->module)
-            add_each(tally_module_cost(total, cost->module)->cut, cost->cut, OUTCOME_COUNT);
+    ARRAY_FOREACH(cost, &part->module_costs) {
+        if (!cost->module)
+            continue;
+        struct module_cost *sum = tally_module_cost(total, cost->module);
+        add_each(sum->cut, cost->cut, OUTCOME_COUNT);
+        sum->unnamed_samples += cost->unnamed_samples;
+    }
 }
 
 void tally_free(struct tally *tally)
