@@ -1,7 +1,7 @@
 #include "unwind/jit_leaf.h"
 
-#include "base/cursor.h"
 #include "process/jit.h"
+#include "unwind/memory.h"
 #include "unwind/registers.h"
 #include "unwind/walk.h"
 
@@ -9,14 +9,6 @@ enum {
     /* Holds the checks that V8 makes first, and ends before a frame can have an unused slot. */
     PROLOGUE_SIZE = 16,
 };
-
-/* 0 outside the window, which matches no pointer and no return address. */
-static uint64_t word_at(const struct walk *walk, uint64_t address)
-{
-    struct cursor stack = cursor_over(walk->window.data, walk->window.size, HOST_IS_BIG_ENDIAN);
-    cursor_take(&stack, address - walk->window.address);
-    return cursor_unsigned(&stack, walk->arch->word_size);
-}
 
 /*
  * Compiled code calls JIT code only through a pointer. A run time's own routines, which have no
@@ -53,7 +45,8 @@ static bool link_register_agrees(const struct walk *walk, uint64_t fp)
 {
     const struct arch *arch = walk->arch;
     const struct step_rule *rule = walk_frame(walk, 0)->rule;
-    uint64_t saved = word_at(walk, fp + (uint64_t)(rule->cfa.offset + rule->return_address.offset));
+    uint64_t saved =
+        memory_peek_word(walk, fp + (uint64_t)(rule->cfa.offset + rule->return_address.offset));
     uint64_t link;
     if (!saved || !sampled_register(walk->input->sample, arch, arch->link_register, &link))
         return true;
@@ -73,11 +66,11 @@ bool prepare_jit_leaf(struct walk *walk)
         return link_register_agrees(walk, fp) || walk_stop(walk, OUTCOME_NO_UNWIND_INFO);
     if (fp == frame->sp)
         return true;
+    uint64_t top = memory_peek_word(walk, frame->sp);
     uint64_t start;
-    if (word_at(walk, frame->sp) == fp &&
-        may_return_to(walk, word_at(walk, frame->sp + arch->word_size))) {
+    if (top == fp && may_return_to(walk, memory_peek_word(walk, frame->sp + arch->word_size))) {
         frame->sp += arch->word_size; /* it has pushed the pointer, and done nothing else */
-    } else if (!may_return_to(walk, word_at(walk, frame->sp))) {
+    } else if (!may_return_to(walk, top)) {
         return true;
     } else if (!jit_map_name(frame->site->key.module->jit, frame->pc, &start) ||
                frame->pc - start >= PROLOGUE_SIZE) {

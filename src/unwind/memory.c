@@ -31,6 +31,13 @@ static enum outcome reason_for_refusal(const struct walk *walk, uint64_t address
     return walk->window_is_full ? OUTCOME_STACK_LIMIT : OUTCOME_STACK_UNREADABLE;
 }
 
+static void trace_read(const struct walk *walk, uint64_t address, uint64_t value, bool refused)
+{
+    if (walk->input->trace)
+        array_push(&walk->input->trace->reads,
+                   (struct traced_read){(uint32_t)walk_depth(walk), address, value, refused});
+}
+
 bool memory_read(struct walk *walk, const struct frame *frame, uint64_t address, size_t size,
                  uint64_t *value)
 {
@@ -47,8 +54,16 @@ bool memory_read(struct walk *walk, const struct frame *frame, uint64_t address,
         walk->outcome = reason_for_refusal(walk, address);
     if (in_stack || (refused && walk->outcome != OUTCOME_OTHER_STACK))
         walk->needed_end = MAX(walk->needed_end, add_saturating(address, size));
-    if (walk->input->trace)
-        array_push(&walk->input->trace->reads,
-                   (struct traced_read){(uint32_t)walk_depth(walk), address, *value, refused});
+    trace_read(walk, address, *value, refused);
     return !refused;
+}
+
+uint64_t memory_peek_word(const struct walk *walk, uint64_t address)
+{
+    struct bytes stack = region_from(walk->window, address);
+    if (stack.size < walk->arch->word_size)
+        return 0;
+    uint64_t value = load_little_endian(stack.data, walk->arch->word_size);
+    trace_read(walk, address, value, false);
+    return value;
 }

@@ -11,7 +11,13 @@
 bool memory_read(struct walk *walk, const struct frame *frame, uint64_t address, size_t size,
                  uint64_t *value);
 
-/* The same for a word, with the common case inline. */
+/*
+ * A word of the captured stack that the walk can do without, so no refusal is an outcome. It is 0
+ * outside the window, which matches no pointer and no return address.
+ */
+uint64_t memory_peek_word(const struct walk *walk, uint64_t address);
+
+/* memory_read() for a word, with the common case inline. */
 static inline bool memory_read_word(struct walk *walk, const struct frame *frame, uint64_t address,
                                     uint64_t *value)
 {

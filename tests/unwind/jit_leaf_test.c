@@ -60,3 +60,10 @@ Test(jit_leaf, a_caller_that_only_the_link_register_knows_is_not_skipped)
 {
     cr_assert_str_eq(stack_with(MIDDLE + 8, OUTER + 8), ":77;leaf 1\n");
 }
+
+Test(jit_leaf, the_word_that_stopped_the_walk_is_explained)
+{
+    stack_with(MIDDLE + 8, OUTER + 8);
+    const char *out = run_command("%s explain --sample 0 --symfs root perf.data", PROGRAM).out;
+    cr_assert(strstr(out, "read [0x900008] = 0x700008"), "%s", out);
+}
