@@ -174,7 +174,7 @@ static void write_or_destroy(void *context, size_t job)
     else if (command->format == FORMAT_FOLDED)
         folded_write(&ending->profile, &command->folded, ending->out);
     else if (command->inputs_read && command->format == FORMAT_PPROF)
-        pprof_write(&ending->profile, ending->out);
+        pprof_write(&ending->profile, command->common.session.threads, ending->out);
     else if (command->inputs_read)
         write_page(command, &ending->profile, ending->out);
 }

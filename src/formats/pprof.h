@@ -20,7 +20,7 @@
 #define PPROF_BORROWED_SUFFIX "_[s]"
 
 /* Gzipped. The bytes depend only on the profile's content. */
-void pprof_write(const struct profile *profile, FILE *out);
+void pprof_write(const struct profile *profile, unsigned threads, FILE *out);
 
 /* Whether uncompressed bytes begin as a pprof file does, and as no text does. */
 bool pprof_recognise(struct bytes contents);

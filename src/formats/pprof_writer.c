@@ -1,6 +1,7 @@
 #include "formats/pprof.h"
 
 #include "base/numbers.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "formats/pprof.pb-c.h"
 
@@ -11,6 +12,7 @@ enum {
     MAX_LABELS = 4,
     LONGEST_ID = 5,        /* bytes, once packed */
     SAMPLE_OVERHEAD = 256, /* likewise: values, labels, tags and lengths */
+    SMALLEST_PART = 2048,  /* samples */
     GZIP_LEVEL = 1,        /* level 6 takes several times as long and saves about a quarter */
 };
 
@@ -26,8 +28,9 @@ struct writer {
     /* By the profile's ids, the numbers in the file. */
     uint32_t *mapping_ids, *location_ids, *thread_ranks;
     uint32_t *chain_ranks;
-    ARRAY(uint64_t) sample_locations;
-    struct table label_sets; /* by thread and outcome */
+    uint32_t *location_order, *stack_order; /* the profile's ids, sorted */
+    ARRAY(struct text) sample_parts;        /* packed, a thread each */
+    struct table label_sets;                /* by thread and outcome */
 };
 
 struct label_set {
@@ -119,10 +122,10 @@ static int order_stacks(const void *a_id, const void *b_id, void *context)
                ?: COMPARE(a->outcome, b->outcome);
 }
 
-static const uint32_t *sorted_ids(struct writer *writer, size_t count, id_order *order)
+/* The caller frees the result. */
+static uint32_t *sorted_ids(struct writer *writer, size_t count, id_order *order)
 {
-    uint32_t *ids;
-    ALLOCATE_ITEMS(writer, ids, count);
+    uint32_t *ids = allocate(count, sizeof *ids);
     for (uint32_t id = 0; id < count; id++)
         ids[id] = id;
     qsort_r(ids, count, sizeof *ids, order, writer);
@@ -142,7 +145,7 @@ static uint32_t *ranks_of(struct writer *writer, const uint32_t *sorted, size_t 
 static void add_mappings(struct writer *writer)
 {
     size_t count = writer->message.n_mappings = interner_count(&writer->profile->modules);
-    const uint32_t *ids = sorted_ids(writer, count, order_modules);
+    uint32_t *ids = sorted_ids(writer, count, order_modules);
     writer->mapping_ids = ranks_of(writer, ids, count);
     ALLOCATE_ITEMS(writer, writer->message.mappings, count);
     for (size_t i = 0; i < count; i++) {
@@ -155,6 +158,7 @@ static void add_mappings(struct writer *writer)
         mapping->code_kind = module->kind;
         mapping->has_functions = true;
     }
+    free(ids);
 }
 
 static uint64_t add_function(struct writer *writer, const struct profile_frame *frame,
@@ -192,14 +196,13 @@ static void fill_location(struct writer *writer, const struct profile_location *
 static void add_locations(struct writer *writer)
 {
     size_t count = writer->message.n_locations = interner_count(&writer->profile->locations);
-    const uint32_t *ids = sorted_ids(writer, count, order_locations);
-    writer->location_ids = ranks_of(writer, ids, count);
     ALLOCATE_ITEMS(writer, writer->message.locations, count);
     for (size_t i = 0; i < count; i++) {
         Pprof__Location *location = ALLOCATE_ITEMS(writer, writer->message.locations[i], 1);
         pprof__location__init(location);
         location->id = i + 1;
-        fill_location(writer, profile_location(writer->profile, ids[i]), location);
+        fill_location(writer, profile_location(writer->profile, writer->location_order[i]),
+                      location);
     }
 }
 
@@ -219,16 +222,16 @@ static void add_functions(struct writer *writer)
 }
 
 /* Messages that follow each other read as one, so the file is packed in parts. */
-static void append_packed(struct writer *writer, const Pprof__Profile *part, size_t room)
+static void append_packed(struct text *packed, const Pprof__Profile *part, size_t room)
 {
-    struct text *packed = &writer->packed;
     array_reserve(packed, room);
     packed->count += pprof__profile__pack(part, (uint8_t *)packed->items + packed->count);
 }
 
 static void flush_message(struct writer *writer)
 {
-    append_packed(writer, &writer->message, pprof__profile__get_packed_size(&writer->message));
+    append_packed(&writer->packed, &writer->message,
+                  pprof__profile__get_packed_size(&writer->message));
     pprof__profile__init(&writer->message);
 }
 
@@ -243,12 +246,16 @@ static void add_label(struct writer *writer, struct label_set *set, const char *
     label->number = number;
 }
 
-static struct label_set *labels_of(struct writer *writer, const struct profile_stack *stack)
+static uint64_t label_key(const struct profile_stack *stack)
 {
-    struct table_slot *slot =
-        table_find_or_add(&writer->label_sets, (uint64_t)stack->thread << 32 | stack->outcome);
+    return (uint64_t)stack->thread << 32 | stack->outcome;
+}
+
+static void add_labels(struct writer *writer, const struct profile_stack *stack)
+{
+    struct table_slot *slot = table_find_or_add(&writer->label_sets, label_key(stack));
     if (slot->pointer)
-        return slot->pointer;
+        return;
     struct label_set *set = slot->pointer = arena_allocate(&writer->arena, sizeof *set);
     const struct profile_thread *thread = profile_thread(writer->profile, stack->thread);
     add_label(writer, set, PPROF_COMM_LABEL, profile_string(writer->profile, thread->comm), 0);
@@ -257,21 +264,26 @@ static struct label_set *labels_of(struct writer *writer, const struct profile_s
         add_label(writer, set, PPROF_PID_LABEL, "", thread->pid);
     if (thread->tid != -1)
         add_label(writer, set, PPROF_TID_LABEL, "", thread->tid);
-    return set;
 }
 
-static void append_sample(struct writer *writer, const struct profile_stack *stack)
+struct location_list {
+    uint64_t *items;
+    size_t count, capacity;
+};
+
+static void append_sample(const struct writer *writer, const struct profile_stack *stack,
+                          struct location_list *locations, struct text *packed)
 {
     const struct profile *profile = writer->profile;
-    writer->sample_locations.count = 0;
+    locations->count = 0;
     for (uint32_t chain = stack->chain; chain; chain = chain_callers(profile, chain))
-        array_push(&writer->sample_locations, writer->location_ids[chain_leaf(profile, chain)]);
+        array_push(locations, writer->location_ids[chain_leaf(profile, chain)]);
     int64_t values[] = {clamped(stack->samples), clamped(stack->weight)};
-    struct label_set *labels = labels_of(writer, stack);
+    struct label_set *labels = table_get(&writer->label_sets, label_key(stack));
 
     Pprof__Sample sample = PPROF__SAMPLE__INIT;
-    sample.location_ids = writer->sample_locations.items;
-    sample.n_location_ids = writer->sample_locations.count;
+    sample.location_ids = locations->items;
+    sample.n_location_ids = locations->count;
     sample.values = profile->has_sample_counts ? values : values + 1;
     sample.n_values = profile->has_sample_counts ? 2 : 1;
     sample.labels = labels->labels;
@@ -279,23 +291,63 @@ static void append_sample(struct writer *writer, const struct profile_stack *sta
     Pprof__Profile part = PPROF__PROFILE__INIT;
     part.samples = (Pprof__Sample *[]){&sample};
     part.n_samples = 1;
-    append_packed(writer, &part, SAMPLE_OVERHEAD + LONGEST_ID * sample.n_location_ids);
+    append_packed(packed, &part, SAMPLE_OVERHEAD + LONGEST_ID * sample.n_location_ids);
 }
 
-static void append_samples(struct writer *writer)
+static void pack_samples(void *context, size_t part)
 {
-    const struct profile *profile = writer->profile;
-    size_t threads = interner_count(&profile->threads);
-    writer->thread_ranks = ranks_of(writer, sorted_ids(writer, threads, order_threads), threads);
-    size_t count = profile->stacks.count;
-    writer->chain_ranks = tree_preorder(&profile->chains, writer->location_ids,
-                                        interner_count(&profile->locations) + 1);
-    const uint32_t *ids = sorted_ids(writer, count, order_stacks);
-    free(writer->chain_ranks);
+    struct writer *writer = context;
+    size_t count = writer->profile->stacks.count;
+    size_t share = count / writer->sample_parts.count + 1;
+    struct location_list locations = {0};
+    struct text packed = {0};
+    for (size_t i = part * share; i < MIN((part + 1) * share, count); i++)
+        append_sample(writer, &writer->profile->stacks.items[writer->stack_order[i]], &locations,
+                      &packed);
+    writer->sample_parts.items[part] = packed;
+    array_free(&locations);
+}
+
+static void append_samples(struct writer *writer, unsigned threads)
+{
+    size_t count = writer->profile->stacks.count;
     for (size_t i = 0; i < count; i++)
-        append_sample(writer, &profile->stacks.items[ids[i]]);
-    array_free(&writer->sample_locations);
+        add_labels(writer, &writer->profile->stacks.items[writer->stack_order[i]]);
+    array_resize(&writer->sample_parts, MIN(count / SMALLEST_PART + 1, threads));
+    parallel_for(threads, writer->sample_parts.count, pack_samples, writer);
+    ARRAY_FOREACH(part, &writer->sample_parts) {
+        text_append(&writer->packed, part->items, part->count);
+        array_free(part);
+    }
+    array_free(&writer->sample_parts);
     table_free(&writer->label_sets);
+}
+
+static void rank_locations_and_threads(struct writer *writer)
+{
+    size_t count = interner_count(&writer->profile->locations);
+    writer->location_order = sorted_ids(writer, count, order_locations);
+    writer->location_ids = ranks_of(writer, writer->location_order, count);
+    count = interner_count(&writer->profile->threads);
+    uint32_t *thread_order = sorted_ids(writer, count, order_threads);
+    writer->thread_ranks = ranks_of(writer, thread_order, count);
+    free(thread_order);
+}
+
+static void append_code_or_sort_stacks(void *context, size_t job)
+{
+    struct writer *writer = context;
+    const struct profile *profile = writer->profile;
+    if (job == 0) {
+        add_locations(writer);
+        add_functions(writer);
+        flush_message(writer);
+    } else {
+        writer->chain_ranks = tree_preorder(&profile->chains, writer->location_ids,
+                                            interner_count(&profile->locations) + 1);
+        writer->stack_order = sorted_ids(writer, profile->stacks.count, order_stacks);
+        free(writer->chain_ranks);
+    }
 }
 
 static Pprof__ValueType *add_value_type(struct writer *writer, const char *name, const char *unit)
@@ -352,19 +404,20 @@ static void write_gzipped(const void *data, size_t size, FILE *out)
     libdeflate_free_compressor(compressor);
 }
 
-void pprof_write(const struct profile *profile, FILE *out)
+void pprof_write(const struct profile *profile, unsigned threads, FILE *out)
 {
     struct writer writer = {.profile = profile, .message = PPROF__PROFILE__INIT};
     add_header(&writer);
     add_mappings(&writer);
-    add_locations(&writer);
-    add_functions(&writer);
-    flush_message(&writer);
-    append_samples(&writer);
+    rank_locations_and_threads(&writer);
+    parallel_for(threads, 2, append_code_or_sort_stacks, &writer);
+    append_samples(&writer, threads);
     add_string_table(&writer);
     flush_message(&writer);
 
     write_gzipped(writer.packed.items, writer.packed.count, out);
+    free(writer.stack_order);
+    free(writer.location_order);
     array_free(&writer.packed);
     interner_free(&writer.functions);
     interner_free(&writer.strings);

@@ -1,7 +1,6 @@
 #include "profile/profile.h"
 
 #include "base/numbers.h"
-#include "base/text.h"
 
 void profile_init(struct profile *profile)
 {
@@ -17,6 +16,7 @@ void profile_free(struct profile *profile)
     interner_free(&profile->locations);
     interner_free(&profile->threads);
     tree_free(&profile->chains);
+    array_free(&profile->scratch);
     array_free(&profile->stacks);
     array_free(&profile->first_stacks);
     table_free(&profile->later_stacks);
@@ -58,11 +58,9 @@ bool profile_is_placeholder(const char *function)
 
 string_id profile_add_string(struct profile *profile, const char *text, size_t size)
 {
-    struct text printable = {0};
-    text_append_printable(&printable, text, size);
-    string_id id = intern(&profile->strings, printable.items, printable.count);
-    array_free(&printable);
-    return id;
+    profile->scratch.count = 0;
+    text_append_printable(&profile->scratch, text, size);
+    return intern(&profile->strings, profile->scratch.items, profile->scratch.count);
 }
 
 uint32_t profile_add_module(struct profile *profile, struct profile_module module)
@@ -78,12 +76,11 @@ uint32_t profile_add_thread(struct profile *profile, struct profile_thread threa
 uint32_t profile_add_location(struct profile *profile, const struct profile_location *location,
                               const struct profile_frame *frames)
 {
-    struct text key = {0};
-    text_append(&key, location, sizeof *location);
-    text_append(&key, frames, location->frame_count * sizeof *frames);
-    uint32_t id = intern(&profile->locations, key.items, key.count);
-    array_free(&key);
-    return id;
+    struct text *key = &profile->scratch;
+    key->count = 0;
+    text_append(key, location, sizeof *location);
+    text_append(key, frames, location->frame_count * sizeof *frames);
+    return intern(&profile->locations, key->items, key->count);
 }
 
 static bool add_if_same(struct profile_stack *known, const struct profile_stack *stack)

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/interner.h"
+#include "base/text.h"
 #include "base/tree.h"
 #include "unwind/outcome.h"
 
@@ -70,6 +71,7 @@ struct profile {
      */
     ARRAY(uint32_t) first_stacks;
     struct table later_stacks;
+    struct text scratch;
 
     string_id event; /* "cpu-clock"; empty when not known. Unlike events are never merged. */
     bool weight_is_nanoseconds;

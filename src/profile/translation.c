@@ -10,7 +10,7 @@ struct translation {
     struct table by_names; /* locations without addresses, by their array of names */
     uint32_t *locations;   /* by chain entry */
     struct table modules;  /* by module id */
-    struct table strings;  /* by the address of a name */
+    struct table strings;  /* by the address of a name, or of a module that lacks one */
     ARRAY(struct profile_frame) frames;
 };
 
@@ -19,6 +19,19 @@ static string_id translate_name(struct translation *translation, const char *nam
     struct table_slot *slot = table_find_or_add(&translation->strings, (uintptr_t)name);
     if (!slot->number)
         slot->number = profile_add_c_string(translation->profile, name) + 1;
+    return (string_id)slot->number - 1;
+}
+
+static string_id placeholder_of(struct translation *translation, const struct named_site *unnamed)
+{
+    struct table_slot *slot =
+        table_find_or_add(&translation->strings, (uintptr_t)unnamed->site->key.module);
+    if (!slot->number) {
+        struct text name = {0};
+        append_site_name(&name, unnamed);
+        slot->number = profile_add_string(translation->profile, name.items, name.count) + 1;
+        array_free(&name);
+    }
     return (string_id)slot->number - 1;
 }
 
@@ -54,12 +67,8 @@ static uint32_t add_location(struct translation *translation, uint32_t entry)
                                           translate_name(translation, frame->file), frame->line});
     }
     if (named->names.count == 0) {
-        struct text name = {0};
-        append_site_name(&name, named);
         array_push(&translation->frames,
-                   (struct profile_frame){.function = profile_add_string(translation->profile,
-                                                                         name.items, name.count)});
-        array_free(&name);
+                   (struct profile_frame){.function = placeholder_of(translation, named)});
         location.flags |= LOCATION_UNNAMED;
     }
     location.frame_count = (uint16_t)MIN(translation->frames.count, UINT16_MAX);

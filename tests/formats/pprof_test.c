@@ -46,7 +46,7 @@ static void write_example(const char *name, const char *event)
     profile_add_stack(&profile, (struct profile_stack){cut, thread, OUTCOME_STACK_LIMIT, 3, 750});
     FILE *file = fopen(scratch_path(name), "wb");
     cr_assert(file);
-    pprof_write(&profile, file);
+    pprof_write(&profile, 1, file);
     fclose(file);
     profile_free(&profile);
 }
@@ -173,6 +173,16 @@ Test(pprof, reads_a_profile_that_go_wrote)
     assert_go_agrees("go.pb.gz", "go.pb.gz");
     const char *out = expect_status(0, "go.pb.gz").out;
     assert_contains(out, "spin;runtime.main;main.main");
+}
+
+Test(pprof, samples_packed_by_several_threads_are_all_there_and_in_order)
+{
+    write_random_recording("perf.data", 1, 9000);
+    struct command_result result =
+        run_command("set -e; p='" PROGRAM " -q'\n"
+                    "$p -j1 --format pprof -o 1; $p -j3 --format pprof -o 3; cmp 1 3\n"
+                    "$p --root tid > direct; $p --root tid 3 | cmp - direct");
+    cr_assert_eq(result.status, 0, "%s%s", result.out, result.err);
 }
 
 Test(pprof, shards_merge_to_the_same_bytes)
