@@ -9,6 +9,10 @@
 
 #include <inttypes.h>
 
+enum {
+    CHAINS_WORTH_THREADS = 50000,
+};
+
 struct session {
     const struct session_options *options;
     struct module_store *modules;
@@ -164,8 +168,11 @@ static void count_unnamed(void *context, size_t party)
 
 static void finish_tallies(struct reading *reading)
 {
-    parallel_for(reading->session->options->threads, reading->collectors.count, count_unnamed,
-                 reading);
+    size_t chains = 0;
+    ARRAY_FOREACH(collector, &reading->collectors)
+        chains += collector->sums.chains.nodes.count;
+    parallel_for(chains < CHAINS_WORTH_THREADS ? 1 : reading->session->options->threads,
+                 reading->collectors.count, count_unnamed, reading);
     for (size_t i = 1; i < reading->tallies.count; i++)
         tally_merge(reading->tallies.items, &reading->tallies.items[i]);
     reading->summary->counts = reading->tallies.items->counts;

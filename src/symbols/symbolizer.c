@@ -15,6 +15,7 @@ enum {
     /* Two threads that work in one unit both index it, so slices are not made too small. */
     SMALLEST_SLICE = 256,
     SLICES_PER_THREAD = 4,
+    FEW_REQUESTS = 128, /* of known images; naming them takes less than starting a thread */
     LARGE_BATCH = 2000,
     RADIX_BITS = 10,
     RADIX = 1 << RADIX_BITS,
@@ -67,6 +68,7 @@ struct schedule {
     struct symbolizer *symbolizer;
     ARRAY(struct batch) batches;
     ARRAY(struct job) jobs;
+    size_t new_images;
 };
 
 struct symbolizer *symbolizer_create(const struct search_options *search,
@@ -139,12 +141,15 @@ static struct address_names name_outside_images(struct symbolizer *symbolizer,
                   : (struct address_names){0};
 }
 
-static struct image_names *names_of_image(struct symbolizer *symbolizer, struct image *image)
+static struct image_names *names_of_image(struct schedule *schedule, struct image *image)
 {
+    struct symbolizer *symbolizer = schedule->symbolizer;
     pthread_mutex_lock(&symbolizer->lock);
     struct table_slot *slot = table_find_or_add(&symbolizer->images, (uintptr_t)image);
-    if (!slot->pointer)
+    if (!slot->pointer) {
         slot->pointer = image_names_create(image, symbolizer->options);
+        schedule->new_images++;
+    }
     struct image_names *names = slot->pointer;
     pthread_mutex_unlock(&symbolizer->lock);
     return names;
@@ -161,7 +166,7 @@ static void form_batches(struct schedule *schedule, struct name_request *request
             struct table_slot *slot = table_find_or_add(&by_image, (uintptr_t)module->image);
             if (!slot->number) {
                 slot->number = schedule->batches.count;
-                struct image_names *image = names_of_image(schedule->symbolizer, module->image);
+                struct image_names *image = names_of_image(schedule, module->image);
                 array_push(&schedule->batches, (struct batch){.image = image});
             }
             index = slot->number;
@@ -305,7 +310,10 @@ void symbolizer_resolve(struct symbolizer *symbolizer, struct name_request *requ
         return;
     struct schedule schedule = {.symbolizer = symbolizer};
     form_batches(&schedule, requests, count);
-    parallel_for(threads, schedule.batches.count - FIRST_IMAGE_BATCH, plan_image_batch, &schedule);
+    if (!schedule.new_images && count < FEW_REQUESTS)
+        threads = 1;
+    parallel_for(schedule.new_images > 1 ? threads : 1, schedule.batches.count - FIRST_IMAGE_BATCH,
+                 plan_image_batch, &schedule);
     list_jobs(&schedule, MAX(threads, 1));
     parallel_for(threads, schedule.jobs.count, run_job, &schedule);
 
