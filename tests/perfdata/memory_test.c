@@ -89,3 +89,41 @@ Test(reader_memory, is_bounded_without_round_markers)
     cr_assert_leq(footprint(LONG_ROUNDS, CONTAINER_FILE, false, false), (16 << 20) + SLACK);
     cr_assert_leq(footprint(LONG_ROUNDS, CONTAINER_PIPE, false, true), (32 << 20) + SLACK);
 }
+
+struct paging_cost {
+    size_t calls;
+    uint64_t peak;
+};
+
+static struct paging_cost cost_with_slack(const char *path, uint64_t slack)
+{
+    struct error error;
+    struct recording *recording = recording_open(path, &error);
+    cr_assert(recording, "%s", error.message);
+    recording_set_slack(recording, slack);
+    struct paging_cost cost = {0};
+    for (struct record record; recording_next(recording, &record);) {
+        recording_release(recording, recording_mark(recording));
+        struct paging paging = recording_take_paging(recording);
+        cost.calls += paging.passed_count;
+        if (paging.passed_count) {
+            uint64_t resident = resident_input();
+            cost.peak = MAX(cost.peak, resident);
+        }
+        paging_do(&paging);
+    }
+    recording_close(recording);
+    return cost;
+}
+
+Test(reader_memory, slack_buys_fewer_calls_for_no_more_than_its_size)
+{
+    struct builder builder = build_workload(LONG_ROUNDS, 8192, false, true);
+    const char *path = builder_write(&builder, "input", CONTAINER_FILE);
+    builder_free(&builder);
+    struct paging_cost tight = cost_with_slack(path, 0);
+    struct paging_cost loose = cost_with_slack(path, SLACK);
+    cr_assert(loose.calls > 0 && 4 * loose.calls <= tight.calls, "%zu, %zu", loose.calls,
+              tight.calls);
+    cr_assert_leq(loose.peak, tight.peak + SLACK + (2 << 20));
+}
