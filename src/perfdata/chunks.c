@@ -54,20 +54,27 @@ static void drop_pages(struct chunk_pool *pool, struct window_range range)
     pool->paging.passed[pool->paging.passed_count++] = bytes_of(wider);
 }
 
-/* False if all the idle windows may stay. */
-static bool drop_largest_idle_range(struct chunk_pool *pool)
+static void drop_largest_idle_ranges(struct chunk_pool *pool)
 {
-    struct window_range *largest = pool->idle;
-    uint64_t total = 0;
-    for (struct window_range *range = pool->idle; range < pool->idle + pool->idle_count; range++) {
-        total += bytes_of(*range).size;
-        largest = bytes_of(*range).size > bytes_of(*largest).size ? range : largest;
+    while (pool->idle_count) {
+        struct window_range *largest = pool->idle;
+        uint64_t total = 0;
+        for (struct window_range *range = pool->idle; range < pool->idle + pool->idle_count;
+             range++) {
+            total += bytes_of(*range).size;
+            largest = bytes_of(*range).size > bytes_of(*largest).size ? range : largest;
+        }
+        if (total <= pool->slack && pool->idle_count < IDLE_RANGES)
+            return;
+        drop_pages(pool, *largest);
+        *largest = pool->idle[--pool->idle_count];
     }
-    if (total <= pool->slack && pool->idle_count < IDLE_RANGES)
-        return false;
-    drop_pages(pool, *largest);
-    *largest = pool->idle[--pool->idle_count];
-    return true;
+}
+
+void chunk_pool_set_slack(struct chunk_pool *pool, uint64_t bytes)
+{
+    pool->slack = bytes;
+    drop_largest_idle_ranges(pool);
 }
 
 static void make_idle(struct chunk_pool *pool, const struct chunk *window)
@@ -85,8 +92,7 @@ static void make_idle(struct chunk_pool *pool, const struct chunk *window)
     }
     pool->idle[kept] = joined;
     pool->idle_count = kept + 1;
-    while (drop_largest_idle_range(pool))
-        ;
+    drop_largest_idle_ranges(pool);
 }
 
 static void give_back(struct chunk_pool *pool, struct chunk *chunk)

@@ -70,5 +70,6 @@ static inline void chunk_lend(struct chunk_pool *pool, struct chunk *chunk)
     chunk->needed_until = ++pool->mark;
 }
 
+void chunk_pool_set_slack(struct chunk_pool *pool, uint64_t bytes);
 void chunk_pool_release(struct chunk_pool *pool, uint64_t mark);
 void chunk_pool_free(struct chunk_pool *pool);

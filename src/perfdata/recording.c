@@ -215,7 +215,7 @@ void recording_release(struct recording *recording, uint64_t mark)
 
 void recording_set_slack(struct recording *recording, uint64_t bytes)
 {
-    recording->context.pool.slack = bytes;
+    chunk_pool_set_slack(&recording->context.pool, bytes);
 }
 
 struct paging recording_take_paging(struct recording *recording)

@@ -166,6 +166,16 @@ static void work(void *context, size_t worker)
     pipeline->caches[worker] = unwinder.sites;
 }
 
+/* Naming comes next, and needs the memory. */
+static void give_back_the_rest(struct pipeline *pipeline)
+{
+    struct recording *recording = pipeline->feed->recording;
+    recording_release(recording, pipeline->delivered_mark);
+    recording_set_slack(recording, 0);
+    struct paging paging = recording_take_paging(recording);
+    paging_do(&paging);
+}
+
 void pipeline_run(struct feed *feed, struct site_cache *caches, unsigned workers,
                   struct walk_trace *trace, struct sample_sink *sink)
 {
@@ -186,6 +196,7 @@ void pipeline_run(struct feed *feed, struct site_cache *caches, unsigned workers
     if (workers > 1 && !sink->take)
         recording_set_slack(feed->recording, MIN(size / BYTES_PER_SLACK_BYTE, LARGEST_SLACK));
     parallel_for(workers, workers, work, &pipeline);
+    give_back_the_rest(&pipeline);
     for (size_t i = 0; i < pipeline.slot_count; i++)
         batch_free(&pipeline.slots[i].batch);
     free(pipeline.queue);
