@@ -13,19 +13,33 @@ enum {
 
 struct arena_block {
     struct arena_block *older;
+    size_t size;
     char bytes[];
 };
+
+static struct arena_block *take_block(struct arena *arena, size_t least)
+{
+    struct arena_block *block = arena->spare;
+    if (block && block->size >= least) {
+        arena->spare = block->older;
+        memset(block->bytes, 0, block->size);
+        return block;
+    }
+    size_t size = MAX(least, MIN(2 * arena->size + SMALLEST_BLOCK, (size_t)LARGEST_BLOCK));
+    block = allocate(1, sizeof *block + size);
+    block->size = size;
+    return block;
+}
 
 void *arena_allocate(struct arena *arena, size_t size)
 {
     size = (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
     if (!arena->newest || size > arena->size - arena->used) {
-        size_t doubled = MIN(2 * arena->size + SMALLEST_BLOCK, (size_t)LARGEST_BLOCK);
-        arena->size = MAX(size, doubled);
-        arena->used = 0;
-        struct arena_block *block = allocate(1, sizeof *block + arena->size);
+        struct arena_block *block = take_block(arena, size);
         block->older = arena->newest;
         arena->newest = block;
+        arena->size = block->size;
+        arena->used = 0;
     }
     void *memory = arena->newest->bytes + arena->used;
     arena->used += size;
@@ -43,12 +57,23 @@ char *arena_copy_string(struct arena *arena, const char *string)
     return arena_copy(arena, string, strlen(string));
 }
 
-void arena_free(struct arena *arena)
+void arena_clear(struct arena *arena)
 {
     while (arena->newest) {
-        struct arena_block *older = arena->newest->older;
-        free(arena->newest);
-        arena->newest = older;
+        struct arena_block *block = arena->newest;
+        arena->newest = block->older;
+        block->older = arena->spare;
+        arena->spare = block;
+    }
+}
+
+void arena_free(struct arena *arena)
+{
+    arena_clear(arena);
+    while (arena->spare) {
+        struct arena_block *older = arena->spare->older;
+        free(arena->spare);
+        arena->spare = older;
     }
     *arena = (struct arena){0};
 }

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <string.h>
 #include <xxhash.h>
 
 static struct table_slot *claim_slot(struct table *table, uint64_t key)
@@ -46,6 +47,13 @@ void table_remove(struct table *table, struct table_slot *slot)
     }
     table->slots[hole].number = 0;
     table->count--;
+}
+
+void table_clear(struct table *table)
+{
+    if (table->count)
+        memset(table->slots, 0, table->capacity * sizeof *table->slots);
+    table->count = 0;
 }
 
 void table_free(struct table *table)

@@ -68,6 +68,8 @@ static inline struct table_slot *table_find_or_add(struct table *table, uint64_t
 }
 
 void table_remove(struct table *table, struct table_slot *slot);
+/* Keeps the capacity. */
+void table_clear(struct table *table);
 void table_free(struct table *table);
 
 uint64_t hash_bytes(const void *data, size_t size);

@@ -48,7 +48,7 @@ static bool release_held(struct stitcher *stitcher)
     stitcher->held_frames.count = 0;
     stitcher->stretch = 0;
     if (stitcher->donors.records > MOST_DONOR_RECORDS)
-        donors_free(&stitcher->donors);
+        donors_forget(&stitcher->donors);
     return goes_on;
 }
 

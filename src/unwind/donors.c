@@ -261,13 +261,21 @@ bool donors_lend(struct donors *donors, uint32_t thread, uint32_t position, stru
     return false;
 }
 
-void donors_free(struct donors *donors)
+void donors_forget(struct donors *donors)
 {
     ARRAY_FOREACH(thread, &donors->threads)
         if (*thread)
             array_free(&(*thread)->live);
+    donors->threads.count = 0;
+    table_clear(&donors->places);
+    arena_clear(&donors->arena);
+    donors->records = 0;
+}
+
+void donors_free(struct donors *donors)
+{
+    donors_forget(donors);
     array_free(&donors->threads);
     table_free(&donors->places);
     arena_free(&donors->arena);
-    donors->records = 0;
 }

@@ -40,5 +40,5 @@ uint32_t donors_observe(struct donors *donors, uint32_t thread, const struct fra
  */
 bool donors_lend(struct donors *donors, uint32_t thread, uint32_t position, struct frames *frames);
 
-/* Also serves to forget everything. */
+void donors_forget(struct donors *donors);
 void donors_free(struct donors *donors);

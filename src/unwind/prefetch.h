@@ -34,7 +34,7 @@ static inline void note_stack_shape(struct stack_shape *shape, const struct fram
         end = frame->cfa;
         if (end - frame->sp > SMALLEST_SKIPPED_FRAME && skipped < MOST_SKIPPED_FRAMES)
             shape->skipped[skipped++] =
-                (struct address_range){frame->sp + CACHE_LINE / 2, end - 2 * sizeof(uint64_t)};
+                (struct address_range){frame->sp + CACHE_LINE / 2, end - CACHE_LINE};
     }
     shape->skipped_count = skipped;
     shape->end = end;
