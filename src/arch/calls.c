@@ -12,13 +12,13 @@ enum {
 struct call_site analyse_call_site(const struct code_view *code, uint64_t return_address)
 {
     const struct arch *arch = code->arch;
-    uint64_t plain = return_address & ~(uint64_t)arch->mode_bit;
+    uint64_t plain = without_mode(arch, return_address);
     struct region segment = code->segment_at(code, plain - 1);
     struct instruction calls[4];
     size_t count = arch->calls_before(segment, return_address, calls, COUNT_OF(calls));
     struct call_site site = {CALL_NONE, 0};
     for (size_t i = 0; i < count; i++) {
-        uint64_t target = calls[i].target & ~(uint64_t)arch->mode_bit;
+        uint64_t target = without_mode(arch, calls[i].target);
         if (calls[i].flow != FLOW_CALL || code->is_fragment)
             return (struct call_site){CALL_ANYWHERE, 0};
         if (region_from(segment, target).size || code->segment_at(code, target).size)

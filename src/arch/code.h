@@ -43,6 +43,23 @@ static inline bool function_holds(const struct arch *arch, struct code_function 
     return without_mode(arch, address) - without_mode(arch, function.start) < function.size;
 }
 
+/*
+ * Whether a function starts at `address` (no mode bit). A pc there belongs to that function, though
+ * it is also where a sample in the system call of a preceding signal trampoline would be.
+ */
+static inline bool starts_function(const struct code_view *code, uint64_t address)
+{
+    struct code_function function;
+    return code->function_at(code, address, &function) &&
+           without_mode(code->arch, function.start) == address;
+}
+
+static inline bool follows_call(const struct arch *arch, struct region code, uint64_t address)
+{
+    struct instruction call;
+    return arch->calls_before(code, address, &call, 1);
+}
+
 static inline bool is_call(const struct instruction *instruction)
 {
     return instruction->flow == FLOW_CALL || instruction->flow == FLOW_CALL_INDIRECT;

@@ -176,17 +176,17 @@ static bool has_prologue_after(struct code_reader *reader, uint64_t at, uint64_t
 {
     uint64_t run = at;
     bool is_new_run = false;
-    bool follows_call = false;
+    bool is_after_call = false;
     struct instruction instruction;
     for (; at <= address && read_instruction(reader, at, &instruction); at += instruction.length) {
         enum stack_use use = stack_use(&instruction, reader->code->arch);
         /* Code that is built for size loads a constant with a push and a pop. */
-        if ((is_new_run || follows_call) && use == STACK_GROWN &&
+        if ((is_new_run || is_after_call) && use == STACK_GROWN &&
             stack_use_at(reader, at + instruction.length) != STACK_RELEASED &&
             !runs_in_a_frame(reader, run))
             return true;
-        follows_call = is_call(&instruction);
-        if (!falls_through(&instruction) || instruction.padding || follows_call)
+        is_after_call = is_call(&instruction);
+        if (!falls_through(&instruction) || instruction.padding || is_after_call)
             run = at + instruction.length;
         is_new_run = !falls_through(&instruction) || instruction.padding ||
                      (is_new_run && use != STACK_RELEASED && !is_call(&instruction));

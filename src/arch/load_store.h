@@ -1,4 +1,4 @@
-/* What load/store CPUs share: fields of an encoding, transfers as effects, and common rows. */
+/* What load/store CPUs share: fields of an encoding, and instructions as effects. */
 #pragma once
 
 #include "arch/arch.h"
@@ -54,17 +54,3 @@ void note_transfer(struct instruction *instruction, const struct transfer *trans
 
 /* Only the loaded registers, for a transfer whose address is not the base plus a constant. */
 void note_indexed_transfer(struct instruction *instruction, const struct transfer *transfer);
-
-/* The frame pointer points at its saved self, which the return address follows. */
-void frame_record_row(const struct arch *arch, struct row *row);
-
-/* A signal frame that has registers 0 to pc in order, starting `offset` bytes above sp. */
-void saved_context_row(const struct arch *arch, int64_t offset, struct row *row);
-
-/*
- * Whether a function starts at `address`. A pc there belongs to that function, though it is also
- * where a sample in the system call of a preceding signal trampoline would be.
- */
-bool starts_function(const struct code_view *code, uint64_t address);
-
-bool follows_call(const struct arch *arch, struct region code, uint64_t address);

@@ -1,5 +1,6 @@
 #include "arch/aarch64/decode.h"
 #include "arch/code.h"
+#include "arch/fixed_rows.h"
 
 #include <elf.h>
 

@@ -1,5 +1,7 @@
 /* Code that is returned to without having called, and the first frames of threads. */
 #include "arch/aarch64/decode.h"
+#include "arch/code.h"
+#include "arch/fixed_rows.h"
 
 enum {
     SYSTEM_CALL_EXIT = 93,

@@ -1,5 +1,6 @@
 #include "arch/arm/decode.h"
 #include "arch/code.h"
+#include "arch/fixed_rows.h"
 
 #include <elf.h>
 

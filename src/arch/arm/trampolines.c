@@ -1,5 +1,7 @@
 /* Code that is returned to without having called, and the first frames of threads. */
 #include "arch/arm/decode.h"
+#include "arch/code.h"
+#include "arch/fixed_rows.h"
 #include "base/memory.h"
 
 enum {

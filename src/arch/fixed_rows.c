@@ -1,0 +1,28 @@
+#include "arch/fixed_rows.h"
+
+void frame_record_row(const struct arch *arch, struct row *row)
+{
+    int64_t word = arch->word_size;
+    *row = (struct row){
+        .cfa = {.kind = RULE_REGISTER, .base = arch->fp, .offset = 2 * word},
+        .return_column = arch->link_register,
+    };
+    for (unsigned number = 0; number < arch->fp; number++) {
+        if (arch->callee_saved & REGISTER_BIT(number))
+            row->registers[number].kind = RULE_UNDEFINED;
+    }
+    row->registers[arch->fp] = (struct rule){.kind = RULE_AT_CFA, .offset = -2 * word};
+    row->registers[arch->link_register] = (struct rule){.kind = RULE_AT_CFA, .offset = -word};
+}
+
+void saved_context_row(const struct arch *arch, int64_t offset, struct row *row)
+{
+    *row = (struct row){.return_column = arch->pc, .signal_frame = true};
+    for (unsigned number = 0; number <= arch->pc; number++) {
+        *(number == arch->sp ? &row->cfa : &row->registers[number]) = (struct rule){
+            .kind = RULE_AT_REGISTER,
+            .base = arch->sp,
+            .offset = offset + (int64_t)number * arch->word_size,
+        };
+    }
+}
