@@ -49,7 +49,13 @@ Test(arm_decode, a32)
         {"addls pc, pc, r0, lsl #2", 0x908ff100, "if switch"},
         {"ldrls pc, [pc, r0, lsl #2]", 0x979ff100, "if switch"},
         {"add pc, pc, r3, lsl #1", 0xe08ff083, "switch"},
-        {"add pc, ip, pc", 0xe08cf00f, "jump away"},
+        {"add pc, ip, pc", 0xe08cf00f, "switch"},
+        {"ldr pc, [pc, #-4]", 0xe51ff004, "jump away"},
+        {"ldr pc, [lr, #8]!", 0xe5bef008, "lr=lr+8; jump away"},
+        {"ldr pc, [ip, #0]!", 0xe5bcf000, "jump away"},
+        {"ldr pc, [ip], #4", 0xe49cf004, "r12=r12+4; jump ?"},
+        {"ldr pc, [r4]", 0xe594f000, "jump ?"},
+        {"ldm r4!, {r0, pc}", 0xe8b48001, "r0=[r4+0]; r4=r4+8; jump ?"},
         {"blne .-8", 0x1bfffffc, "if call -8"},
         {"blx .+10", 0xfb000000, "call +11"},
     };
@@ -97,6 +103,9 @@ Test(arm_decode, thumb)
         {"itte eq", 0xbf06, "next 3 conditional"},
         {"tbb [pc, r0]", 0xf000e8df, "switch"},
         {"mov pc, r2", 0x4697, "switch"},
+        {"add pc, ip", 0x44e7, "switch"},
+        {"ldr pc, [r4]", 0xf000f8d4, "jump ?"},
+        {"ldr pc, [pc]", 0xf000f8df, "jump away"},
         {"bx pc", 0x4778, "jump +4"},
         {"cbz r0, .+70", 0xb308, "if jump +71"},
         {"beq .-4", 0xd0fc, "if jump -3"},
@@ -106,6 +115,29 @@ Test(arm_decode, thumb)
         {"blx .+256", 0xe87ef000, "call +256"},
     };
     expect_decodings(&arch_arm, THUMB_BIT, decodings, COUNT_OF(decodings));
+}
+
+Test(arm_decode, tells_a_linkers_jump_by_the_distance_after_it)
+{
+    static const struct {
+        uint32_t words[2];
+        enum flow flow;
+    } cases[] = {
+        {{0xe08ff00c, 0x02000010}, FLOW_JUMP_AWAY},     /* add pc, pc, ip */
+        {{0xe08cf00f, 0xfdfffff0}, FLOW_JUMP_AWAY},     /* add pc, ip, pc */
+        {{0xe59cf000, 0x000022ac}, FLOW_JUMP_AWAY},     /* ldr pc, [ip] */
+        {{0xe08ff00c, 0xe320f000}, FLOW_SWITCH},        /* nop */
+        {{0xe08ff00c, 0xe1a00000}, FLOW_SWITCH},        /* mov r0, r0 */
+        {{0xe08ff00c, 0xea000011}, FLOW_SWITCH},        /* b */
+        {{0x108ff00c, 0x0a000011}, FLOW_SWITCH},        /* addne; beq */
+        {{0xe59cf000, 0xe8bd8010}, FLOW_JUMP_INDIRECT}, /* pop */
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct bytes bytes = {(const uint8_t *)cases[i].words, sizeof cases[i].words};
+        struct instruction instruction;
+        cr_assert(arm_decode(bytes, TEST_CODE_ADDRESS, &instruction));
+        cr_expect_eq(instruction.flow, cases[i].flow, "case %zu", i);
+    }
 }
 
 Test(arm_decode, any_word_stays_within_limits)

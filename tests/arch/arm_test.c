@@ -1,3 +1,4 @@
+#include "arch/analysis.h"
 #include "arch/arm/arm.h"
 #include "arch/arm_support.h"
 #include "cfi/expression.h"
@@ -219,4 +220,30 @@ Test(arm, reads_clangs_jump_table_of_distances)
     cr_expect(arch->switch_target(code, CODE + 16, 0, &target) && target == CODE + 32);
     cr_expect(arch->switch_target(code, CODE + 16, 1, &target) && target == CODE + 28);
     cr_expect_not(arch->switch_target(code, CODE + 16, 2, &target));
+}
+
+/* The row at `offset`, with its Thumb bit, in a function that consists of the words. */
+static const char *analysed_row(const uint32_t *words, size_t count, uint64_t offset)
+{
+    struct test_code code = test_code_of(arch, words, count);
+    code.function = (struct code_function){CODE + (offset & THUMB_BIT), 4 * count, "function"};
+    struct row row;
+    return analyse_frame(&code.view, CODE + offset, false, &row) == ANALYSIS_ROW
+               ? describe_row(arch, &row)
+               : "none";
+}
+
+Test(arm, keeps_the_frame_at_a_computed_jump)
+{
+    /* As in glibc's memmove: push {r4, lr}; addne pc, pc, ip; b 1f; add pc, pc, ip; nop; 1: pop */
+    static const uint32_t adds[] = {0xe92d4010, 0x108ff00c, 0xea000001,
+                                    0xe08ff00c, 0xe320f000, 0xe8bd8010};
+    for (uint64_t offset = 4; offset < sizeof adds; offset += 4)
+        cr_expect_str_eq(analysed_row(adds, COUNT_OF(adds), offset),
+                         "cfa=sp+8 r4=[cfa-8] lr=[cfa-4]");
+
+    /* push {r4, lr}; mov r4, r0; ldr pc, [r4]; pop {r4, pc} */
+    static const uint32_t loads[] = {0xe92d4010, 0xe1a04000, 0xe594f000, 0xe8bd8010};
+    for (uint64_t offset = 4; offset < sizeof loads; offset += 4)
+        cr_expect(starts_with(analysed_row(loads, COUNT_OF(loads), offset), "cfa=sp+8 "));
 }

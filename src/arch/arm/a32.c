@@ -1,10 +1,5 @@
 #include "arch/arm/operations.h"
 
-enum {
-    CONDITION_ALWAYS = 0xe,
-    CONDITION_NONE = 0xf, /* marks another space of encodings */
-};
-
 #define NOP 0xe320f000U
 
 static void clobber_field(struct instruction *instruction, uint32_t word, unsigned low)
@@ -160,9 +155,9 @@ static bool decode_unconditional(uint32_t word, uint64_t pc, struct instruction 
 
 bool a32_decode(uint32_t word, uint64_t pc, struct instruction *instruction)
 {
-    if (bit_field(word, 31, 28) == CONDITION_NONE)
+    if (bit_field(word, 31, 28) == A32_CONDITION_NONE)
         return decode_unconditional(word, pc, instruction);
-    instruction->conditional = bit_field(word, 31, 28) != CONDITION_ALWAYS;
+    instruction->conditional = bit_field(word, 31, 28) != A32_CONDITION_ALWAYS;
     instruction->padding = word == NOP || word == A32_MOV_R0_R0;
     switch (bit_field(word, 27, 25)) {
     case 0:

@@ -1,8 +1,9 @@
 #include "arch/arm/decode.h"
+#include "arch/machine.h"
 
-enum {
-    ARM_IP = 12, /* the only register that a linker's stubs and veneers may use */
-};
+#define ADD_PC_PC_IP 0xe08ff00cU
+#define ADD_PC_IP_PC 0xe08cf00fU
+#define JUMP_THROUGH_IP 0xe59cf000U
 
 static bool reads_pc(const struct effect *effect)
 {
@@ -14,20 +15,17 @@ static bool reads_pc(const struct effect *effect)
 /* What a write to pc does. */
 static void settle_flow(const struct effect *write, struct instruction *instruction)
 {
-    /* Only a frame's restoring loads several registers with pc. */
-    bool restores = write->base == ARM_SP || instruction->effect_count > 2;
+    bool restores = write->base == ARM_SP || registers_written(instruction) & REGISTER_BIT(ARM_SP);
     if (write->kind == EFFECT_LOAD && restores) {
         instruction->flow = FLOW_RETURN;
         instruction->return_register = ARM_PC;
     } else if (write->kind == EFFECT_MOVE && write->base == ARM_LR && !write->offset) {
         instruction->flow = FLOW_RETURN;
         instruction->return_register = ARM_LR;
-    } else if (write->kind == EFFECT_LOAD) {
+    } else if (write->kind == EFFECT_LOAD && write->base == ARM_PC) {
         instruction->flow = FLOW_JUMP_AWAY;
     } else if (write->kind == EFFECT_ADD) {
-        bool is_veneer = (write->base == ARM_PC && write->other == ARM_IP) ||
-                         (write->base == ARM_IP && write->other == ARM_PC);
-        instruction->flow = is_veneer ? FLOW_JUMP_AWAY : FLOW_SWITCH;
+        instruction->flow = FLOW_SWITCH;
     } else {
         instruction->flow = FLOW_JUMP_INDIRECT;
     }
@@ -79,6 +77,18 @@ static void settle_pc(struct region code, uint64_t pc, struct instruction *instr
     }
 }
 
+/*
+ * Whether this A32 jump ends a linker's stub or veneer. Functions use some of the same words for
+ * computed jumps, as glibc's memmove does, but there code follows and not a distance.
+ */
+static bool is_linkers_jump(uint32_t word, uint32_t next)
+{
+    if ((word & 0xfffdf000) == 0xe5bcf000) /* ldr pc, [ip or lr, #N]! */
+        return true;
+    bool is_distance = next && bit_field(next, 31, 28) != A32_CONDITION_ALWAYS;
+    return is_distance && (word == ADD_PC_PC_IP || word == ADD_PC_IP_PC || word == JUMP_THROUGH_IP);
+}
+
 bool arm_decode(struct bytes bytes, uint64_t address, struct instruction *instruction)
 {
     struct region code = {bytes.data, bytes.size, without_thumb_bit(address)};
@@ -100,5 +110,7 @@ bool arm_decode(struct bytes bytes, uint64_t address, struct instruction *instru
     if (instruction->flow == FLOW_JUMP_INDIRECT &&
         (is_thumb ? thumb_moves_to_pc(word) : a32_adds_to_pc(word) || a32_indexes_pc(word)))
         instruction->flow = FLOW_SWITCH;
+    if (!is_thumb && is_linkers_jump(word, code_at(code, address + 4, 4)))
+        instruction->flow = FLOW_JUMP_AWAY;
     return true;
 }

@@ -8,6 +8,11 @@
 #include "arch/arm/arm.h"
 #include "arch/load_store.h"
 
+enum {
+    A32_CONDITION_ALWAYS = 0xe,
+    A32_CONDITION_NONE = 0xf, /* marks another space of encodings */
+};
+
 #define A32_MOV_R0_R0 0xe1a00000U /* the no-op of older CPUs */
 #define THUMB_BX_PC 0x4778U
 
