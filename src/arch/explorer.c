@@ -339,14 +339,18 @@ static enum step_result perform_conditional(struct explorer *explorer, uint64_t 
     register_set written = registers_written(instruction);
     path->has_branched = true;
     if (instruction->flow == FLOW_NEXT || instruction->flow == FLOW_SYSTEM_CALL) {
-        if (written & REGISTER_BIT(arch_of(explorer)->sp))
+        if (written & REGISTER_BIT(arch_of(explorer)->sp)) {
             path->skipped_stack_change = explorer->incomplete = true;
-        else
+            path->skipped_branch = false;
+        } else {
             machine_forget(&path->machine, written);
+        }
         return STEP_CONTINUED;
     }
-    if (path->skipped_stack_change)
+    if (path->skipped_stack_change) {
+        path->skipped_branch = true;
         return STEP_CONTINUED;
+    }
     if (instruction->flow == FLOW_JUMP) {
         machine_forget(&path->machine, written);
         jump(explorer, instruction->target, true);
@@ -375,7 +379,9 @@ static enum step_result step_instruction(struct explorer *explorer, struct depar
     path->conditional_count = MAX(path->conditional_count, instruction->conditional_next);
     if (instruction->conditional)
         return perform_conditional(explorer, address, departure);
-    path->skipped_stack_change = false;
+    /* Another IT, or an instruction scheduled into a conditional epilogue, does not end it. */
+    if (instruction->flow != FLOW_NEXT || (path->skipped_branch && !instruction->conditional_next))
+        path->skipped_stack_change = false;
     return perform(explorer, address, departure);
 }
 

@@ -34,7 +34,8 @@ struct path {
     bool in_call;                  /* `address` is a return address and the call is in progress */
     uint64_t callee;               /* of that call; 0 if it is indirect */
     uint8_t conditional_count;     /* so many instructions are still under a Thumb IT */
-    bool skipped_stack_change;     /* conditional instructions, just now, that moved sp */
+    bool skipped_stack_change;     /* conditional instructions that moved sp were passed over */
+    bool skipped_branch;           /* and so was the branch that they led up to */
     bool has_branched;
     bool is_cold;     /* it jumped to what may be a cold part of unknown extent */
     int64_t released; /* bytes of stack given up since it last grew or a call was made */

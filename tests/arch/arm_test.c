@@ -247,3 +247,24 @@ Test(arm, keeps_the_frame_at_a_computed_jump)
     for (uint64_t offset = 4; offset < sizeof loads; offset += 4)
         cr_expect(starts_with(analysed_row(loads, COUNT_OF(loads), offset), "cfa=sp+8 "));
 }
+
+Test(arm, passes_over_the_whole_of_a_conditional_epilogue)
+{
+    static const uint32_t two_blocks[] = {
+        0xb082b510, 0x28053001, /* push {r4, lr}; sub sp, #8; adds r0, #1; cmp r0, #5 */
+        0xb002bf08, 0xbd10bf08, /* it eq; addeq sp, #8; it eq; popeq {r4, pc} */
+        0xbd10b002,             /* add sp, #8; pop {r4, pc} */
+    };
+    cr_expect_str_eq(analysed_row(two_blocks, COUNT_OF(two_blocks), 4 + THUMB_BIT),
+                     "cfa=sp+16 r4=[cfa-8] lr=[cfa-4]");
+
+    static const uint32_t interleaved[] = {
+        0xe3500005, 0x028dd008, /* cmp r0, #5; addeq sp, #8 */
+        0xe3a00000, 0x08bd8010, /* mov r0, #0; popeq {r4, pc} */
+        0xe3510000, 0x0a000000, /* cmp r1, #0; beq 1f, which is still followed */
+        0xe7f000f0,             /* udf */
+        0xe28dd008, 0xe8bd8010, /* 1: add sp, #8; pop {r4, pc} */
+    };
+    cr_expect_str_eq(analysed_row(interleaved, COUNT_OF(interleaved), 0),
+                     "cfa=sp+16 r4=[cfa-8] lr=[cfa-4]");
+}
