@@ -105,6 +105,31 @@ Test(arm, tells_the_instruction_sets_apart_up_to_their_border)
     cr_expect_eq(arch->add_mode(&code.view, CODE + 24), CODE + 24 + THUMB_BIT);
 }
 
+Test(arm, leaves_thumb_within_a_symbol_only_after_a_whole_exchange)
+{
+    static const uint32_t words[] = {
+        0x46c04778, 0xe51ff004, /* bx pc; nop */
+        0xe7fd4778, 0xe51ff004, /* bx pc; b .-2 */
+        0xe9cd2000, 0x20014778, /* movs r0, #0; strd r4, r7, [sp, #480]; movs r0, #1 */
+        0xbf004770,
+    };
+    struct test_code code = test_code_of(arch, words, COUNT_OF(words));
+    code.function = (struct code_function){CODE + THUMB_BIT, sizeof words, "says_thumb"};
+    cr_expect_eq(arch->add_mode(&code.view, CODE + 4), CODE + 4);
+    cr_expect_eq(arch->add_mode(&code.view, CODE + 12), CODE + 12);
+    cr_expect_eq(arch->add_mode(&code.view, CODE + 24), CODE + 24 + THUMB_BIT);
+}
+
+Test(arm, takes_no_distance_for_a_stubs_way_in_from_thumb)
+{
+    static const uint32_t words[] = {0xe59fc004, 0xe08cc00f, 0xe59cf000, 0x00014778,
+                                     0xe59fc004, 0xe08cc00f, 0xe59cf000, 0x0001476c};
+    struct region plt = test_code_of(arch, words, COUNT_OF(words)).segment;
+    struct stub stub;
+    cr_assert(arch->read_stub(plt, 0, CODE + 16, &stub));
+    cr_expect_eq(stub.start, CODE + 16);
+}
+
 Test(arm, reads_the_stubs_of_each_linker)
 {
     static const uint32_t words[] = {

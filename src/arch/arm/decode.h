@@ -14,7 +14,6 @@ enum {
 };
 
 #define A32_MOV_R0_R0 0xe1a00000U /* the no-op of older CPUs */
-#define THUMB_BX_PC 0x4778U
 
 /* Decodes at an address with its Thumb bit. */
 static inline bool arm_decode_at(struct region code, uint64_t address,
@@ -50,6 +49,12 @@ static inline bool a32_indexes_pc(uint32_t word)
 static inline bool thumb_moves_to_pc(uint32_t half)
 {
     return (half & ~0x78U) == 0x4687;
+}
+
+/* bx pc, then a linker's filler. Alone, that halfword may be data or end a wide instruction. */
+static inline bool thumb_enters_a32(uint32_t word)
+{
+    return word == 0x46c04778 || word == 0xe7fd4778;
 }
 
 /* The register field at bit `low`. */

@@ -102,7 +102,7 @@ uint64_t arm_add_mode(const struct code_view *code, uint64_t address)
         return address | THUMB_BIT;
     struct region segment = code->segment_at(code, address);
     /* A stub or veneer that is entered from Thumb has one symbol for both of its parts. */
-    if (code_at(segment, address - 4, 2) == THUMB_BX_PC)
+    if (thumb_enters_a32(code_at(segment, address - 4, 4)))
         return address;
     if (code->function_at(code, address, &function) && function.name)
         return address | (function.start & THUMB_BIT);

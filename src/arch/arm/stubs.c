@@ -43,7 +43,7 @@ static bool read_stub_at(struct region plt, uint64_t start, struct stub *stub)
     if (!read_summing_stub(plt, start, stub) && !read_literal_stub(plt, start, stub))
         return false;
     /* GNU ld adds a way in for Thumb's tail calls, which cannot change the instruction set. */
-    if (code_at(plt, start - THUMB_ENTRY_SIZE, 2) == THUMB_BX_PC) {
+    if (thumb_enters_a32(code_at(plt, start - THUMB_ENTRY_SIZE, THUMB_ENTRY_SIZE))) {
         stub->start -= THUMB_ENTRY_SIZE;
         stub->size += THUMB_ENTRY_SIZE;
     }
