@@ -106,11 +106,12 @@ static json_t *outcomes_to_json(const struct run *run)
     json_t *outcomes = json_array();
     for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
         if (run->outcomes[outcome])
-            json_array_append_new(outcomes,
-                                  json_pack("{s:s, s:s, s:b, s:o}", "name", outcome_name(outcome),
-                                            "meaning", outcome_meaning(outcome), "cut",
-                                            outcome_is_truncation(outcome), "count",
-                                            count_to_json(run->outcomes[outcome])));
+            json_array_append_new(outcomes, json_pack("{s:s, s:s, s:b, s:b, s:o}", "name",
+                                                      outcome_name(outcome), "meaning",
+                                                      outcome_meaning(outcome), "cut",
+                                                      outcome_is_truncation(outcome), "unwindable",
+                                                      outcome != OUTCOME_KERNEL_ONLY, "count",
+                                                      count_to_json(run->outcomes[outcome])));
     return outcomes;
 }
 

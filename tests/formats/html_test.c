@@ -26,6 +26,14 @@ static const char *drive(const char *steps)
     return result.out;
 }
 
+static void write_report(const struct run *run, const struct summary *summaries, size_t count)
+{
+    FILE *file = fopen(scratch_path("report.html"), "w");
+    cr_assert(file);
+    html_write(run, summaries, count, file);
+    fclose(file);
+}
+
 Test(html, zooms_searches_and_keeps_names_as_text)
 {
     write_text("<i>", PROFILE);
@@ -67,10 +75,7 @@ Test(html, shows_the_forecast_and_advice_and_survives_having_no_samples)
         summary.forecast.points[i] = (struct forecast_point){4096U << i, 20.0 * (i + 1), 1000000};
     array_push(&summary.advice, (struct advice){"Mind </script>.", "perf record", 12, false});
     struct run run = run_describe("perf.data", &profile, false);
-    FILE *file = fopen(scratch_path("report.html"), "w");
-    cr_assert(file);
-    html_write(&run, &summary, 1, file);
-    fclose(file);
+    write_report(&run, &summary, 1);
     summary_free(&summary);
     profile_free(&profile);
 
@@ -79,6 +84,23 @@ Test(html, shows_the_forecast_and_advice_and_survives_having_no_samples)
                     "There are no samples. | Advice Mind &lt;/script&gt;. perf record Wins 12");
     assert_contains(said, "60.0% 16 KiB 1 MB");
     assert_contains(said, "Recommended: dwarf,20480.");
+}
+
+Test(html, leaves_kernel_only_samples_out_of_the_shares_of_outcomes)
+{
+    struct profile profile;
+    profile_init(&profile);
+    struct run run = run_describe("perf.data", &profile, false);
+    run.outcomes[OUTCOME_KERNEL_ONLY] = 900;
+    run.outcomes[OUTCOME_COMPLETE] = run.outcomes[OUTCOME_STACK_LIMIT] = 50;
+    write_report(&run, NULL, 0);
+    profile_free(&profile);
+
+    const char *said = drive("say(shown('#figures'));\n"
+                             "for (const row of document.querySelectorAll('.outcome'))\n"
+                             "  say(row.firstChild.firstChild.data, row.children[1].innerText);\n");
+    assert_contains(said,
+                    "50.00%\ncomplete  | 50.00%\nstack-limit  | 50.00%\nkernel-only  | 900\n");
 }
 
 Test(html, a_diff_colours_changes_and_can_show_what_vanished)

@@ -45,6 +45,11 @@ function fillSection(id, ...children) {
   byId(id).hidden = !children.length;
 }
 
+// `kind` is "cut" or "unwindable". As in `stats`, shares are of the unwindable samples.
+function countOutcomes(outcomes, kind) {
+  return outcomes.reduce((sum, outcome) => sum + (outcome[kind] ? outcome.count : 0), 0);
+}
+
 function showHeader(facts) {
   const { diff } = facts;
   const bases = diff?.baselines;
@@ -60,8 +65,8 @@ function showHeader(facts) {
     byId("figures").append(
       element("div", {}, element("dt", {}, name), element("dd", { className }, value)),
     );
-  const sum = (outcomes) => outcomes.reduce((total, outcome) => total + outcome.count, 0);
-  const cut = sum(facts.outcomes.filter((outcome) => outcome.cut));
+  const cut = countOutcomes(facts.outcomes, "cut");
+  const unwindable = countOutcomes(facts.outcomes, "unwindable");
   if (facts.samples !== null) figure("Samples", formatCount(facts.samples));
   if (facts.weight !== facts.samples)
     figure("Total cost", (facts.weighsTime ? formatTime : formatCount)(facts.weight));
@@ -72,24 +77,26 @@ function showHeader(facts) {
     figure("Change", `${size}% ± ${(upper - change).toFixed(1)}`, finding === "real" ? tone : "");
   }
   if (facts.duration) figure("Duration", formatTime(facts.duration));
-  figure("Truncated", formatShare(cut, sum(facts.outcomes)), cut ? "bad" : "");
+  figure("Truncated", formatShare(cut, unwindable), cut ? "bad" : "");
   if (facts.lost) figure("Lost samples", formatCount(facts.lost), "bad");
 }
 
 function showOutcomes({ outcomes }) {
-  const total = outcomes.reduce((sum, outcome) => sum + outcome.count, 0);
+  const total = countOutcomes(outcomes, "unwindable");
   const tones = { complete: "good", stitched: "borrowed" };
-  const rows = [...outcomes].sort((a, b) => b.count - a.count).map((outcome) => {
+  const order = (a, b) => b.unwindable - a.unwindable || b.count - a.count;
+  const rows = [...outcomes].sort(order).map((outcome) => {
+    const share = formatShare(outcome.count, total);
     const bar = element("div", {});
-    bar.style.width = formatShare(outcome.count, total);
+    bar.style.width = share;
     bar.style.background = `var(--${outcome.cut ? "bad" : tones[outcome.name] ?? "plain"})`;
     const meaning = element("span", { className: "faint" }, outcome.meaning);
     return element(
       "div",
       { className: "outcome", title: formatCount(outcome.count) },
       element("span", {}, `${outcome.name} `, meaning),
-      element("span", {}, formatShare(outcome.count, total)),
-      element("div", { className: "track" }, bar),
+      element("span", {}, outcome.unwindable ? share : formatCount(outcome.count)),
+      outcome.unwindable && element("div", { className: "track" }, bar),
     );
   });
   fillSection("outcomes", ...rows);
