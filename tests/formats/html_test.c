@@ -65,6 +65,28 @@ Test(html, zooms_searches_and_keeps_names_as_text)
         "Matched 75.00%\n");
 }
 
+Test(html, a_click_on_a_function_matches_no_thread_of_that_name)
+{
+    write_text("stacks", "main;start;main;work 5\nmain;start;main 15\nmain;start;idle 80\n");
+    expect_status(0, "--format html -o report.html stacks");
+    cr_assert_str_eq(drive("document.querySelectorAll('td button')[1].click();\n"
+                           "say(shown('#matched'), hue(0.9, 1), hue(0.9, 3));\n"
+                           "enter('#search', 'main'); say(shown('#matched'), hue(0.9, 1));\n"),
+                     "Matched 20.00% | grey | violet\nMatched 100.00% | violet\n");
+}
+
+Test(html, searches_the_labels_that_it_shows)
+{
+    write_text("stacks", "app;[truncated: stack-limit];lex 10\napp;main;[unknown] 20\n"
+                         "app;main_[s];lex 30\napp;main;runs 40\n");
+    expect_status(0, "--format html -o report.html stacks");
+    cr_assert_str_eq(drive("for (const query of ['truncated', '[truncated: stack-limit]',\n"
+                           "    '[unknown]', 'main_[s]', '^main$', '[xw]'])\n"
+                           "  enter('#search', query), say(shown('#matched'), hue(0.5, 0));\n"),
+                     "Matched 10.00% | grey\nMatched 10.00% | grey\nMatched 20.00% | grey\n"
+                     "Matched 30.00% | grey\nMatched 90.00% | grey\nMatched 60.00% | grey\n");
+}
+
 Test(html, shows_the_forecast_and_advice_and_survives_having_no_samples)
 {
     struct profile profile;

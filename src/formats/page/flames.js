@@ -52,7 +52,7 @@ class FlameGraph {
     this.stripes = { cut: stripes(this.context, true), borrowed: stripes(this.context, false) };
     this.side = tree.total.length - 1;
     this.focus = 0;
-    this.matches = [];
+    this.matches = []; // by node
     this.largestChange = 0;
     for (let node = 1; this.side && node < tree.count; node++)
       this.largestChange = Math.max(this.largestChange, Math.abs(this.change(node)));
@@ -102,7 +102,7 @@ class FlameGraph {
     const { tree } = this;
     const name = tree.name[node];
     const shade = (name * 0.618034) % 1;
-    if (this.matches[name]) return COLOURS.match();
+    if (this.matches[node]) return COLOURS.match();
     if (tree.total.length > 1) {
       // A change shows strongly if it is large both for the frame and for the program.
       const change = this.change(node);

@@ -55,28 +55,44 @@ function zoom(node) {
     : total[0] ? "Click a frame to zoom." : "There are no samples.";
 }
 
-// C++ names are full of operators, so a query matches as plain text too.
+// C++ names are full of operators, so a query matches as plain text too. A whole label, such as
+// "[unknown]", matches only so.
 function matcher(query) {
+  const isPlain = (text) => text.includes(query);
+  if (tree.select((node) => tree.label(node) === query).includes(1) || tree.names.includes(query))
+    return isPlain;
   try {
     const expression = new RegExp(query);
-    return (name) => name.includes(query) || expression.test(name);
+    return (text) => isPlain(text) || expression.test(text);
   } catch {
-    return (name) => name.includes(query);
+    return isPlain;
   }
 }
 
-function search() {
+function showMatches() {
   const query = byId("search").value;
-  graph.matches = query ? tree.names.map(matcher(query)) : [];
   const weight = query && tree.weightWith(graph.matches, graph.side);
   const share = formatShare(weight, tree.total[graph.side][0]);
   byId("matched").textContent = query && (weight ? `Matched ${share}` : "No match");
   graph.draw();
 }
 
+function search() {
+  const query = byId("search").value;
+  const matches = matcher(query);
+  const test = (node) =>
+    matches(tree.label(node)) ||
+    (tree.role[node] === ROLE.borrowed && matches(tree.names[tree.name[node]]));
+  graph.matches = query ? tree.select(test) : [];
+  showMatches();
+}
+
+// Only functions match, so that the share is the table's even if a thread has the same name.
 function find(name) {
   byId("search").value = `^${name.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&")}$`;
-  search();
+  const test = (node) => tree.isFunction(node) && tree.names[tree.name[node]] === name;
+  graph.matches = tree.select(test);
+  showMatches();
   byId("search").scrollIntoView({ block: "center" });
 }
 
@@ -133,7 +149,7 @@ byId("search").oninput = search;
 byId("side").onchange = (event) => {
   graph.side = Number(event.target.value);
   zoom(tree.total[graph.side][graph.focus] ? graph.focus : 0);
-  search();
+  showMatches();
 };
 addEventListener("resize", () => graph.layOut());
 addEventListener("keydown", pressKey);

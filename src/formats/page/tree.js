@@ -68,11 +68,28 @@ class CallTree {
     return node ? name : "all";
   }
 
-  // The weight of the stacks that hold any of the names, each counted once.
+  isFunction(node) {
+    return this.role[node] <= ROLE.borrowed;
+  }
+
+  // A flag for each node but the root. `test` is asked about one node of each name and role.
+  select(test) {
+    const answers = Object.values(ROLE).map(() => new Array(this.names.length));
+    const flags = new Uint8Array(this.count);
+    for (let node = 1; node < this.count; node++) {
+      const known = answers[this.role[node]];
+      const name = this.name[node];
+      if (known[name] === undefined) known[name] = test(node);
+      flags[node] = known[name];
+    }
+    return flags;
+  }
+
+  // The weight of the stacks that hold any of the nodes, each counted once.
   weightWith(isWanted, side) {
     let weight = 0;
     for (let node = 1; node < this.count; ) {
-      if (isWanted[this.name[node]]) {
+      if (isWanted[node]) {
         weight += this.total[side][node];
         node = this.end[node];
       } else {
@@ -88,7 +105,7 @@ class CallTree {
     const total = new Float64Array(this.names.length);
     const countedUntil = new Uint32Array(this.names.length);
     for (let node = 1; node < this.count; node++) {
-      if (this.role[node] > ROLE.borrowed) continue;
+      if (!this.isFunction(node)) continue;
       const name = this.name[node];
       self[name] += this.self[side][node];
       if (node >= countedUntil[name]) {
