@@ -87,6 +87,21 @@ Test(html, searches_the_labels_that_it_shows)
                      "Matched 30.00% | grey\nMatched 90.00% | grey\nMatched 60.00% | grey\n");
 }
 
+Test(html, shortens_a_name_to_its_function_and_not_to_a_parameter)
+{
+    write_text("stacks", PROFILE);
+    expect_status(0, "--format html -o report.html stacks");
+    cr_assert_str_eq(
+        drive("for (const name of ['run_job(std::string const&, ns::Options)',\n"
+              "    'ns::Pool<int>::run(void (*)(ns::Job), ns::Options)',\n"
+              "    'ns::Less::operator()(ns::Key, ns::Key)',\n"
+              "    '(anonymous namespace)::parse(ns::Text)', 'ns::f<int>(ns::Key)',\n"
+              "    'main.(*Server).ServeHTTP', 'handler (lib::http::Request)'])\n"
+              "  say(shorten(name, 16));\n"),
+        "run_job\nns::Pool::run\nLess::operator()\nparse\nns::f(ns::Key)\nmain.(*Server).…\n"
+        "handler (lib::h…\n");
+}
+
 Test(html, shows_the_forecast_and_advice_and_survives_having_no_samples)
 {
     struct profile profile;
