@@ -4,13 +4,12 @@
 #include "base/parallel.h"
 
 #include <pthread.h>
-#include <sched.h>
 
 enum {
     /* How far the others may run ahead while one worker waits for a file or for the sink. */
     BATCHES_PER_WORKER = 3,
     /* About as long as reading a batch takes, which is less than a sleep and a wake-up. */
-    TRIES_BEFORE_SLEEPING = 100,
+    TRIES_BEFORE_SLEEPING = 10000,
     /* Fewer interrupts are worth a little memory only if there would be many. */
     BYTES_PER_SLACK_BYTE = 256,
     LARGEST_SLACK = 8 << 20,
@@ -90,11 +89,9 @@ static bool start_batch(struct pipeline *pipeline, struct slot *slot)
 
 static void lock_feed(struct pipeline *pipeline)
 {
-    for (unsigned tries = 0; tries < TRIES_BEFORE_SLEEPING; tries++) {
+    for (unsigned tries = 0; tries < TRIES_BEFORE_SLEEPING; tries++)
         if (pthread_mutex_trylock(&pipeline->feed_lock) == 0)
             return;
-        sched_yield();
-    }
     pthread_mutex_lock(&pipeline->feed_lock);
 }
 
