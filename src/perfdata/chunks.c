@@ -5,8 +5,6 @@
 #include <sys/mman.h>
 
 enum {
-    /* Pages read further ahead than this are faulted in twice rather than kept. */
-    RESIDENT_LOOKAHEAD = 12 << 20,
     HUGE_PAGE_SIZE = 2 << 20,
 };
 

@@ -10,6 +10,8 @@
 
 enum {
     CHUNK_BUFFER_SIZE = 512 << 10,
+    /* Pages read further ahead than this are faulted in twice rather than kept. */
+    RESIDENT_LOOKAHEAD = 12 << 20,
     IDLE_RANGES = 6,
 };
 

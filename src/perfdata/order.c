@@ -1,5 +1,7 @@
 #include "perfdata/order.h"
 
+#include "base/numbers.h"
+
 /* Past these limits the earliest records are yielded without waiting for the end of the round. */
 enum {
     WAITING_RUNS_MAX = 1 << 21,
@@ -170,6 +172,21 @@ static inline bool must_read_ahead(const struct order *order)
            (order->heap.items[0].time > order->laggard->horizon && !holds_too_much(order));
 }
 
+/*
+ * Reading a whole round at once keeps the other threads waiting. Staying as far ahead as has been
+ * necessary before spreads that work evenly, and holds no more than was held then.
+ */
+static inline void keep_ahead(struct order *order)
+{
+    const struct chunk_pool *pool = &order->context->pool;
+    while (must_read_ahead(order)) {
+        advance_laggard(order);
+        order->lead = MAX(order->lead, MIN(pool->held_window_bytes, RESIDENT_LOOKAHEAD));
+    }
+    if (pool->held_window_bytes < order->lead && pool->held_buffer_bytes == 0 && order->laggard)
+        advance_laggard(order);
+}
+
 void order_open(struct order *order, struct source_context *context, struct extent first_file)
 {
     *order = (struct order){.context = context};
@@ -199,8 +216,7 @@ static inline bool peek(const struct order *order, const struct run *run, struct
 static void step_first_run(struct order *order, size_t size)
 {
     struct run *run = order->heap.items;
-    /* From the end of the record before, which has its stack's size, to the end of the registers.
-     */
+    /* From the end of the record before, with its stack's size, to the end of the registers. */
     prefetch_record(run->next, (size_t)(run->end - run->next), PREFETCH_RECORDS * size - 16,
                     PREFETCH_BYTES);
     struct raw_record raw;
@@ -227,8 +243,7 @@ bool order_next(struct order *order, struct placed_record *record)
             chunk_let_go(&order->context->pool, order->spent);
             order->spent = NULL;
         }
-        while (must_read_ahead(order))
-            advance_laggard(order);
+        keep_ahead(order);
         if (order->heap.count == 0)
             return false;
         const struct run *run = order->heap.items;

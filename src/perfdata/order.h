@@ -31,6 +31,7 @@ struct order {
     ARRAY(struct run) heap;
     struct lane *laggard; /* the lane with the lowest horizon; NULL once all have ended */
     uint64_t run_count;
+    uint64_t lead;       /* the most bytes of windows that had to be held, up to a limit */
     struct chunk *spent; /* has the last record yielded, and is let go before the next */
     bool has_rounds;
 };

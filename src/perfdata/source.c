@@ -14,6 +14,11 @@ enum {
     EXPANSION_MAX = 512 << 20,
     PREFETCH_RECORDS = 8,
     PREFETCH_BYTES = 128, /* the header and time, even if the guess is a little short */
+    SMALLEST_DUMP = 1024, /* the CPU itself fetches ahead among smaller records */
+    /* While sizes vary, as with kernel chains and mappings, a nearer and wider guess is added. */
+    UNEVEN_RECORDS = 8,
+    UNEVEN_PREFETCH_RECORDS = 3,
+    UNEVEN_PREFETCH_BYTES = 1024,
 };
 
 void source_open(struct source *source, struct source_context *context,
@@ -152,6 +157,20 @@ static uint64_t trailing_payload(const struct raw_record *raw)
     return 0;
 }
 
+static inline void prefetch_later_records(struct feed *feed, size_t size)
+{
+    if (size != feed->last_size)
+        feed->uneven_for = UNEVEN_RECORDS;
+    if (size < SMALLEST_DUMP)
+        return;
+    prefetch_record(feed->next, feed->left, size * PREFETCH_RECORDS, PREFETCH_BYTES);
+    if (feed->uneven_for) {
+        feed->uneven_for--;
+        prefetch_record(feed->next, feed->left, size * UNEVEN_PREFETCH_RECORDS - PREFETCH_BYTES,
+                        UNEVEN_PREFETCH_BYTES);
+    }
+}
+
 /* False if the feed has no whole record. */
 static inline bool cut_record(struct source *source, struct feed *feed,
                               struct placed_record *record)
@@ -174,7 +193,7 @@ static inline bool cut_record(struct source *source, struct feed *feed,
     size_t size = record->raw.size;
     if (size > feed->left)
         return false;
-    prefetch_record(feed->next, feed->left, size * PREFETCH_RECORDS, PREFETCH_BYTES);
+    prefetch_later_records(feed, size);
     record->chunk = feed->chunk;
     record->place = feed->place;
     if (record->raw.type >= TYPE_ATTR)

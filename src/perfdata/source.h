@@ -14,6 +14,7 @@ struct feed {
     struct place place;  /* of `next` */
     uint64_t to_skip;    /* a payload that trails the last record */
     size_t last_size;    /* of the record that ends at `next`; 0 if none does */
+    unsigned uneven_for; /* so many more samples, since two records differed in size */
     bool ends_whole;     /* a header says that its last record ends with it */
     bool is_lost;        /* after damage, until a record is recognised again */
     bool saw_only_text;  /* since it was lost */
@@ -52,9 +53,11 @@ struct placed_record {
 
 /*
  * Each record's start is a cache miss, but most are as long as the one before, so the start of a
- * later one can be guessed: `distance` after `next`, which has `left` bytes.
+ * later one can be guessed: `distance` after `next`, which has `left` bytes. Always inlined,
+ * since a compiler may drop a call that only prefetches.
  */
-static inline void prefetch_record(const uint8_t *next, size_t left, size_t distance, size_t size)
+static inline __attribute__((always_inline)) void prefetch_record(const uint8_t *next, size_t left,
+                                                                  size_t distance, size_t size)
 {
     enum {
         CACHE_LINE = 64
