@@ -5,7 +5,7 @@ import statistics
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,6 +67,15 @@ class Stopwatch:
                 print(shlex.join(command.arguments), file=sys.stderr)
             self.known[command] = self._repeat(command)
         return self.known[command]
+
+    def measure_in_turns(self, commands: list[Command]) -> None:
+        """For a close ratio: a drift in the machine's speed then falls on all the commands."""
+        earlier = [self.measure(command) for command in commands]
+        turns = [[self._run(command) for command in commands] for _ in range(MOST_RUNS)]
+        for command, measurement, runs in zip(commands, earlier, zip(*turns)):
+            self.known[command] = replace(measurement,
+                                          wall=statistics.median(run.wall for run in runs),
+                                          cpu=statistics.median(run.cpu for run in runs))
 
     def _repeat(self, command: Command) -> Measurement:
         # A child of Python starts with Python's peak memory, hence GNU time in between.

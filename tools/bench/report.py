@@ -18,6 +18,10 @@ def bound(measurement: Measurement) -> str:
     return ">" if measurement.capped else ""
 
 
+def times(ratio: float) -> str:
+    return f"{ratio:.2f}x" if ratio < 2 else f"{ratio:.1f}x"
+
+
 def milliseconds(measurement: Measurement, by_cpu: bool = False) -> str:
     return f"{bound(measurement)}{1000 * (measurement.cpu if by_cpu else measurement.wall):,.0f}"
 
@@ -43,6 +47,7 @@ def print_table(title: str, headings: Sequence[str], rows: Sequence[Sequence[str
 class Report:
     def __init__(self, stopwatch: Stopwatch) -> None:
         self.measure = stopwatch.measure
+        self.measure_in_turns = stopwatch.measure_in_turns
         self.verdicts: list[list[str]] = []
         self.all_met = True
 
@@ -76,10 +81,10 @@ class Report:
             ratios[race.name] = best.cpu / ours.cpu if by_cpu else best.wall / ours.wall
             rows.append([race.name, *costs(ours),
                          *(milliseconds(theirs[p], by_cpu) if p in theirs else "" for p in peers),
-                         f"{bound(best)}{ratios[race.name]:.1f}x"])
+                         bound(best) + times(ratios[race.name])])
         geometric_mean = statistics.geometric_mean(ratios.values())
         if len(rows) > 1:
-            rows.append(["geometric mean", *[""] * (len(rows[0]) - 2), f"{geometric_mean:.1f}x"])
+            rows.append(["geometric mean", *[""] * (len(rows[0]) - 2), times(geometric_mean)])
         unit = "CPU ms" if by_cpu else "ms"
         print_table(title, ["Recording", *COST_HEADINGS, *(f"{peer} {unit}" for peer in peers),
                             "Ratio"], rows)

@@ -26,6 +26,7 @@ STRESS_SIZES = {
     "depth": (500, 2000),
 }
 SHORT, LONG = 3, 30
+BYTES_FOR_THREADS = 2_000_000_000
 
 
 @dataclass(frozen=True)
@@ -116,13 +117,16 @@ class Rows:
             self.report.at_most(f"`{variant}` against folded", ratios[variant], 1.5)
 
     def threads(self) -> None:
-        """two threads against one, on a recording of over 2 GB"""
+        """two threads against one, on each recording of over 2 GB"""
+        paths = [path for path in self._present(f"file-{LONG}", *self.large_names)
+                 if path.stat().st_size >= BYTES_FOR_THREADS]
         variants: list[list[str]] = [[], ["--no-inline"]]
-        self.report.race("Two threads against one", [
-            Race(" ".join([path.stem, *options]), self.programs.ours(path, "-j2", *options),
-                 {"`-j1`": self.programs.ours(path, "-j1", *options)})
-            for path in self._present(f"file-{LONG}")
-            for options in variants], each=1.7)
+        races = [Race(" ".join([path.stem, *options]), self.programs.ours(path, "-j2", *options),
+                      {"`-j1`": self.programs.ours(path, "-j1", *options)})
+                 for path in paths for options in variants]
+        for race in races:
+            self.report.measure_in_turns([race.ours, *race.peers.values()])
+        self.report.race("Two threads against one", races, each=1.7)
 
     def containers(self) -> None:
         """compressed and piped input against the peers that read it"""
