@@ -210,7 +210,7 @@ static enum exit_status write_stacks(struct stacks_command *command)
     /* A script adds nothing up, so like perf's it has the samples of every event. */
     options->unwinds_all_events = streams && !options->filter.event;
     /* Aligned writes of this size fill the page cache in large pieces, which is a third faster. */
-    static char buffer[256 * 1024];
+    static char buffer[64 * 1024];
     if (!isatty(fileno(output.file)))
         setvbuf(output.file, buffer, _IOFBF, sizeof buffer);
     else if (streams)

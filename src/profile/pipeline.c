@@ -10,9 +10,9 @@ enum {
     BATCHES_PER_WORKER = 3,
     /* About as long as reading a batch takes, which is less than a sleep and a wake-up. */
     TRIES_BEFORE_SLEEPING = 10000,
-    /* Fewer interrupts are worth a little memory only if there would be many. */
-    BYTES_PER_SLACK_BYTE = 256,
-    LARGEST_SLACK = 8 << 20,
+    BYTES_PER_SLACK_BYTE = 128,
+    LARGEST_SLACK = 10 << 20,
+    SLACK_LOST_PER_SITE = 512, /* what a site and the chains through it take, roughly */
 };
 
 /* A place in the order. It stays with one worker, and so its batch in one core's cache. */
@@ -31,7 +31,7 @@ struct pipeline {
     struct walk_trace *trace;
     struct sample_sink *sink;
     struct slot *slots;
-    size_t slot_count;
+    size_t workers, slot_count;
 
     pthread_mutex_t feed_lock;
 
@@ -95,12 +95,26 @@ static void lock_feed(struct pipeline *pipeline)
     pthread_mutex_lock(&pipeline->feed_lock);
 }
 
-static struct slot *read_next(struct pipeline *pipeline, size_t worker)
+/*
+ * Fewer interrupts are worth a little memory if there would be many and the workers are what takes
+ * the time. As sites pile up they need that memory, and samples cost more than interrupts do.
+ */
+static uint64_t slack_for(const struct pipeline *pipeline, const struct unwinder *unwinder)
 {
-    struct slot *slot = wait_for_slot(pipeline, worker);
+    if (pipeline->workers == 1 || pipeline->sink->take)
+        return 0;
+    uint64_t lost = MIN((uint64_t)unwinder->sites.sites.count * SLACK_LOST_PER_SITE, LARGEST_SLACK);
+    return MIN(recording_info(pipeline->feed->recording)->size / BYTES_PER_SLACK_BYTE,
+               LARGEST_SLACK - lost);
+}
+
+static struct slot *read_next(struct pipeline *pipeline, const struct unwinder *unwinder)
+{
+    struct slot *slot = wait_for_slot(pipeline, unwinder->worker);
     lock_feed(pipeline);
     bool started = start_batch(pipeline, slot);
     if (started) {
+        recording_set_slack(pipeline->feed->recording, slack_for(pipeline, unwinder));
         batch_clear(batch_of(pipeline, slot));
         feed_batch(pipeline->feed, batch_of(pipeline, slot));
         slot->mark = recording_mark(pipeline->feed->recording);
@@ -156,7 +170,7 @@ static void work(void *context, size_t worker)
         .options = pipeline->feed->options,
         .trace = pipeline->trace,
     };
-    for (struct slot *slot; (slot = read_next(pipeline, worker));) {
+    for (struct slot *slot; (slot = read_next(pipeline, &unwinder));) {
         batch_unwind(batch_of(pipeline, slot), &unwinder, pipeline->sink);
         deliver(pipeline, slot);
     }
@@ -181,6 +195,7 @@ void pipeline_run(struct feed *feed, struct site_cache *caches, unsigned workers
         .caches = caches,
         .trace = trace,
         .sink = sink,
+        .workers = workers,
         .slot_count = (size_t)BATCHES_PER_WORKER * workers,
         .feed_lock = PTHREAD_MUTEX_INITIALIZER,
         .order_lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
@@ -188,10 +203,6 @@ void pipeline_run(struct feed *feed, struct site_cache *caches, unsigned workers
     };
     pipeline.slots = allocate(pipeline.slot_count, sizeof(struct slot));
     pipeline.queue = allocate(pipeline.slot_count, sizeof(struct slot *));
-    uint64_t size = recording_info(feed->recording)->size;
-    /* A sink that takes samples in order sets the pace itself. */
-    if (workers > 1 && !sink->take)
-        recording_set_slack(feed->recording, MIN(size / BYTES_PER_SLACK_BYTE, LARGEST_SLACK));
     parallel_for(workers, workers, work, &pipeline);
     give_back_the_rest(&pipeline);
     for (size_t i = 0; i < pipeline.slot_count; i++)
