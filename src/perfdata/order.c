@@ -48,8 +48,6 @@ static void swap_runs(struct run *a, struct run *b)
 
 static void push_run(struct order *order, const struct run *run)
 {
-    if (!run->chunk)
-        return;
     array_push(&order->heap, *run);
     struct run *runs = order->heap.items;
     for (size_t i = order->heap.count - 1; i && precedes(&runs[i], &runs[(i - 1) / 2]);
@@ -84,6 +82,12 @@ struct open_run {
     const uint8_t *adjacent; /* where a record must start to join it */
 };
 
+static void stage_run(struct order *order, const struct open_run *open)
+{
+    if (open->run.chunk)
+        array_push(&order->staged, open->run);
+}
+
 static void add_to_run(struct order *order, struct open_run *open,
                        const struct placed_record *record, uint64_t time)
 {
@@ -92,7 +96,7 @@ static void add_to_run(struct order *order, struct open_run *open,
                  time >= open->last_time &&
                  (!record->place.compressed || record->place.offset == run->place.offset);
     if (!joins) {
-        push_run(order, run);
+        stage_run(order, open);
         chunk_hold(&order->context->pool, record->chunk);
         *run = (struct run){
             .time = time,
@@ -138,7 +142,7 @@ static void read_ahead(struct order *order, struct lane *lane)
             pass_over(order, &open, &record);
         }
     }
-    push_run(order, &open.run);
+    stage_run(order, &open);
     if (round_ended || lane->is_one_ring)
         end_round(lane);
 }
@@ -150,6 +154,26 @@ static void advance_laggard(struct order *order)
     ARRAY_FOREACH(lane, &order->lanes) {
         if (!lane->has_ended && (!order->laggard || lane->horizon < order->laggard->horizon))
             order->laggard = lane;
+    }
+    array_push(&order->staged,
+               (struct run){.time = order->laggard ? order->laggard->horizon : UINT64_MAX});
+}
+
+/* A late record's place thus depends on when its step is needed, and not on when it was read. */
+static void admit_step(struct order *order)
+{
+    if (order->first_staged == order->staged.count)
+        advance_laggard(order);
+    const struct run *run = &order->staged.items[order->first_staged];
+    for (; run->chunk; run++)
+        push_run(order, run);
+    order->horizon = run->time;
+    order->first_staged = (size_t)(run + 1 - order->staged.items);
+    size_t left = order->staged.count - order->first_staged;
+    if (left <= order->first_staged) {
+        memmove(order->staged.items, run + 1, left * sizeof *run);
+        order->staged.count = left;
+        order->first_staged = 0;
     }
 }
 
@@ -164,12 +188,12 @@ static bool holds_too_much(const struct order *order)
     return context->pool.held_buffer_bytes > limit || order->heap.count > WAITING_RUNS_MAX;
 }
 
-static inline bool must_read_ahead(const struct order *order)
+static inline bool needs_another_step(const struct order *order)
 {
-    if (!order->laggard)
+    if (!order->laggard && order->staged.count == 0)
         return false;
     return order->heap.count == 0 ||
-           (order->heap.items[0].time > order->laggard->horizon && !holds_too_much(order));
+           (order->heap.items[0].time > order->horizon && !holds_too_much(order));
 }
 
 /*
@@ -179,8 +203,8 @@ static inline bool must_read_ahead(const struct order *order)
 static inline void keep_ahead(struct order *order)
 {
     const struct chunk_pool *pool = &order->context->pool;
-    while (must_read_ahead(order)) {
-        advance_laggard(order);
+    while (needs_another_step(order)) {
+        admit_step(order);
         order->lead = MAX(order->lead, MIN(pool->held_window_bytes, RESIDENT_LOOKAHEAD));
     }
     if (pool->held_window_bytes < order->lead && pool->held_buffer_bytes == 0 && order->laggard)
@@ -198,8 +222,8 @@ void order_open(struct order *order, struct source_context *context, struct exte
         source_open(&order->lanes.items[i].source, context, file, i > 0 ? whole : first_file);
     }
     order->laggard = order->lanes.items;
-    while (must_read_ahead(order))
-        advance_laggard(order);
+    while (needs_another_step(order))
+        admit_step(order);
 }
 
 /* Sizes are checked again, as a mapped file can change. */
@@ -262,5 +286,6 @@ void order_close(struct order *order)
     ARRAY_FOREACH(lane, &order->lanes)
         source_close(&lane->source);
     array_free(&order->lanes);
+    array_free(&order->staged);
     array_free(&order->heap);
 }

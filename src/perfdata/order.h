@@ -29,6 +29,13 @@ struct order {
     struct source_context *context;
     ARRAY(struct lane) lanes;
     ARRAY(struct run) heap;
+    /*
+     * What was read, a step at a time, but is not yet needed on the heap. Each step's runs are
+     * followed by one without a chunk, whose time is the horizon after it.
+     */
+    ARRAY(struct run) staged;
+    size_t first_staged;
+    uint64_t horizon;     /* of the steps that are on the heap */
     struct lane *laggard; /* the lane with the lowest horizon; NULL once all have ended */
     uint64_t run_count;
     uint64_t lead;       /* the most bytes of windows that had to be held, up to a limit */

@@ -41,6 +41,18 @@ Test(containers, all_give_the_same_records_in_both_byte_orders_with_and_without_
     reading_free(&expected);
 }
 
+Test(containers, a_late_record_takes_the_same_place_in_a_file_as_in_a_pipe)
+{
+    struct builder builder = build_workload(36, 8192, false, true);
+    builder_comm(&builder, 5, (struct comm_record){7, 7, "late", .exec = false});
+    const char *path = builder_write(&builder, "input", CONTAINER_PIPE);
+    builder_free(&builder);
+    struct reading piped = read_whole(through_pipe(path));
+    cr_assert_not(piped.in_order);
+    assert_same_records(path, &piped, true);
+    reading_free(&piped);
+}
+
 Test(containers, attrs_of_any_size_are_read)
 {
     static const uint32_t sizes[] = {64, 72, 80, 96, 104, 112, 120, 128, 136, 144, 176, 1000};
