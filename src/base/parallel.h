@@ -4,8 +4,8 @@
 #include <stddef.h>
 
 /*
- * Calls job(context, i) once for each i below `count`, starting them in order, on at most
- * `threads` threads including the caller's. Returns when all are done.
+ * Calls job(context, i) once for each i below `count`, handing them out in order, on at most
+ * `threads` threads. Job 0 runs on the caller's. Returns when all are done.
  */
 void parallel_for(unsigned threads, size_t count, void (*job)(void *context, size_t index),
                   void *context);

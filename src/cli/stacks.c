@@ -157,7 +157,10 @@ static void write_page(const struct stacks_command *command, const struct profil
     array_free(&title);
 }
 
-/* The profile owns all its data, so the session can be taken apart while it is written. */
+/*
+ * The profile owns all its data, so the session can be taken apart while it is written. Writing is
+ * job 0, so that a failure's errno is the caller's.
+ */
 struct ending {
     const struct stacks_command *command;
     struct session *session;

@@ -26,6 +26,19 @@ Test(base, table_agrees_with_a_plain_array_under_random_changes)
     table_free(&table);
 }
 
+Test(base, a_cleared_arena_gives_its_memory_again_zeroed)
+{
+    struct arena arena = {0};
+    char *first = arena_copy_string(&arena, "old");
+    memset(arena_allocate(&arena, 5000), 1, 5000);
+    arena_clear(&arena);
+    cr_assert_eq(arena_allocate(&arena, 4), first);
+    cr_assert_eq(first[0], 0);
+    for (size_t size = 5000; size < 50000; size *= 2)
+        cr_assert_null(memchr(arena_allocate(&arena, size), 1, size));
+    arena_free(&arena);
+}
+
 Test(base, interner_tells_apart_keys_with_one_hash)
 {
     struct interner interner = {0};

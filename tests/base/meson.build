@@ -1,4 +1,5 @@
 test_sources += files(
-  'tree_test.c',
   'containers_test.c',
+  'parallel_test.c',
+  'tree_test.c',
 )
