@@ -65,7 +65,7 @@ static bool decompress(const struct packed_section *packed, uint8_t *output)
     return result == LIBDEFLATE_SUCCESS;
 }
 
-/* May fail, since a false size must cost only its section. */
+/* A large one may fail, since a false size must cost only its section. */
 static uint8_t *try_to_allocate(size_t size)
 {
     /* Huge pages pay only for large ones: a virtual machine's host may have to supply each anew. */

@@ -78,8 +78,7 @@ void recording_release(struct recording *recording, uint64_t mark);
 
 /*
  * Lets so many bytes that were passed stay resident, and half as many more that were read ahead.
- * Pages are then given back in fewer calls, each
- * of which interrupts all the program's threads.
+ * Pages are then given back in fewer calls, each of which interrupts all the program's threads.
  */
 void recording_set_slack(struct recording *recording, uint64_t bytes);
 

@@ -1,4 +1,4 @@
-/* A run of consecutive samples: read by one thread in one go, unwound, then handed on in order. */
+/* A run of consecutive samples: read by one thread in one go, then unwound by it. */
 #pragma once
 
 #include "profile/options.h"

@@ -28,7 +28,7 @@ static uint32_t thread_of(struct collector *collector, const struct unwound_samp
     if (known->comm != sample->comm) {
         struct profile_thread thread = {profile_add_c_string(&collector->sums, sample->comm),
                                         sample->pid, sample->tid};
-        if (collector->merges_threads)
+        if (collector->merges_threads && thread.pid != -1)
             thread.pid = thread.tid = 0;
         *known = (struct known_thread){sample->comm, profile_add_thread(&collector->sums, thread)};
     }

@@ -18,7 +18,7 @@ struct session_options {
     unsigned threads;
     uint32_t stack_limit; /* use only so many bytes of each dump; UINT32_MAX for all */
     enum profile_detail detail;
-    bool merges_threads; /* of one name, whose ids then become 0 */
+    bool merges_threads; /* of one name, whose ids, if known, become 0 */
     bool stitch;
     bool unwinds_all_events; /* not only the chosen one; profiles still hold that one alone */
     bool gathers_details;    /* the summary's methods, histograms and every large frame */

@@ -33,7 +33,7 @@ struct pipeline {
     struct slot *slots;
     size_t workers, slot_count;
 
-    pthread_mutex_t feed_lock;
+    pthread_mutex_t feed_lock; /* guards the feed, and so the counts of its address spaces */
 
     pthread_mutex_t order_lock; /* guards the slots' flags and the rest; taken after feed_lock */
     pthread_cond_t delivery;

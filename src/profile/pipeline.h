@@ -1,8 +1,8 @@
 /*
  * Runs a recording through the workers. Every worker does all three stages in turn: it reads a
  * batch (one at a time), unwinds it (all at once), and hands on whichever batches are next in
- * order (one at a time). So the sink sees the same samples in the same order for any number of
- * workers, and one worker is no special case.
+ * order (one at a time). So a sink that asks for order sees the same one for any number of workers,
+ * and one worker is no special case.
  */
 #pragma once
 

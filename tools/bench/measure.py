@@ -71,6 +71,8 @@ class Stopwatch:
     def measure_in_turns(self, commands: list[Command]) -> None:
         """For a close ratio: a drift in the machine's speed then falls on all the commands."""
         earlier = [self.measure(command) for command in commands]
+        if any(measurement.capped for measurement in earlier):
+            return
         turns = [[self._run(command) for command in commands] for _ in range(MOST_RUNS)]
         for command, measurement, runs in zip(commands, earlier, zip(*turns)):
             self.known[command] = replace(measurement,
