@@ -45,7 +45,11 @@ static void add_row(struct line_table *table, const struct line_program *program
     if (table->rows.count > program->first_row &&
         array_last(&table->rows)->address == program->row.address)
         table->rows.count--;
-    array_push(&table->rows, program->row);
+    /* About half of the rows change only what is not kept, such as the column. */
+    if (table->rows.count == program->first_row ||
+        array_last(&table->rows)->line != program->row.line ||
+        array_last(&table->rows)->file != program->row.file)
+        array_push(&table->rows, program->row);
 }
 
 static void end_sequence(struct line_table *table, struct line_program *program)
@@ -103,6 +107,9 @@ static void run_opcode(struct line_table *table, struct line_program *program)
         break;
     case DW_LNS_set_file:
         row->file = (uint32_t)cursor_uleb(code);
+        break;
+    case DW_LNS_set_column: /* the commonest of all */
+        cursor_uleb(code);
         break;
     case DW_LNS_const_add_pc:
         row->address += special_advance(program, UINT8_MAX);
