@@ -96,16 +96,16 @@ static void lock_feed(struct pipeline *pipeline)
 }
 
 /*
- * Fewer interrupts are worth a little memory if there would be many and the workers are what takes
- * the time. As sites pile up they need that memory, and samples cost more than interrupts do.
+ * Fewer interrupts are worth a little memory if there would be many. Kept frames need that memory
+ * too, and so do sites as they pile up, when samples cost more than interrupts anyway.
  */
 static uint64_t slack_for(const struct pipeline *pipeline, const struct unwinder *unwinder)
 {
-    if (pipeline->workers == 1 || pipeline->sink->take)
+    if (pipeline->workers == 1)
         return 0;
-    uint64_t lost = MIN((uint64_t)unwinder->sites.sites.count * SLACK_LOST_PER_SITE, LARGEST_SLACK);
-    return MIN(recording_info(pipeline->feed->recording)->size / BYTES_PER_SLACK_BYTE,
-               LARGEST_SLACK - lost);
+    uint64_t most = pipeline->sink->take ? LARGEST_SLACK / 2 : LARGEST_SLACK;
+    most -= MIN((uint64_t)unwinder->sites.sites.count * SLACK_LOST_PER_SITE, most);
+    return MIN(recording_info(pipeline->feed->recording)->size / BYTES_PER_SLACK_BYTE, most);
 }
 
 static struct slot *read_next(struct pipeline *pipeline, const struct unwinder *unwinder)

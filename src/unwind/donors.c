@@ -13,10 +13,16 @@ enum {
     LEAST_RETURNS = 4,
 };
 
+/* All that is lent of a frame. */
+struct caller {
+    struct site *site;
+    uint64_t pc, cfa;
+};
+
 /* Successive sightings of one caller at a place, with no gap that hints at a return. */
 struct run {
     struct run *next;
-    struct frame caller;
+    struct caller caller;
     struct place *caller_place; /* NULL if the chain cannot go on from the caller */
     bool caller_is_outermost;
     uint32_t first, last; /* positions */
@@ -97,7 +103,7 @@ static struct place *place_of(struct donors *donors, uint32_t thread, const stru
     return place;
 }
 
-static bool same_caller(const struct frame *a, const struct frame *b)
+static bool same_caller(const struct caller *a, const struct caller *b)
 {
     return a->site == b->site && a->cfa == b->cfa;
 }
@@ -156,7 +162,8 @@ static void add_live_place(struct donors *donors, uint32_t number, const struct 
     struct donor_thread *thread = donors->threads.items[number];
     array_push(&thread->live, NULL);
     struct place **at = thread->live.items + index;
-    memmove(at + 1, at, (thread->live.count - 1 - index) * sizeof *at);
+    if (index + 1 < thread->live.count)
+        memmove(at + 1, at, (thread->live.count - 1 - index) * sizeof *at);
     *at = place_of(donors, number, frame);
     (*at)->calls++;
 }
@@ -204,7 +211,7 @@ uint32_t donors_observe(struct donors *donors, uint32_t thread, const struct fra
         if (frames[i].rule->signal_frame)
             continue;
         struct run sighting = {
-            .caller = frames[i + 1],
+            .caller = {frames[i + 1].site, frames[i + 1].pc, frames[i + 1].cfa},
             .caller_place = i + 1 < placed ? *(places - i - 1) : NULL,
             .caller_is_outermost = is_complete && i + 2 == count,
             .first = position,
@@ -252,7 +259,9 @@ bool donors_lend(struct donors *donors, uint32_t thread, uint32_t position, stru
         const struct run *run = choose_run(place, position, &risk);
         if (!run)
             break;
-        array_push(frames, run->caller);
+        array_push(
+            frames,
+            (struct frame){.site = run->caller.site, .pc = run->caller.pc, .cfa = run->caller.cfa});
         if (run->caller_is_outermost)
             return true;
         place = run->caller_place;
