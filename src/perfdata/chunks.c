@@ -2,12 +2,6 @@
 
 #include "base/numbers.h"
 
-#include <sys/mman.h>
-
-enum {
-    HUGE_PAGE_SIZE = 2 << 20,
-};
-
 struct windows windows_over(struct bytes mapping, unsigned size_bits)
 {
     size_t count = (mapping.size >> size_bits) + 1;
@@ -99,7 +93,7 @@ static void give_back(struct chunk_pool *pool, struct chunk *chunk)
     if (chunk->is_window)
         make_idle(pool, chunk);
     else
-        array_push(&pool->spare, chunk);
+        buffer_give_back(&pool->buffers, chunk);
 }
 
 static uint64_t *held_bytes(struct chunk_pool *pool, const struct chunk *chunk)
@@ -107,28 +101,9 @@ static uint64_t *held_bytes(struct chunk_pool *pool, const struct chunk *chunk)
     return chunk->is_window ? &pool->held_window_bytes : &pool->held_buffer_bytes;
 }
 
-/* Buffers come a huge page at a time, as faulting small pages in costs more than filling them. */
-static void add_slab(struct chunk_pool *pool)
-{
-    uint8_t *data = aligned_alloc(HUGE_PAGE_SIZE, HUGE_PAGE_SIZE);
-    if (!data)
-        out_of_memory();
-    madvise(data, HUGE_PAGE_SIZE, MADV_HUGEPAGE);
-    size_t count = HUGE_PAGE_SIZE / CHUNK_BUFFER_SIZE;
-    struct chunk *slab = allocate(count, sizeof *slab);
-    for (size_t i = 0; i < count; i++) {
-        slab[i].data = data + i * CHUNK_BUFFER_SIZE;
-        slab[i].size = CHUNK_BUFFER_SIZE;
-        array_push(&pool->spare, &slab[i]);
-    }
-    array_push(&pool->slabs, slab);
-}
-
 struct chunk *chunk_take_buffer(struct chunk_pool *pool)
 {
-    if (pool->spare.count == 0)
-        add_slab(pool);
-    struct chunk *chunk = pool->spare.items[--pool->spare.count];
+    struct chunk *chunk = buffer_take(&pool->buffers);
     chunk_hold(pool, chunk);
     return chunk;
 }
@@ -178,11 +153,6 @@ void chunk_pool_release(struct chunk_pool *pool, uint64_t mark)
 
 void chunk_pool_free(struct chunk_pool *pool)
 {
-    ARRAY_FOREACH(slab, &pool->slabs) {
-        free((*slab)->data);
-        free(*slab);
-    }
-    array_free(&pool->slabs);
-    array_free(&pool->spare);
+    buffer_store_free(&pool->buffers);
     array_free(&pool->awaiting_release);
 }

@@ -5,23 +5,13 @@
  */
 #pragma once
 
-#include "base/array.h"
+#include "perfdata/buffers.h"
 #include "perfdata/paging.h"
 
 enum {
-    CHUNK_BUFFER_SIZE = 512 << 10,
     /* Pages read further ahead than this are faulted in twice rather than kept. */
     RESIDENT_LOOKAHEAD = 12 << 20,
     IDLE_RANGES = 6,
-};
-
-struct chunk {
-    uint8_t *data;
-    uint32_t size;
-    uint32_t holders;
-    uint64_t needed_until; /* the mark that follows the last sample yielded from it */
-    bool is_window;
-    bool is_given_back;
 };
 
 /* Adjacent windows on one file. */
@@ -34,8 +24,7 @@ struct chunk_pool {
     uint64_t mark;     /* samples yielded */
     uint64_t released; /* samples that the caller is done with */
     uint64_t held_buffer_bytes, held_window_bytes;
-    ARRAY(struct chunk *) slabs; /* each an array of buffers that share an allocation */
-    ARRAY(struct chunk *) spare;
+    struct buffer_store buffers;
     ARRAY(struct chunk *) awaiting_release;
     /* So many bytes of windows may stay resident while idle, to be dropped in fewer calls. */
     uint64_t slack;

@@ -1,4 +1,5 @@
 core_sources += files(
+  'buffers.c',
   'chunks.c',
   'damage.c',
   'deferred.c',

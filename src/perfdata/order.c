@@ -271,6 +271,7 @@ bool order_next(struct order *order, struct placed_record *record)
         if (order->heap.count == 0)
             return false;
         const struct run *run = order->heap.items;
+        chunk_open(&order->context->pool.buffers, run->chunk);
         record->chunk = run->chunk;
         record->place = run->place;
         bool is_intact = peek(order, run, &record->raw);

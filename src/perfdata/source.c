@@ -79,6 +79,9 @@ static ZSTD_outBuffer make_room(struct source *source, struct feed *feed)
         struct chunk *fresh = chunk_take_buffer(&source->context->pool);
         if (feed->left)
             memcpy(fresh->data, feed->next, feed->left);
+        if (feed->chunk && feed->chunk->holders > 1)
+            buffer_set_aside(&source->context->pool.buffers, feed->chunk,
+                             source->context->metadata.cpu_count);
         chunk_let_go(&source->context->pool, feed->chunk);
         feed->chunk = fresh;
         feed->next = fresh->data;

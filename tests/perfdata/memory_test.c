@@ -6,6 +6,8 @@
 #include "perfdata/chunks.h"
 
 #include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum {
     SHORT_ROUNDS = 120, /* 24 MB: enough to reach the steady state, however files are mapped */
@@ -126,4 +128,63 @@ Test(reader_memory, slack_buys_fewer_calls_for_no_more_than_its_size)
     cr_assert(loose.calls > 0 && 4 * loose.calls <= tight.calls, "%zu, %zu", loose.calls,
               tight.calls);
     cr_assert_leq(loose.peak, tight.peak + SLACK + (2 << 20));
+}
+
+enum {
+    HUGE_ROUND_SAMPLES = 12000, /* 100 MB */
+    STACK_WORDS = 1024,
+};
+
+/* Two CPUs' buffers, one after the other, each with every second sample. */
+static const char *write_one_huge_round(void)
+{
+    struct builder builder = {0};
+    builder_event(&builder,
+                  (struct built_event){.name = "cpu-clock", .stack_size = 8 * STACK_WORDS});
+    builder_end_round(&builder);
+    for (builder.cpu = 0; builder.cpu < 2; builder.cpu++) {
+        for (uint64_t time = 1 + builder.cpu; time <= HUGE_ROUND_SAMPLES; time += 2) {
+            uint64_t stack[STACK_WORDS] = {time, [STACK_WORDS - 1] = ~time};
+            builder_sample(&builder, (struct built_sample){
+                                         .time = time,
+                                         .abi = SAMPLE_ABI_64,
+                                         .stack = {(const uint8_t *)stack, sizeof stack},
+                                     });
+        }
+    }
+    const char *path = builder_write(&builder, "input", CONTAINER_PIPE);
+    builder_free(&builder);
+    return path;
+}
+
+static bool is_resident(uintptr_t page)
+{
+    unsigned char state;
+    cr_assert_eq(syscall(SYS_mincore, page, 1, &state), 0);
+    return state & 1;
+}
+
+Test(reader_memory, a_huge_piped_round_waits_packed_and_comes_out_whole)
+{
+    struct error error;
+    struct recording *recording = recording_open(through_pipe(write_one_huge_round()), &error);
+    cr_assert(recording, "%s", error.message);
+    struct table buffers = {0};
+    uint64_t time = 0;
+    for (struct record record; recording_next(recording, &record);) {
+        const uint8_t *stack = record.sample.stack.data;
+        cr_assert_eq(load_unsigned(stack, 8, false), ++time);
+        cr_assert_eq(load_unsigned(stack + sizeof(uint64_t) * (STACK_WORDS - 1), 8, false), ~time);
+        table_find_or_add(&buffers, (uintptr_t)stack / CHUNK_BUFFER_SIZE)->number = 1;
+        recording_release(recording, recording_mark(recording));
+    }
+    cr_assert_eq(time, HUGE_ROUND_SAMPLES);
+    size_t resident = 0;
+    for (const struct table_slot *slot = buffers.slots; slot < buffers.slots + buffers.capacity;
+         slot++)
+        resident += slot->number && is_resident((uintptr_t)slot->key * CHUNK_BUFFER_SIZE);
+    /* The limit is 40 MiB, but the kernel may rejoin some huge pages. */
+    cr_assert_leq(resident * CHUNK_BUFFER_SIZE, 70 << 20);
+    table_free(&buffers);
+    recording_close(recording);
 }
