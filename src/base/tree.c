@@ -1,5 +1,9 @@
 #include "base/tree.h"
 
+enum {
+    SMALL_INDEX = 1 << 16, /* grows faster, since growing visits every node */
+};
+
 void tree_init(struct tree *tree)
 {
     *tree = (struct tree){.index = allocate(1, sizeof *tree->index)};
@@ -16,7 +20,8 @@ void tree_free(struct tree *tree)
 static void grow_index(struct tree *tree)
 {
     free(tree->index);
-    tree->index_mask = 4 * tree->index_mask + 3;
+    tree->index_mask =
+        tree->index_mask < SMALL_INDEX ? 4 * tree->index_mask + 3 : 2 * tree->index_mask + 1;
     tree->index = allocate(tree->index_mask + 1, sizeof *tree->index);
     for (uint32_t child = 1; child < tree->nodes.count; child++) {
         struct tree_node node = tree->nodes.items[child];
