@@ -105,6 +105,8 @@ class Rows:
         ratios: dict[str, dict[str, float]] = {variant: {} for variant in variants}
         rows = []
         for path in self._present(*self.large_names):
+            self.report.measure_in_turns([self.programs.ours(path, *options)
+                                          for options in [(), *variants.values()]])
             folded = self.report.measure(self.programs.ours(path))
             for variant, options in variants.items():
                 wall = self.report.measure(self.programs.ours(path, *options)).wall
