@@ -61,7 +61,7 @@ bool memory_read(struct walk *walk, const struct frame *frame, uint64_t address,
 uint64_t memory_peek_word(const struct walk *walk, uint64_t address)
 {
     struct bytes stack = region_from(walk->window, address);
-    if (stack.size < walk->arch->word_size)
+    if (!stack.data || stack.size < walk->arch->word_size)
         return 0;
     uint64_t value = load_little_endian(stack.data, walk->arch->word_size);
     trace_read(walk, address, value, false);
