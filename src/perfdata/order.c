@@ -196,6 +196,22 @@ static inline bool needs_another_step(const struct order *order)
            (order->heap.items[0].time > order->horizon && !holds_too_much(order));
 }
 
+static void take_needed_step(struct order *order)
+{
+    admit_step(order);
+    order->lead = MAX(order->lead, MIN(order->context->pool.held_window_bytes, RESIDENT_LOOKAHEAD));
+}
+
+bool order_read_on(struct order *order)
+{
+    while (needs_another_step(order)) {
+        if (order->context->pool.paging.coming.size && order->staged.count == 0)
+            return false;
+        take_needed_step(order);
+    }
+    return true;
+}
+
 /*
  * Reading a whole round at once keeps the other threads waiting. Staying as far ahead as has been
  * necessary before spreads that work evenly, and holds no more than was held then.
@@ -203,10 +219,8 @@ static inline bool needs_another_step(const struct order *order)
 static inline void keep_ahead(struct order *order)
 {
     const struct chunk_pool *pool = &order->context->pool;
-    while (needs_another_step(order)) {
-        admit_step(order);
-        order->lead = MAX(order->lead, MIN(pool->held_window_bytes, RESIDENT_LOOKAHEAD));
-    }
+    while (needs_another_step(order))
+        take_needed_step(order);
     if (pool->held_window_bytes < order->lead && pool->held_buffer_bytes == 0 && order->laggard)
         advance_laggard(order);
 }

@@ -45,6 +45,8 @@ struct order {
 
 /* Reads as far as the first record, and so past a pipe's description of itself. */
 void order_open(struct order *order, struct source_context *context, struct extent first_file);
+/* Reads ahead as the next record requires, or until there is paging to do: then it is false. */
+bool order_read_on(struct order *order);
 /* Yields the kernel records that the reader uses. Each is valid until the next call. */
 bool order_next(struct order *order, struct placed_record *record);
 void order_close(struct order *order);

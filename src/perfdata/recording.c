@@ -218,6 +218,11 @@ void recording_set_slack(struct recording *recording, uint64_t bytes)
     chunk_pool_set_slack(&recording->context.pool, bytes);
 }
 
+bool recording_read_on(struct recording *recording)
+{
+    return order_read_on(&recording->order);
+}
+
 struct paging recording_take_paging(struct recording *recording)
 {
     struct paging paging = recording->context.pool.paging;

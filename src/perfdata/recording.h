@@ -82,5 +82,8 @@ void recording_release(struct recording *recording, uint64_t mark);
  */
 void recording_set_slack(struct recording *recording, uint64_t bytes);
 
+/* Reads ahead for the next record. False if it is better to do the paging first. Optional. */
+bool recording_read_on(struct recording *recording);
+
 /* Hands over the work that was put off. If it is not taken, it is done when enough has piled up. */
 struct paging recording_take_paging(struct recording *recording);

@@ -59,7 +59,8 @@ void feed_batch(struct feed *feed, struct batch *batch)
     const struct recording_info *info = recording_info(feed->recording);
     size_t most_samples =
         (size_t)MIN(FIRST_BATCH_SAMPLES + info->sample_records / 8, BATCH_SAMPLES);
-    while (!feed->ended && samples < most_samples && stack_bytes < BATCH_STACK_BYTES) {
+    while (!feed->ended && samples < most_samples && stack_bytes < BATCH_STACK_BYTES &&
+           recording_read_on(feed->recording)) {
         struct record record;
         if (!recording_next(feed->recording, &record)) {
             feed->ended = true;
