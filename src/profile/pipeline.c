@@ -10,7 +10,7 @@ enum {
     BATCHES_PER_WORKER = 3,
     /* About as long as reading a batch takes, which is less than a sleep and a wake-up. */
     TRIES_BEFORE_SLEEPING = 10000,
-    BYTES_PER_SLACK_BYTE = 128,
+    BYTES_PER_SLACK_BYTE = 192,
     LARGEST_SLACK = 10 << 20,
     SLACK_LOST_PER_SITE = 512, /* what a site and the chains through it take, roughly */
 };

@@ -130,6 +130,29 @@ Test(reader_memory, slack_buys_fewer_calls_for_no_more_than_its_size)
     cr_assert_leq(loose.peak, tight.peak + SLACK + (2 << 20));
 }
 
+Test(reader_memory, a_long_look_ahead_pauses_for_paging_and_then_goes_on)
+{
+    struct builder builder = build_workload(SHORT_ROUNDS, 8192, false, true);
+    for (uint64_t time = 1000000; time < 1002000; time++) /* one round of 16 MB */
+        builder_sample(&builder, (struct built_sample){.time = time, .abi = SAMPLE_ABI_64});
+    struct error error;
+    struct recording *recording =
+        recording_open(builder_write(&builder, "input", CONTAINER_FILE), &error);
+    builder_free(&builder);
+    cr_assert(recording, "%s", error.message);
+    size_t longest_pause = 0;
+    struct record record;
+    do {
+        size_t pauses = 0;
+        for (; !recording_read_on(recording); pauses++)
+            cr_assert_gt(recording_take_paging(recording).coming.size, 0);
+        longest_pause = MAX(longest_pause, pauses);
+    } while (recording_next(recording, &record));
+    cr_assert_geq(longest_pause, 4);
+    cr_assert_eq(recording_info(recording)->sample_records, 24 * SHORT_ROUNDS + 2000);
+    recording_close(recording);
+}
+
 enum {
     HUGE_ROUND_SAMPLES = 12000, /* 100 MB */
     STACK_WORDS = 1024,
