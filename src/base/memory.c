@@ -40,6 +40,15 @@ void *allocate(size_t count, size_t item_size)
     return memory;
 }
 
+void *try_allocate_huge_pages(size_t size)
+{
+    void *memory;
+    if (posix_memalign(&memory, HUGE_PAGE_SIZE, size))
+        return NULL;
+    madvise(memory, size, MADV_HUGEPAGE);
+    return memory;
+}
+
 void *reallocate(void *memory, size_t count, size_t item_size)
 {
     return checked(reallocarray(memory, count ? count : 1, item_size));

@@ -5,7 +5,6 @@
 
 #include <elf.h>
 #include <libdeflate.h>
-#include <sys/mman.h>
 #include <zstd.h>
 
 enum {
@@ -14,8 +13,7 @@ enum {
     /* Deflate cannot do better; a greater claim is believed only for a small section. */
     MAX_COMPRESSION_RATIO = 1032,
     SMALL_SECTION = 64 << 20,
-    HUGE_PAGE = 2 << 20,
-    FEW_HUGE_PAGES = 8 * HUGE_PAGE,
+    FEW_HUGE_PAGES = 8 * HUGE_PAGE_SIZE,
 };
 
 struct packed_section {
@@ -69,13 +67,7 @@ static bool decompress(const struct packed_section *packed, uint8_t *output)
 static uint8_t *try_to_allocate(size_t size)
 {
     /* Huge pages pay only for large ones: a virtual machine's host may have to supply each anew. */
-    if (size <= FEW_HUGE_PAGES)
-        return allocate(size, 1);
-    void *memory;
-    if (posix_memalign(&memory, HUGE_PAGE, size))
-        return NULL;
-    madvise(memory, size, MADV_HUGEPAGE);
-    return memory;
+    return size <= FEW_HUGE_PAGES ? allocate(size, 1) : try_allocate_huge_pages(size);
 }
 
 static void unpack(const struct elf_file *file, struct elf_section *section)

@@ -4,10 +4,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum {
-    HUGE_PAGE_SIZE = 2 << 20,
-};
-
 struct chunk {
     uint8_t *data;
     uint32_t size;

@@ -59,9 +59,6 @@ struct placed_record {
 static inline __attribute__((always_inline)) void prefetch_record(const uint8_t *next, size_t left,
                                                                   size_t distance, size_t size)
 {
-    enum {
-        CACHE_LINE = 64
-    };
     if (distance + size > left)
         return;
     for (size_t offset = 0; offset < size; offset += CACHE_LINE)

@@ -15,7 +15,7 @@ struct collector {
     struct profile sums;
     ARRAY(struct known_thread) threads; /* by life */
     bool merges_threads;
-    char gap[64];
+    char gap[CACHE_LINE];
 };
 
 struct collectors {

@@ -21,7 +21,7 @@ struct slot {
     uint64_t mark; /* of the recording, after the batch's last sample */
     bool in_use;   /* until it is delivered */
     bool unwound;
-    char gap[64];
+    char gap[CACHE_LINE];
 };
 
 /* Batch n is at queue[n % slot_count]. */

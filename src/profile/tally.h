@@ -28,7 +28,7 @@ struct tally {
     ARRAY(struct frame_use) frame_use;
     struct table frame_use_indices;         /* by site id, plus one */
     ARRAY(struct module_cost) module_costs; /* by module id */
-    char gap[64];                           /* keeps a neighbour's cache lines apart */
+    char gap[CACHE_LINE];                   /* keeps a neighbour's cache lines apart */
 };
 
 void tally_add(struct tally *tally, const struct unwound_sample *sample);

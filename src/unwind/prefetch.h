@@ -10,7 +10,6 @@
 #include "unwind/frame.h"
 
 enum {
-    CACHE_LINE = 64,
     SMALLEST_SKIPPED_FRAME = 256,
     PREFETCH_WITHOUT_PRECEDENT = 512,
     MOST_SKIPPED_FRAMES = 15,
