@@ -25,7 +25,8 @@ static struct arena_block *take_block(struct arena *arena, size_t least)
         memset(block->bytes, 0, block->size);
         return block;
     }
-    size_t size = MAX(least, MIN(2 * arena->size + SMALLEST_BLOCK, (size_t)LARGEST_BLOCK));
+    size_t last_size = arena->newest ? arena->newest->size : 0;
+    size_t size = MAX(least, MIN(2 * last_size + SMALLEST_BLOCK, (size_t)LARGEST_BLOCK));
     block = allocate(1, sizeof *block + size);
     block->size = size;
     return block;
@@ -34,11 +35,10 @@ static struct arena_block *take_block(struct arena *arena, size_t least)
 void *arena_allocate(struct arena *arena, size_t size)
 {
     size = (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
-    if (!arena->newest || size > arena->size - arena->used) {
+    if (!arena->newest || size > arena->newest->size - arena->used) {
         struct arena_block *block = take_block(arena, size);
         block->older = arena->newest;
         arena->newest = block;
-        arena->size = block->size;
         arena->used = 0;
     }
     void *memory = arena->newest->bytes + arena->used;

@@ -8,7 +8,7 @@
 
 struct arena {
     struct arena_block *newest, *spare;
-    size_t used, size; /* of the newest block */
+    size_t used; /* of the newest block */
 };
 
 /* Zeroed, and aligned to 8 bytes. */
