@@ -26,8 +26,7 @@ static void *run_jobs(void *argument)
     return NULL;
 }
 
-/* Linux often queues a new thread behind its busy parent until the next tick. Failing is harmless.
- */
+/* Linux often queues a new thread behind its busy parent for a tick. Failing is harmless. */
 static void move_to_another_cpu(pthread_t thread)
 {
     cpu_set_t allowed;

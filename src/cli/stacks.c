@@ -212,7 +212,7 @@ static enum exit_status write_stacks(struct stacks_command *command)
     bool streams = command->format == FORMAT_SCRIPT;
     /* A script adds nothing up, so like perf's it has the samples of every event. */
     options->unwinds_all_events = streams && !options->filter.event;
-    /* Aligned writes of this size fill the page cache in large pieces, which is a third faster. */
+    /* Aligned writes of this size fill the page cache in large pieces, which is faster. */
     static char buffer[64 * 1024];
     if (!isatty(fileno(output.file)))
         setvbuf(output.file, buffer, _IOFBF, sizeof buffer);

@@ -6,7 +6,7 @@
 
 enum {
     BUFFERS_PER_SLAB = HUGE_PAGE_SIZE / CHUNK_BUFFER_SIZE,
-    /* Packing halves the speed, so it starts above two rounds of perf's default buffers. */
+    /* Packing costs time, so it starts above two rounds of perf's default buffers. */
     LEAST_RESIDENT_LIMIT = 40 << 20,
     RESIDENT_LIMIT_PER_CPU = 2 << 20,
     PACKING_LEVEL = 1,

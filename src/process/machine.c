@@ -203,6 +203,7 @@ struct task machine_task(struct machine *machine, const struct sample_record *sa
     struct thread *thread = thread_of(machine, sample->pid, sample->tid);
     if (!thread->comm)
         thread->comm = default_name(machine, sample->tid);
+    /* A needless store would take the cache line from the worker that read last. */
     if (sample->mode == SAMPLE_MODE_USER && thread->process->in_exec)
         thread->process->in_exec = false;
     return (struct task){
