@@ -59,6 +59,7 @@ struct sample_record {
     uint64_t register_mask;
     struct bytes stack;      /* the valid part (dyn_size) of the dump, from sp upwards */
     uint32_t stack_capacity; /* the sample's own size field; 0 without a dump */
+    bool has_exact_ip;       /* from a precise event; see unwind/skid.h */
 };
 
 struct mapping_record {

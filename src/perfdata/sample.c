@@ -161,6 +161,7 @@ static enum sample_fit decode(const struct event_attr *attr, bool has_branch_cou
     uint64_t type = attr->sample_type;
     struct cursor body = raw_record_body(record);
     sample->mode = mode_of(record);
+    sample->has_exact_ip = record->misc & PERF_RECORD_MISC_EXACT_IP;
     take_leading_fields(&body, attr, sample);
     counters->count = 0;
     if (type & PERF_SAMPLE_READ)

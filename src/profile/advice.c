@@ -175,6 +175,11 @@ static void advise_on_recording(struct summary *summary)
                 "A dump holds one stack, so no size reaches the callers of a fiber, or of a "
                 "handler on a signal stack. Frame pointers can lead there."),
             frame_pointer_command());
+    if (summary->counts.outcomes[OUTCOME_SKID])
+        add(summary, summary->counts.outcomes[OUTCOME_SKID],
+            copy_string("A precise event, such as perf's default cycles:P, takes the stack later "
+                        "than the pc. Name an event without :p or :P."),
+            copy_string("perf record -e cycles --call-graph dwarf"));
     if (summary->lost_samples)
         add(summary, summary->lost_samples,
             copy_string("perf could not keep up. Give it a larger buffer, or sample less often."),

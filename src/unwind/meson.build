@@ -9,6 +9,7 @@ core_sources += files(
   'registers.c',
   'sample.c',
   'site_store.c',
+  'skid.c',
   'walk.c',
   'donors.c',
 )

@@ -19,6 +19,7 @@ static const struct {
     [OUTCOME_BAD_UNWIND_INFO] = {"bad-unwind-info", "the unwind data is malformed or wrong"},
     [OUTCOME_UNKNOWN_REGISTER] = {"unknown-register", "a needed register's value is not known"},
     [OUTCOME_UNMAPPED_PC] = {"unmapped-pc", "the pc lies in no executable mapping"},
+    [OUTCOME_SKID] = {"skid", "a precise event's pc does not belong to the recorded stack"},
 };
 
 const char *outcome_name(enum outcome outcome)

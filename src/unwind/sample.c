@@ -1,6 +1,7 @@
 #include "unwind/sample.h"
 
 #include "unwind/registers.h"
+#include "unwind/skid.h"
 #include "unwind/walk.h"
 
 #include <linux/perf_event.h>
@@ -102,7 +103,10 @@ struct walk_result unwind_sample(struct site_cache *sites, const struct walk_inp
 
     struct walk_result result = {.kernel_frames = builder.kernel_frames};
     if (has_dump && !is_leftover(input, pc, sp)) {
-        walk_user_stack(sites, input, pc, sp, frames, &result);
+        if (sample_has_skid(input))
+            walk_after_skid(sites, input, pc, sp, frames, &result);
+        else
+            walk_user_stack(sites, input, pc, sp, frames, &result);
         if (result.outcome == OUTCOME_BAD_UNWIND_INFO || result.outcome == OUTCOME_UNMAPPED_PC)
             distrust_unproven_copy(sites, array_last(frames), &result);
     } else {

@@ -54,7 +54,8 @@ struct site {
 
     /* Worked out when first needed. Threads that race store the same value. */
     _Atomic(const struct step_rule *) second_rule;
-    _Atomic register_set restored_registers; /* see SITE_RESTORED_KNOWN */
+    _Atomic(const struct sampled_instruction *) instruction; /* see skid.c */
+    _Atomic register_set restored_registers;                 /* see SITE_RESTORED_KNOWN */
     _Atomic uint64_t reached_function; /* one that the call leads to by jumps; see call_check.c */
 };
 

@@ -32,6 +32,12 @@ static void write_every_outcome(void)
                                       IN_UNDESCRIBED, IN_MALFORMED, IN_VECTOR_REGISTER, 0x900000};
     for (size_t i = 0; i < COUNT_OF(leaves); i++)
         scene_sample(&scene, (struct scene_sample){.chain = {leaves[i]}});
+    scene_add(&scene,
+              (struct built_sample){
+                  .ip = IN_LEAF + 1, /* its ret */
+                  .has_exact_ip = true,
+                  .abi = SAMPLE_ABI_64,
+                  .registers = {[BUILT_X86_IP] = IN_LEAF + 1, [BUILT_X86_SP] = 0x7f000000}});
     add_kernel_sample(&scene);
     const uint64_t chain[] = {(uint64_t)PERF_CONTEXT_USER, IN_LEAF, IN_TWIN};
     scene_add(&scene,
@@ -49,6 +55,7 @@ Test(cli_stacks, every_cut_stack_hangs_under_the_marker_of_its_outcome)
                       "app;[truncated: missing-file];[gone.so] 10\n"
                       "app;[truncated: no-unwind-info];undescribed 10\n"
                       "app;[truncated: other-stack];on_fiber 10\n"
+                      "app;[truncated: skid];leaf 10\n"
                       "app;[truncated: stack-limit];outer;outer;outer;outer 10\n"
                       "app;[truncated: stack-unreadable];twin;leaf 10\n"
                       "app;[truncated: unknown-register];in_vector_register 10\n"
@@ -64,13 +71,14 @@ Test(cli_stacks, the_summary_gives_the_share_complete_and_each_cause)
 {
     write_every_outcome();
     const char *summary = expect_status(0, "").err;
-    assert_contains(summary, "perf.data: 13 samples of cpu-clock (1 kernel-only), 8.3% complete\n");
-    assert_contains(summary, "  missing-file: 1 (8.3%), a mapped file was not found (gone.so)\n");
+    assert_contains(summary, "perf.data: 14 samples of cpu-clock (1 kernel-only), 7.6% complete\n");
+    assert_contains(summary, "  missing-file: 1 (7.7%), a mapped file was not found (gone.so)\n");
     assert_contains(summary, "\nadvice: ");
     assert_contains(expect_status(0, "stats --json").out, "-mno-red-zone");
+    assert_contains(expect_status(0, "stats").out, "perf record -e cycles --call-graph dwarf\n");
     const char *script = expect_status(0, "--format script --show-outcome").out;
     for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++) {
-        char *line = format_string("  %s: 1 (8.3%%), ", outcome_name(outcome));
+        char *line = format_string("  %s: 1 (7.7%%), ", outcome_name(outcome));
         char *header = format_string("cpu-clock: [%s]\n", outcome_name(outcome));
         cr_assert_eq(contains(summary, line),
                      outcome_is_truncation(outcome) || outcome == OUTCOME_RECORDED_CHAIN, "%s",

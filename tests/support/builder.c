@@ -178,7 +178,8 @@ static void put_trailing_fields(struct builder *builder, uint64_t fields)
 void builder_sample(struct builder *builder, struct built_sample sample)
 {
     builder_begin(builder, PERF_RECORD_SAMPLE,
-                  sample.in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER);
+                  (sample.in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER) |
+                      (sample.has_exact_ip ? PERF_RECORD_MISC_EXACT_IP : 0));
     const struct built_event *event = &builder->events.items[sample.event];
     uint64_t fields = event->fields;
     put_leading_fields(builder, fields, &sample);

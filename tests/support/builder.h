@@ -61,6 +61,7 @@ struct built_sample {
     uint64_t ip;
     uint64_t period; /* 0: 1 */
     bool in_kernel;
+    bool has_exact_ip;
     const uint64_t *chain;
     size_t chain_count;
     enum sample_abi abi;    /* SAMPLE_ABI_NONE leaves out registers and stack */
