@@ -1,6 +1,8 @@
 /* perf-unwind check: pass or fail, for CI. */
 #include "cli/output.h"
+#include "cli/overwrite.h"
 #include "cli/run_list.h"
+#include "cli/usage.h"
 #include "formats/check_report.h"
 
 enum option_key {
@@ -14,11 +16,19 @@ enum option_key {
     KEY_LIMITS, /* plus an enum limit_kind */
 };
 
+/* One form of the report, and where it was asked for. */
+struct destination {
+    const char *path;
+    void (*write)(const struct check_report *, FILE *);
+    bool is_unwritable; /* and reported as such */
+};
+
 struct check_command {
     struct common_options common;
     struct rules rules;
     bool json;
     const char *junit_path, *markdown_path;
+    ARRAY(struct destination) destinations;
     struct check_report report;
 };
 
@@ -83,19 +93,18 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     struct error error;
     switch (key) {
     case KEY_RULES:
-        if (!rules_read(&command->rules, argument, &error)) {
-            report(&error);
-            exit(EXIT_UNUSABLE);
-        }
+        array_push(&command->common.other_inputs, argument);
+        if (!rules_read(&command->rules, argument, &error))
+            argp_error(state, "%s", error.message);
         return 0;
     case KEY_JSON:
         command->json = true;
         return 0;
     case KEY_JUNIT:
-        command->junit_path = parse_output_path(state, "--junit", argument);
+        command->junit_path = argument;
         return 0;
     case KEY_MARKDOWN:
-        command->markdown_path = parse_output_path(state, "--markdown", argument);
+        command->markdown_path = argument;
         return 0;
     case ARGP_KEY_END:
         if (!rules_validate(&command->rules, &error))
@@ -141,30 +150,64 @@ static enum exit_status check_inputs(struct check_command *command)
     return status;
 }
 
-/* Written whatever the status: a CI system would show an old report as if it were this run's. */
-static enum exit_status write_side_report(const struct check_command *command, const char *path,
-                                          void (*write)(const struct check_report *, FILE *))
+/* Fails if a report would replace an input; that one is left out. */
+static bool choose_destinations(struct check_command *command, struct error *error)
 {
-    struct output output;
-    if (!path)
-        return EXIT_DONE;
-    if (!output_open(&output, path))
-        return EXIT_UNUSABLE;
-    write(&command->report, output.file);
-    return output_close(&output, EXIT_DONE);
+    ARRAY_FOREACH(path, &command->rules.baselines)
+        array_push(&command->common.other_inputs, *path);
+    const struct {
+        const char *option;
+        struct destination destination;
+    } choices[] = {
+        {"--junit", {.path = command->junit_path, .write = check_write_junit}},
+        {"--markdown", {.path = command->markdown_path, .write = check_write_markdown}},
+        {"-o",
+         {.path = command->common.output ?: "-",
+          .write = command->json ? check_write_json : check_write_text}},
+    };
+    bool spares_inputs = true;
+    for (size_t i = 0; i < COUNT_OF(choices); i++) {
+        if (!may_overwrite(&command->common, choices[i].option, choices[i].destination.path, error))
+            spares_inputs = false;
+        else if (choices[i].destination.path)
+            array_push(&command->destinations, choices[i].destination);
+    }
+    return spares_inputs;
 }
 
-static enum exit_status write_reports(const struct check_command *command, enum exit_status status)
+static bool write_report(struct destination *destination, const struct check_report *report)
 {
-    status =
-        worse_status(status, write_side_report(command, command->junit_path, check_write_junit));
-    status = worse_status(status,
-                          write_side_report(command, command->markdown_path, check_write_markdown));
     struct output output;
-    if (!output_open(&output, command->common.output))
-        return EXIT_UNUSABLE;
-    (command->json ? check_write_json : check_write_text)(&command->report, output.file);
-    return output_close(&output, status);
+    bool is_written = !destination->is_unwritable && output_open(&output, destination->path);
+    if (is_written) {
+        destination->write(report, output.file);
+        is_written = output_close(&output, EXIT_DONE) == EXIT_DONE;
+    }
+    destination->is_unwritable = !is_written;
+    return is_written;
+}
+
+/* A CI system would show an old report as if it were this run's. */
+static void replace_old_reports(struct check_command *command, const char *reason)
+{
+    struct check_result result;
+    check_result_init(&result, "check");
+    check_result_add_error(&result, reason);
+    ARRAY_FOREACH(destination, &command->destinations)
+        if (output_is_file(destination->path))
+            write_report(destination, &(struct check_report){.items = &result, .count = 1});
+    check_result_free(&result);
+}
+
+static enum exit_status check_and_report(struct check_command *command)
+{
+    /* This stands if the run is killed, or runs out of memory. */
+    replace_old_reports(command, "the check did not finish; see its messages");
+    enum exit_status status = check_inputs(command);
+    ARRAY_FOREACH(destination, &command->destinations)
+        if (!write_report(destination, &command->report))
+            status = EXIT_UNUSABLE;
+    return status;
 }
 
 enum exit_status run_check(int argc, char **argv)
@@ -174,8 +217,17 @@ enum exit_status run_check(int argc, char **argv)
                                        .args_doc = "RULE... [RECORDING...]",
                                        .doc = help};
     struct check_command command = {0};
-    parse_arguments(&parser, &command, &command.common, argc, argv);
-    enum exit_status status = write_reports(&command, check_inputs(&command));
+    struct error error;
+    bool is_usable = try_parse_arguments(&parser, &command, &command.common, argc, argv, &error);
+    is_usable &= choose_destinations(&command, &error);
+    enum exit_status status = EXIT_UNUSABLE;
+    if (is_usable) {
+        status = check_and_report(&command);
+    } else {
+        usage_report(argv[0], &error);
+        replace_old_reports(&command, error.message);
+    }
+    array_free(&command.destinations);
     ARRAY_FOREACH(result, &command.report)
         check_result_free(result);
     array_free(&command.report);

@@ -8,6 +8,7 @@ const char *argp_program_version = "perf-unwind " PERF_UNWIND_VERSION;
 int main(int argc, char **argv)
 {
     argp_err_exit_status = EXIT_UNUSABLE;
+    output_guard_standard_streams();
     output_handle_signals();
     const struct command *command = argc > 1 ? command_named(argv[1]) : NULL;
     if (!command)

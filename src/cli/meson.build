@@ -7,8 +7,10 @@ cli_sources = files(
   'main.c',
   'options.c',
   'output.c',
+  'overwrite.c',
   'progress.c',
   'run_list.c',
   'stacks.c',
   'stats.c',
+  'usage.c',
 )

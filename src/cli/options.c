@@ -1,7 +1,8 @@
 #include "cli/options.h"
 
 #include "cli/output.h"
-#include "formats/saved.h"
+#include "cli/overwrite.h"
+#include "cli/usage.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -36,7 +37,7 @@ enum option_key {
 static const struct argp_option common_option_list[] = {
     {NULL, 0, NULL, 0, "Input and output:", 10},
     {"input", 'i', "FILE", 0, "Read this recording, as if it were an argument", 0},
-    {"output", 'o', "FILE", 0, "Write to FILE, which is left as it was on exit status 2", 0},
+    {"output", 'o', "FILE", 0, "Write to FILE, which changes only once the output is whole", 0},
     {"quiet", 'q', NULL, 0, "Print no summary and no progress", 0},
     {"jobs", 'j', "N", 0, "Use N threads (default: all usable cores)", 0},
     {NULL, 0, NULL, 0, "Stacks:", 11},
@@ -114,7 +115,10 @@ static error_t parse_search_option(int key, const char *argument, struct argp_st
         search->symfs = existing(state, "--symfs", argument, true);
         return 0;
     case KEY_BUILDID_DIR:
-        search->buildid_dir = argument; /* perf creates it only when it has something to keep */
+        /* perf creates it only when it has something to keep. */
+        search->buildid_dir = access(argument, F_OK) != 0 && errno == ENOENT
+                                  ? argument
+                                  : existing(state, "--buildid-dir", argument, true);
         return 0;
     case KEY_DEBUG_DIR:
         array_push(&options->debug_dirs, existing(state, "--debug-dir", argument, true));
@@ -123,9 +127,11 @@ static error_t parse_search_option(int key, const char *argument, struct argp_st
         return 0;
     case KEY_KALLSYMS:
         search->kallsyms = existing(state, "--kallsyms", argument, false);
+        array_push(&options->other_inputs, argument);
         return 0;
     case KEY_VMLINUX:
         search->vmlinux = existing(state, "--vmlinux", argument, false);
+        array_push(&options->other_inputs, argument);
         return 0;
     case KEY_DEBUGINFOD:
         search->debuginfod = true;
@@ -141,6 +147,9 @@ static error_t parse_filter_option(int key, const char *argument, struct argp_st
     struct error error;
     switch (key) {
     case 'e':
+        if (filter->event && strcmp(filter->event, argument) != 0)
+            argp_error(state, "--event takes one event, not '%s' and '%s'; run once for each",
+                       filter->event, argument);
         filter->event = argument;
         return 0;
     case 'c':
@@ -160,14 +169,6 @@ static error_t parse_filter_option(int key, const char *argument, struct argp_st
     }
 }
 
-/* With perf record, -o names the recording, so the slip is easily made. */
-const char *parse_output_path(struct argp_state *state, const char *option, const char *path)
-{
-    if (file_is_recording(path))
-        argp_error(state, "%s %s would overwrite a recording; name another file", option, path);
-    return path;
-}
-
 static error_t parse_common_option(int key, char *argument, struct argp_state *state)
 {
     struct common_options *options = state->input;
@@ -182,7 +183,7 @@ static error_t parse_common_option(int key, char *argument, struct argp_state *s
             array_push(&options->inputs, "perf.data");
         return 0;
     case 'o':
-        options->output = parse_output_path(state, "-o", argument);
+        options->output = argument;
         return 0;
     case 'q':
         options->quiet = true;
@@ -227,8 +228,8 @@ static error_t share_inputs(int key, char *argument, struct argp_state *state)
     return 0;
 }
 
-void parse_arguments(const struct argp *own, void *own_input, struct common_options *common,
-                     int argc, char **argv)
+bool try_parse_arguments(const struct argp *own, void *own_input, struct common_options *common,
+                         int argc, char **argv, struct error *error)
 {
     *common = (struct common_options){
         .session = {.naming.inlines = true, .threads = usable_cores(), .stack_limit = UINT32_MAX},
@@ -236,7 +237,8 @@ void parse_arguments(const struct argp *own, void *own_input, struct common_opti
     const struct argp shared = {.options = common_option_list, .parser = parse_common_option};
     const struct argp_child children[] = {{.argp = own}, {.argp = &shared}, {0}};
     const struct argp both = {.parser = share_inputs, .children = children};
-    argp_parse(&both, argc, argv, 0, NULL, (void *[]){own_input, common});
+    if (!usage_parse(&both, (void *[]){own_input, common}, argc, argv, error))
+        return false;
 
     ARRAY_FOREACH(input, &common->inputs)
         if (strcmp(*input, "-") == 0 && lseek(STDIN_FILENO, 0, SEEK_CUR) < 0)
@@ -245,11 +247,24 @@ void parse_arguments(const struct argp *own, void *own_input, struct common_opti
         common->session.progress = progress_update;
         common->session.progress_context = &common->progress;
     }
+    return true;
+}
+
+void parse_arguments(const struct argp *own, void *own_input, struct common_options *common,
+                     int argc, char **argv)
+{
+    struct error error;
+    if (try_parse_arguments(own, own_input, common, argc, argv, &error) &&
+        may_overwrite(common, "-o", common->output, &error))
+        return;
+    usage_report(argv[0], &error);
+    exit(EXIT_UNUSABLE);
 }
 
 void common_options_free(struct common_options *options)
 {
     filter_free(&options->session.filter);
     array_free(&options->inputs);
+    array_free(&options->other_inputs);
     array_free(&options->debug_dirs);
 }

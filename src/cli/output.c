@@ -1,14 +1,27 @@
 #include "cli/output.h"
 
 #include "base/text.h"
+#include "image/file_contents.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum {
+    MAX_LINKS = 40, /* the kernel's limit */
+};
+
 /* A signal handler can reach nothing but static data. Outputs are written one at a time. */
 static const char *volatile unfinished_file;
+
+static void remove_unfinished_file(void)
+{
+    if (unfinished_file)
+        unlink(unfinished_file);
+}
 
 void report(const struct error *error)
 {
@@ -35,25 +48,79 @@ static mode_t default_permissions(void)
     return 0666 & ~mask;
 }
 
-static bool open_temporary(struct output *output, const char *path, const struct stat *existing)
+/* The number in a name such as /dev/fd/1, or -1. */
+static int descriptor_named(const char *path)
 {
-    output->target = existing ? realpath(path, NULL) : copy_string(path);
-    if (!output->target || (existing && access(path, W_OK) != 0))
+    char *folder = format_string("%.*s.", folder_length(path), path);
+    struct file_status given, own;
+    file_status_of(folder, &given);
+    file_status_of("/proc/self/fd", &own);
+    free(folder);
+    char *end;
+    long number = strtol(last_path_part(path), &end, 10);
+    bool is_number = end > last_path_part(path) && !*end && number <= INT_MAX;
+    return is_number && is_same_file(&given, &own) ? (int)number : -1;
+}
+
+/* Unlike realpath(), stops at a descriptor, and at a file that does not exist yet. */
+static char *follow_links(const char *start)
+{
+    char *path = copy_string(start);
+    for (int i = 0; i < MAX_LINKS && descriptor_named(path) < 0; i++) {
+        char link[PATH_MAX];
+        int length = (int)readlink(path, link, sizeof link);
+        if (length <= 0)
+            break;
+        char *next =
+            format_string("%.*s%.*s", link[0] == '/' ? 0 : folder_length(path), path, length, link);
+        free(path);
+        path = next;
+    }
+    return path;
+}
+
+bool output_is_file(const char *path)
+{
+    if (!path || strcmp(path, "-") == 0)
         return false;
-    output->temporary = format_string("%s.XXXXXX", output->target);
-    int descriptor = mkstemp(output->temporary);
-    if (descriptor < 0)
-        return false;
-    unfinished_file = output->temporary;
-    fchmod(descriptor, existing ? existing->st_mode & 0777 : default_permissions());
-    output->file = fdopen(descriptor, "w");
-    if (!output->file)
-        out_of_memory();
-    return true;
+    char *target = follow_links(path);
+    struct file_status status;
+    int problem = file_status_of(path, &status);
+    bool is_file = (!problem || problem == ENOENT) && descriptor_named(target) < 0;
+    free(target);
+    return is_file;
+}
+
+/* A descriptor is shared, not opened anew, so that what others write through it stays in order. */
+static FILE *open_stream(const char *path)
+{
+    char *target = follow_links(path);
+    int descriptor = descriptor_named(target);
+    free(target);
+    return descriptor < 0 ? fopen(path, "ae") : fdopen(fcntl(descriptor, F_DUPFD_CLOEXEC, 0), "w");
+}
+
+static FILE *open_temporary(struct output *output)
+{
+    struct stat existing;
+    bool exists = stat(output->target, &existing) == 0;
+    if (exists && access(output->target, W_OK) != 0)
+        return NULL;
+    char *temporary =
+        format_string("%.*sperf-unwind.XXXXXX", folder_length(output->target), output->target);
+    int descriptor = mkostemp(temporary, O_CLOEXEC);
+    if (descriptor < 0) {
+        free(temporary);
+        return exists ? tmpfile() : NULL;
+    }
+    unfinished_file = output->temporary = temporary;
+    fchmod(descriptor, exists ? existing.st_mode & 0777 : default_permissions());
+    return fdopen(descriptor, "w+");
 }
 
 static void forget_paths(struct output *output)
 {
+    remove_unfinished_file();
     unfinished_file = NULL;
     free(output->target);
     free(output->temporary);
@@ -65,23 +132,44 @@ bool output_open(struct output *output, const char *path)
     if (!path || strcmp(path, "-") == 0)
         return true;
     output->name = path;
-    struct stat existing;
-    bool exists = stat(path, &existing) == 0;
-    if ((exists && !S_ISREG(existing.st_mode)) || starts_with(path, "/dev/std")) {
-        output->file = fopen(path, "a");
-        return output->file || report_write_failure(path);
-    }
-    if (open_temporary(output, path, exists ? &existing : NULL))
+    output->target = output_is_file(path) ? follow_links(path) : NULL;
+    output->file = output->target ? open_temporary(output) : open_stream(path);
+    if (output->file)
         return true;
     report_write_failure(path);
     forget_paths(output);
     return false;
 }
 
+static bool copy_over(const char *target, FILE *finished)
+{
+    FILE *file = fseek(finished, 0, SEEK_SET) == 0 ? fopen(target, "we") : NULL;
+    if (!file)
+        return false;
+    char block[BUFSIZ];
+    while (!feof(finished) && !ferror(finished) && !ferror(file))
+        fwrite(block, 1, fread(block, 1, sizeof block, finished), file);
+    bool is_copied = !ferror(finished) && !ferror(file);
+    return fclose(file) == 0 && is_copied;
+}
+
+/* A mount point, or a file in a folder that is not ours, can be written but not replaced. */
+static bool deliver(const struct output *output)
+{
+    /* NFS reports a failed write only when a descriptor is closed. */
+    if (close(dup(fileno(output->file))) != 0)
+        return false;
+    if (!output->temporary || rename(output->temporary, output->target) != 0)
+        return copy_over(output->target, output->file);
+    unfinished_file = NULL;
+    return true;
+}
+
 enum exit_status output_close(struct output *output, enum exit_status status)
 {
     bool written = fflush(output->file) == 0 && !ferror(output->file);
-    if (written && output->temporary && status == EXIT_UNUSABLE && ftell(output->file) > 0) {
+    bool is_withheld = output->target && status == EXIT_UNUSABLE;
+    if (written && is_withheld && ftell(output->file) > 0) {
         struct error error;
         fail(&error,
              "%s: left as it was; for the results of the usable inputs, redirect standard output "
@@ -89,19 +177,23 @@ enum exit_status output_close(struct output *output, enum exit_status status)
              output->name);
         report(&error);
     }
+    if (written && output->target && !is_withheld)
+        written = deliver(output);
     if (output->file != stdout)
         written = fclose(output->file) == 0 && written;
-    if (written && output->temporary && status != EXIT_UNUSABLE)
-        written = rename(output->temporary, output->target) == 0;
-    if (!written) {
+    if (!written)
         report_write_failure(output->name);
-        status = EXIT_UNUSABLE;
-    }
-    output->delivered = written && (!output->temporary || status != EXIT_UNUSABLE);
-    if (output->temporary && !output->delivered)
-        unlink(output->temporary);
+    output->delivered = written && !is_withheld;
     forget_paths(output);
-    return status;
+    return written ? status : EXIT_UNUSABLE;
+}
+
+void output_guard_standard_streams(void)
+{
+    /* Opened the wrong way round, the stand-in fails just as the closed stream would. */
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0)
+            open("/dev/null", descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY);
 }
 
 static void end_on_signal(int number)
@@ -109,8 +201,7 @@ static void end_on_signal(int number)
     static const char shrunk[] = "perf-unwind: the recording or a program file shrank, or its disk "
                                  "failed, while it was being read; run again once nothing is "
                                  "writing to it\n";
-    if (unfinished_file)
-        unlink(unfinished_file);
+    remove_unfinished_file();
     if (number == SIGBUS) {
         (void)!write(STDERR_FILENO, shrunk, sizeof shrunk - 1);
         _exit(EXIT_UNUSABLE);
@@ -132,6 +223,7 @@ void output_outlive_one_interrupt(void)
 
 void output_handle_signals(void)
 {
+    at_quick_exit(remove_unfinished_file);
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGPIPE, end_on_signal);
     signal(SIGBUS, end_on_signal);

@@ -10,12 +10,15 @@ struct output {
     FILE *file;
     const char *name; /* for messages */
     char *target;     /* NULL when `file` is written in place */
-    char *temporary;
-    bool delivered; /* by output_close(): all that was written has arrived */
+    char *temporary;  /* NULL if the target's folder allows none; `file` is then nameless */
+    bool delivered;   /* by output_close(): all that was written has arrived */
 };
 
 /* NULL and "-" are standard output. Reports a failure itself. */
 bool output_open(struct output *output, const char *path);
+
+/* Whether writing replaces a file's contents, rather than adding to a stream. */
+bool output_is_file(const char *path);
 
 /*
  * Finishes the output, or, if `status` is EXIT_UNUSABLE, leaves a named file as it was. Returns
@@ -26,9 +29,12 @@ enum exit_status output_close(struct output *output, enum exit_status status);
 /* Prints the message on standard error. */
 void report(const struct error *error);
 
+/* Keeps a file that is opened later from taking the number of a closed standard stream. */
+void output_guard_standard_streams(void);
+
 /*
  * A closed pipe ends the program quietly. An input that shrinks while mapped, and a file size
- * limit, end it with a message. No unfinished file is left behind.
+ * limit, end it with a message. No unfinished file is left behind, nor by out_of_memory().
  */
 void output_handle_signals(void);
 

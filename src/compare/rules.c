@@ -44,6 +44,42 @@ static bool set_limit(struct rules *rules, enum limit_kind kind, const char *tex
     return true;
 }
 
+char *rules_unquote(const char *text, size_t length)
+{
+    static const char *const pairs[][2] = {
+        {"\"", "\""}, {"'", "'"}, {"`", "`"}, {"“", "”"}, {"‘", "’"}};
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+        size_t width = strlen(pairs[i][0]);
+        if (length > 2 * width && starts_with(text, pairs[i][0]) &&
+            memmem(text + width, length - width, pairs[i][1], width) == text + length - width)
+            return format_string("%.*s", (int)(length - 2 * width), text + width);
+    }
+    return format_string("%.*s", (int)length, text);
+}
+
+/* A slip of these kinds leaves a valid pattern that matches no function, and so always passes. */
+static bool is_as_meant(const char *name, const char *pattern, struct error *error)
+{
+    static const struct {
+        const char *form, *way_out;
+    } slips[] = {
+        {"=[ \t]*\\.?[0-9]", "holds a second budget; give each its own line or option"},
+        {"^([\"'`]|“|‘|/\\^)|\\$[\"'`/]$", "has stray quotes or slashes; leave them out"},
+        {"^=[ \t>^]|[ \t$]<$", "has a stray sign; write REGEX=PCT, such as '^malloc$=5'"},
+        {"\\$[ \t]*[,;]?[ \t]*\\^", "is a list; join patterns with |, as in '^malloc$|^free$'"},
+    };
+    for (size_t i = 0; i < COUNT_OF(slips); i++) {
+        regex_t form;
+        if (regcomp(&form, slips[i].form, REG_EXTENDED | REG_NOSUB) != 0)
+            out_of_memory();
+        bool has_slip = regexec(&form, pattern, 0, NULL, 0) == 0;
+        regfree(&form);
+        if (has_slip)
+            return fail(error, "%s: the pattern '%.200s' %s", name, pattern, slips[i].way_out);
+    }
+    return true;
+}
+
 /* The last equals sign divides, so that "operator==" can be a pattern. */
 static bool add_budget(struct rules *rules, const char *name, const char *text, struct error *error)
 {
@@ -55,7 +91,11 @@ static bool add_budget(struct rules *rules, const char *name, const char *text, 
     if (!length || !rules_parse_number(equals + 1, 100, &budget.percent))
         return fail(error, "%s takes REGEX=PCT, such as '^malloc$=5', not '%s'", name, text);
 
-    budget.pattern = format_string("%.*s", length, text);
+    budget.pattern = rules_unquote(text, (size_t)length);
+    if (!is_as_meant(name, budget.pattern, error)) {
+        free(budget.pattern);
+        return false;
+    }
     budget.compiled = allocate(1, sizeof *budget.compiled);
     int code = regcomp(budget.compiled, budget.pattern, REG_EXTENDED | REG_NOSUB);
     if (code == 0) {
@@ -64,7 +104,7 @@ static bool add_budget(struct rules *rules, const char *name, const char *text, 
     }
     char reason[128];
     regerror(code, budget.compiled, reason, sizeof reason);
-    fail(error, "%s: '%s' is not a regular expression (%s); put a backslash before ( [ { * + ?",
+    fail(error, "%s: '%.200s' is not a regular expression (%s); put a backslash before ( [ { * + ?",
          name, budget.pattern, reason);
     free(budget.compiled);
     free(budget.pattern);

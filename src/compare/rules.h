@@ -50,9 +50,15 @@ static inline double limit_or(const struct rules *rules, enum limit_kind kind, d
 /* A plain decimal number from 0 to `largest`, which a percent sign may follow. */
 bool rules_parse_number(const char *text, double largest, double *value);
 
+/* A copy of the text without a pair of quotes around all of it, to be given to free(). */
+char *rules_unquote(const char *text, size_t length);
+
 /* A limit replaces an earlier one; budgets and baselines add up. */
 bool rules_set(struct rules *rules, const char *name, const char *value, struct error *error);
-/* Sets what an INI file says. Its baselines are shell patterns, relative to its own folder. */
+/*
+ * Sets what an INI file says. Its baselines are shell patterns, relative to its own folder. The
+ * good lines of a bad file take effect too.
+ */
 bool rules_read(struct rules *rules, const char *path, struct error *error);
 /* Fails if there is nothing to check, or if a rule lacks the baselines that it needs. */
 bool rules_validate(const struct rules *rules, struct error *error);

@@ -1,18 +1,23 @@
 #include "compare/rules.h"
 
+#include "base/lines.h"
 #include "base/text.h"
+#include "image/file_contents.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <glob.h>
 #include <ini.h>
 #include <stdio.h>
 
+enum {
+    LONGEST_LINE = 64 * 1024,
+};
+
 struct reader {
     struct rules *rules;
     const char *path;
-    FILE *file;
-    int line; /* the number of the last one read */
+    const char *unread; /* the rest of the file */
+    int line;           /* the number of the last one read */
     bool has_rules;
     int failed_line; /* 0 while all is well */
     struct error cause;
@@ -26,33 +31,45 @@ static void note_failure(struct reader *reader, const struct error *cause)
     }
 }
 
-/*
- * Feeds inih, which would split a long line in two, would take an indented line for the rest of
- * the one before, and knows only ';' as the start of a comment after a value.
- */
+/* Sections only group rules for the reader. inih would drop what follows one on its line. */
+static const char *skip_sections(const char *line)
+{
+    for (;;) {
+        line += strspn(line, " \t");
+        size_t length = strcspn(line, "]\r\n");
+        if (line[0] != '[' || line[length] != ']')
+            return line;
+        line += length + 1;
+    }
+}
+
+/* Feeds inih, which knows no CR as a line's end, and would split a long line in two. */
 static char *read_line(char *buffer, int size, void *context)
 {
     struct reader *reader = context;
-    char *line = NULL;
-    size_t capacity = 0;
-    if (getline(&line, &capacity, reader->file) < 0) {
-        free(line);
+    if (!*reader->unread)
         return NULL;
-    }
     reader->line++;
-    for (char *next = line; *next; next++) {
-        if (strchr("#;", *next) && (next == line || isblank((unsigned char)next[-1]))) {
-            *next = '\0';
-            break;
-        }
-    }
-    if (snprintf(buffer, (size_t)size, "%s", line + strspn(line, " \t")) >= size) {
+    const char *line = skip_sections(reader->unread);
+    size_t length = strcspn(line, "\r\n");
+    reader->unread = line + length + (line[length] != '\0') + starts_with(line + length, "\r\n");
+    if (length > LONGEST_LINE) {
         struct error cause;
-        fail(&cause, "a line may have %d bytes; give this rule on the command line", size - 3);
+        fail(&cause, "a line may have %d KiB; split this rule", LONGEST_LINE / 1024);
         note_failure(reader, &cause);
+        length = 0;
     }
-    free(line);
+    snprintf(buffer, (size_t)size, "%.*s", (int)length, line);
     return buffer;
+}
+
+/* Returns the number of the first bad line, or 0. */
+static int parse_lines(struct reader *reader, ini_handler take)
+{
+    static char comment_signs[] = ";#";
+    ini_inline_comment_prefixes = comment_signs;
+    ini_max_line = LONGEST_LINE + sizeof "\r\n";
+    return ini_parse_stream(read_line, reader, take, reader);
 }
 
 static bool add_baselines(struct reader *reader, const char *pattern, struct error *error)
@@ -76,14 +93,6 @@ static bool add_baselines(struct reader *reader, const char *pattern, struct err
     return exists;
 }
 
-static char *without_quotes(const char *value)
-{
-    size_t length = strlen(value);
-    bool is_quoted = length >= 2 && strchr("'\"", value[0]) && value[length - 1] == value[0];
-    return is_quoted ? format_string("%.*s", (int)length - 2, value + 1) : copy_string(value);
-}
-
-/* Sections only group rules for the reader. */
 static int take_rule(void *context, const char *section, const char *key, const char *quoted)
 {
     (void)section;
@@ -91,7 +100,7 @@ static int take_rule(void *context, const char *section, const char *key, const 
     char *name = copy_string(key + strspn(key, "-"));
     for (char *next = name; *next; next++)
         *next = (char)(*next == '_' ? '-' : tolower((unsigned char)*next));
-    char *value = without_quotes(quoted);
+    char *value = rules_unquote(quoted, strlen(quoted));
     struct error cause;
     bool is_taken = strcmp(name, RULE_BASELINE) == 0
                         ? add_baselines(reader, value, &cause)
@@ -106,14 +115,17 @@ static int take_rule(void *context, const char *section, const char *key, const 
 
 bool rules_read(struct rules *rules, const char *path, struct error *error)
 {
-    struct reader reader = {.rules = rules, .path = path, .file = fopen(path, "re")};
-    if (!reader.file)
-        return fail(error, "%s: %s", path, strerror(errno));
-    int bad_line = ini_parse_stream(read_line, &reader, take_rule, &reader);
-    int read_error = ferror(reader.file) ? errno : 0;
-    fclose(reader.file);
-    if (read_error)
-        return fail(error, "%s: %s", path, strerror(read_error));
+    struct file_contents contents;
+    int problem = file_contents_read(path, &contents);
+    if (problem)
+        return fail(error, "%s: %s", path, strerror(problem));
+    struct bytes text = without_byte_order_mark(contents.bytes);
+    struct reader reader = {.rules = rules, .path = path, .unread = (const char *)text.data};
+    bool is_text = strlen(reader.unread) == text.size;
+    int bad_line = parse_lines(&reader, take_rule);
+    file_contents_free(&contents);
+    if (!is_text)
+        return fail(error, "%s: it is not UTF-8 text; save it in that encoding", path);
     if (reader.failed_line && (!bad_line || reader.failed_line <= bad_line))
         return fail(error, "%s:%d: %s", path, reader.failed_line, reader.cause.message);
     if (bad_line)
@@ -121,8 +133,7 @@ bool rules_read(struct rules *rules, const char *path, struct error *error)
             error,
             "%s:%d: expected NAME = VALUE on one line of UTF-8 text, such as 'min-complete = 95'",
             path, bad_line);
-    return reader.has_rules || fail(error,
-                                    "%s: it has no rules; write one to a line, such as "
-                                    "'min-complete = 95', and end lines with LF or CRLF",
-                                    path);
+    return reader.has_rules ||
+           fail(error, "%s: it has no rules; write one to a line, such as 'min-complete = 95'",
+                path);
 }
