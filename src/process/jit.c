@@ -161,11 +161,26 @@ static struct jit_map *read_map(const struct jit_process *jit)
     return is_loaded ? jit_map_create(contents) : NULL;
 }
 
-const char *jit_map_name(struct jit_process *jit, uint64_t address, uint64_t *start)
+static struct jit_claim find_claim(const struct module *module, uint64_t address, bool wants_name)
 {
+    const struct jit_code *code = module->code;
+    if (code && address - code->address < code->size)
+        return (struct jit_claim){.name = code->name, .extent = {code->address, code->size}};
+    struct jit_process *jit = module->jit;
     if (once_begin(&jit->map_reading)) {
         jit->map = read_map(jit);
         once_end(&jit->map_reading);
     }
-    return jit->map ? jit_map_find(jit->map, address, start) : NULL;
+    return jit->map ? jit_map_find(jit->map, address, wants_name) : (struct jit_claim){0};
+}
+
+struct jit_claim jit_claim_at(const struct module *module, uint64_t address)
+{
+    return find_claim(module, address, true);
+}
+
+bool jit_function_at(const struct module *module, uint64_t address, struct jit_range *extent)
+{
+    *extent = find_claim(module, address, false).extent;
+    return extent->size != 0;
 }

@@ -7,6 +7,8 @@
 
 #include "image/image.h"
 #include "perfdata/recording.h"
+#include "process/jit_ranges.h"
+#include "process/module.h"
 
 struct jit_process;
 
@@ -15,7 +17,7 @@ struct jit_code {
     uint32_t index; /* dense within its jit_process */
     const char *name;
     uint64_t address, size;
-    struct region instructions; /* at address 0 */
+    struct region instructions; /* at address 0; absent if the dump lacks them */
     struct region eh_frame;     /* at its address relative to the code; may be absent */
 };
 
@@ -39,5 +41,15 @@ const struct jit_code *jit_code_at(struct jit_process *jit, uint64_t address, ui
 /* The source position of an offset in the code; false if the dump has none. */
 bool jit_code_line(const struct jit_code *code, uint64_t offset, const char **file, uint32_t *line);
 
-/* The perf map's name for `address`, and where that function starts; NULL if it has none. */
-const char *jit_map_name(struct jit_process *jit, uint64_t address, uint64_t *start);
+/* What is said of an address in code without bytes. All zeroes if nothing is. */
+struct jit_claim {
+    const char *name;        /* NULL if it is ambiguous */
+    struct jit_range extent; /* of the function; empty if the claims disagree on it */
+    bool is_ambiguous;       /* different functions have had the address, at times not known */
+};
+
+/* `module` is a MODULE_ANONYMOUS. Its load answers if it has one, and else the perf map. */
+struct jit_claim jit_claim_at(const struct module *module, uint64_t address);
+
+/* Only the extent, which takes no lock. False if it is empty. */
+bool jit_function_at(const struct module *module, uint64_t address, struct jit_range *extent);

@@ -56,6 +56,16 @@ struct parser {
     struct bytes eh_frame;
 };
 
+/* Julia dumps its code from where it will run, before it has been copied there. */
+static struct region code_unless_blank(const uint8_t *code, size_t size)
+{
+    for (size_t i = 0; i < size; i++) {
+        if (code[i])
+            return (struct region){code, size, 0};
+    }
+    return (struct region){0};
+}
+
 static void read_load(struct parser *parser, struct cursor record, uint64_t time)
 {
     cursor_take(&record, 16); /* pid, tid, vma */
@@ -67,7 +77,7 @@ static void read_load(struct parser *parser, struct cursor record, uint64_t time
     /* The code comes last, after any padding. */
     if (load.code.size <= record.left && !record.failed)
         load.code.instructions =
-            (struct region){record.next + (record.left - load.code.size), load.code.size, 0};
+            code_unless_blank(record.next + (record.left - load.code.size), load.code.size);
     /* Relative pointers in the unwind data take it to follow the code. */
     load.code.eh_frame = (struct region){parser->eh_frame.data, parser->eh_frame.size,
                                          (load.code.size + 7) & ~UINT64_C(7)};

@@ -2,7 +2,6 @@
 
 #include "base/interner.h"
 #include "base/lines.h"
-#include "process/jit_ranges.h"
 
 #include <pthread.h>
 
@@ -48,15 +47,29 @@ void jit_map_destroy(struct jit_map *map)
     free(map);
 }
 
-const char *jit_map_find(struct jit_map *map, uint64_t address, uint64_t *start)
+static bool is_same_name(struct bytes a, struct bytes b)
+{
+    return a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
+}
+
+struct jit_claim jit_map_find(struct jit_map *map, uint64_t address, bool wants_name)
 {
     uint32_t line;
     if (!jit_ranges_find(&map->index, address, UINT32_MAX, &line))
-        return NULL;
-    *start = map->ranges.items[line].start;
+        return (struct jit_claim){0};
+    struct jit_claim claim = {.extent = map->ranges.items[line]};
     struct bytes name = map->names.items[line];
-    pthread_mutex_lock(&map->lock);
-    const char *copy = interner_keep(&map->asked_names, name.data, name.size);
-    pthread_mutex_unlock(&map->lock);
-    return copy;
+    while ((claim.extent.size || !claim.is_ambiguous) &&
+           jit_ranges_find(&map->index, address, line, &line)) {
+        struct jit_range earlier = map->ranges.items[line];
+        if (earlier.start != claim.extent.start || earlier.size != claim.extent.size)
+            claim.extent = (struct jit_range){0};
+        claim.is_ambiguous |= !is_same_name(name, map->names.items[line]);
+    }
+    if (wants_name && !claim.is_ambiguous) {
+        pthread_mutex_lock(&map->lock);
+        claim.name = interner_keep(&map->asked_names, name.data, name.size);
+        pthread_mutex_unlock(&map->lock);
+    }
+    return claim;
 }

@@ -1,7 +1,8 @@
-/* A perf map: lines of "START SIZE name". Where ranges overlap, the later line wins. */
+/* A perf map: lines of "START SIZE name". It does not say when each was true. */
 #pragma once
 
 #include "image/file_contents.h"
+#include "process/jit.h"
 
 struct jit_map;
 
@@ -9,5 +10,6 @@ struct jit_map;
 struct jit_map *jit_map_create(struct file_contents contents);
 void jit_map_destroy(struct jit_map *map);
 
-/* Thread-safe. NULL if no line covers `address`; the name lives as long as the map. */
-const char *jit_map_find(struct jit_map *map, uint64_t address, uint64_t *start);
+/* Thread-safe. What all the lines that cover `address` agree on. A name lives as long as the map.
+ */
+struct jit_claim jit_map_find(struct jit_map *map, uint64_t address, bool wants_name);

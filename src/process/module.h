@@ -41,9 +41,10 @@ struct module {
     union {
         struct image *image;            /* MODULE_FILE */
         struct jit_process *jit;        /* MODULE_ANONYMOUS */
-        const struct jit_code *code;    /* MODULE_JIT_CODE */
         const struct kernel_code *boot; /* MODULE_KERNEL, MODULE_KERNEL_MODULE */
     };
+    /* MODULE_JIT_CODE; and a MODULE_ANONYMOUS that stands for one load, of unknown bytes. */
+    const struct jit_code *code;
 };
 
 static inline bool module_in_kernel(const struct module *module)

@@ -53,7 +53,7 @@ struct module_store *module_store_create(const struct search_options *search)
 void module_store_destroy(struct module_store *store)
 {
     ARRAY_FOREACH(module, &store->modules)
-        if ((*module)->kind == MODULE_ANONYMOUS)
+        if ((*module)->kind == MODULE_ANONYMOUS && !(*module)->code)
             jit_process_destroy((*module)->jit);
     image_store_destroy(store->images);
     array_free(&store->modules);
@@ -108,9 +108,10 @@ const struct module *module_for_anonymous_code(struct module_store *store,
 const struct module *module_for_jit_code(struct module_store *store, const struct module *anonymous,
                                          const struct jit_code *code)
 {
-    return find_or_add(
-        store, code,
-        (struct module){.kind = MODULE_JIT_CODE, .path = anonymous->path, .code = code});
+    struct module load = *anonymous;
+    load.kind = code->instructions.size ? MODULE_JIT_CODE : MODULE_ANONYMOUS;
+    load.code = code;
+    return find_or_add(store, code, load);
 }
 
 const struct module *module_for_kernel_symbol(struct module_store *store, const char *name)

@@ -66,11 +66,11 @@ static uint32_t add_location(struct translation *translation, uint32_t entry)
                    (struct profile_frame){translate_name(translation, frame->function),
                                           translate_name(translation, frame->file), frame->line});
     }
-    if (named->names.count == 0) {
+    if (named->names.count == 0)
         array_push(&translation->frames,
                    (struct profile_frame){.function = placeholder_of(translation, named)});
+    if (named->names.count == 0 || named->names.is_ambiguous)
         location.flags |= LOCATION_UNNAMED;
-    }
     location.frame_count = (uint16_t)MIN(translation->frames.count, UINT16_MAX);
     return profile_add_location(translation->profile, &location, translation->frames.items);
 }

@@ -158,7 +158,8 @@ static struct address_names name_from_symbol(struct image_names *names, struct w
         workspace->valid_from = address;
         workspace->valid_until = symbol.valid_until;
     }
-    return (struct address_names){workspace->function, 1, address - workspace->function_start};
+    return (struct address_names){workspace->function, 1,
+                                  .function_offset = address - workspace->function_start};
 }
 
 static void add_from_dwarf(struct image_names *names, struct workspace *workspace, uint64_t address,

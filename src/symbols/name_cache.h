@@ -32,7 +32,8 @@ const struct source_frame *name_cache_frame(struct name_cache *cache, const char
 static inline struct address_names name_cache_function(struct name_cache *cache, const char *symbol,
                                                        enum symbol_kind kind, uint64_t offset)
 {
-    return (struct address_names){name_cache_frame(cache, symbol, kind), 1, offset};
+    return (struct address_names){name_cache_frame(cache, symbol, kind), 1,
+                                  .function_offset = offset};
 }
 
 /* A lasting copy of a frame. */

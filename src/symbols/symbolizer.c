@@ -113,6 +113,21 @@ static struct address_names name_jit_code(struct symbolizer *symbolizer,
     return names;
 }
 
+static struct address_names name_anonymous_code(struct symbolizer *symbolizer,
+                                                const struct module *module, uint64_t address)
+{
+    static const struct source_frame ambiguous = {.function = AMBIGUOUS_NAME};
+    if (module->code)
+        return name_jit_code(symbolizer, module->code, address - module->code->address);
+    struct jit_claim claim = jit_claim_at(module, address);
+    if (claim.is_ambiguous)
+        return (struct address_names){.frames = &ambiguous, .count = 1, .is_ambiguous = true};
+    if (!claim.name)
+        return (struct address_names){0};
+    return name_cache_function(&symbolizer->cache, claim.name, SYMBOL_VERBATIM,
+                               claim.extent.size ? address - claim.extent.start : 0);
+}
+
 static struct address_names name_outside_images(struct symbolizer *symbolizer,
                                                 const struct module *module, uint64_t offset)
 {
@@ -123,8 +138,7 @@ static struct address_names name_outside_images(struct symbolizer *symbolizer,
     case MODULE_JIT_CODE:
         return name_jit_code(symbolizer, module->code, offset);
     case MODULE_ANONYMOUS:
-        symbol = jit_map_name(module->jit, offset, &start);
-        break;
+        return name_anonymous_code(symbolizer, module, offset);
     case MODULE_KERNEL:
     case MODULE_KERNEL_MODULE:
         symbol = kernel_symbol_at(symbolizer->kernel, module, offset, &start);

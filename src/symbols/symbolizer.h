@@ -28,8 +28,12 @@ struct address_names {
      */
     const struct source_frame *frames;
     uint32_t count;
+    bool is_ambiguous;        /* its frame is AMBIGUOUS_NAME */
     uint64_t function_offset; /* of the address within the real function's symbol */
 };
+
+/* The only frame of JIT code that a perf map gives to several functions. */
+#define AMBIGUOUS_NAME "[ambiguous JIT code]"
 
 struct name_request {
     const struct module *module;

@@ -31,10 +31,10 @@ static bool lies_in_other_function(const struct walk *walk, uint64_t address)
     const struct module *module = frame->site->key.module;
     if (address_space_find(walk->input->task->code, address)->module != module)
         return true;
-    uint64_t own_start;
-    uint64_t other_start;
-    return jit_map_name(module->jit, frame->pc, &own_start) &&
-           jit_map_name(module->jit, address - 1, &other_start) && own_start != other_start;
+    struct jit_range own;
+    struct jit_range other;
+    return jit_function_at(module, frame->pc, &own) &&
+           jit_function_at(module, address - 1, &other) && own.start != other.start;
 }
 
 /*
@@ -67,13 +67,13 @@ bool prepare_jit_leaf(struct walk *walk)
     if (fp == frame->sp)
         return true;
     uint64_t top = memory_peek_word(walk, frame->sp);
-    uint64_t start;
+    struct jit_range function;
     if (top == fp && may_return_to(walk, memory_peek_word(walk, frame->sp + arch->word_size))) {
         frame->sp += arch->word_size; /* it has pushed the pointer, and done nothing else */
     } else if (!may_return_to(walk, top)) {
         return true;
-    } else if (!jit_map_name(frame->site->key.module->jit, frame->pc, &start) ||
-               frame->pc - start >= PROLOGUE_SIZE) {
+    } else if (!jit_function_at(frame->site->key.module, frame->pc, &function) ||
+               frame->pc - function.start >= PROLOGUE_SIZE) {
         /* It is about to return, or an old return address lies in a slot that it has not used. */
         return walk_stop(walk, OUTCOME_NO_UNWIND_INFO);
     }

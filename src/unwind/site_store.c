@@ -175,7 +175,7 @@ struct site_key site_key_in_jit(struct site_cache *cache, struct site_key key, u
     if (!slot->pointer)
         slot->pointer = (void *)module_for_jit_code(cache->modules, key.module, code);
     key.module = slot->pointer;
-    key.offset -= code->address;
+    key.offset -= key.module->kind == MODULE_JIT_CODE ? code->address : 0;
     return key;
 }
 

@@ -36,21 +36,35 @@ static void use_map(const char *text)
     start_process();
 }
 
-static const char *mapped_name(uint64_t address)
+static struct jit_claim claim_at(uint64_t address)
 {
-    uint64_t start;
-    const char *name = jit_map_name(jit, address, &start);
-    return name ? name : "";
+    return jit_claim_at(&(struct module){.kind = MODULE_ANONYMOUS, .jit = jit}, address);
 }
 
-Test(jit, later_lines_of_a_map_win)
+static const char *mapped_name(uint64_t address)
 {
-    use_map("1000 100 old\n1040 10 JS:*new a.js:1\n1000 8 newest");
-    cr_expect_str_eq(mapped_name(0x1007), "newest");
+    struct jit_claim claim = claim_at(address);
+    return claim.name ?: claim.is_ambiguous ? "?" : "";
+}
+
+Test(jit, an_address_that_several_functions_claim_has_none_of_their_names)
+{
+    use_map("1000 100 old\n1040 10 JS:*new a.js:1\n1000 8 newest\n1080 100 old");
+    cr_expect_str_eq(mapped_name(0x1007), "?");
     cr_expect_str_eq(mapped_name(0x1008), "old");
-    cr_expect_str_eq(mapped_name(0x104f), "JS:*new a.js:1");
+    cr_expect_str_eq(mapped_name(0x104f), "?");
     cr_expect_str_eq(mapped_name(0x10ff), "old");
-    cr_expect_str_eq(mapped_name(0x1100), "");
+    cr_expect_str_eq(mapped_name(0x1180), "");
+}
+
+Test(jit, an_extent_is_known_where_all_claims_agree_on_it)
+{
+    use_map("1000 20 f\n1000 20 g\n2000 20 f\n2010 20 f\n3000 20 f\n3000 30 g\n3000 20 f");
+    cr_expect(claim_at(0x101f).extent.start == 0x1000 && claim_at(0x101f).extent.size == 0x20);
+    cr_expect_eq(claim_at(0x200f).extent.start, 0x2000);
+    cr_expect_eq(claim_at(0x2010).extent.size, 0);
+    cr_expect_eq(claim_at(0x3000).extent.size, 0);
+    cr_expect_eq(claim_at(0x3020).extent.size, 0x30);
 }
 
 Test(jit, a_map_may_have_passed_through_hands)
