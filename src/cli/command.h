@@ -30,3 +30,4 @@ enum exit_status run_stats(int argc, char **argv);
 enum exit_status run_explain(int argc, char **argv);
 enum exit_status run_diff(int argc, char **argv);
 enum exit_status run_check(int argc, char **argv);
+enum exit_status run_files(int argc, char **argv);

@@ -3,6 +3,7 @@ cli_sources = files(
   'command.c',
   'diff.c',
   'explain.c',
+  'files.c',
   'input.c',
   'main.c',
   'options.c',

@@ -61,6 +61,7 @@ static const char help[] =
     "  explain  one sample's unwind, step by step\n"
     "  diff     what changed between two profiles\n"
     "  check    pass or fail, for CI\n"
+    "  files    the files to copy, to analyse a recording elsewhere\n"
     "\n"
     "Examples:\n"
     "  perf record --call-graph dwarf -- ./app\n"

@@ -17,16 +17,24 @@ static struct mapping extent(uint64_t start, uint64_t length)
     return (struct mapping){.start = start, .end = add_saturating(start, length)};
 }
 
-static bool is_anonymous(const struct mapping_record *record)
+static bool names_memory(const char *path)
 {
     static const char *const prefixes[] = {"//anon", "/dev/zero", "/anon_hugepage", "[heap]",
                                            "[stack", "/SYSV",     "[anon",          "/memfd:"};
-    if (record->build_id.size)
-        return false;
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (starts_with(record->path, prefixes[i]))
+        if (starts_with(path, prefixes[i]))
             return true;
-    return record->huge_pages || !record->path[0];
+    return !path[0];
+}
+
+static bool is_anonymous(const struct mapping_record *record)
+{
+    return !record->build_id.size && (names_memory(record->path) || record->huge_pages);
+}
+
+bool mapping_is_of_file(const struct mapping_record *record)
+{
+    return record->path[0] == '/' && !names_memory(record->path) && !is_anonymous(record);
 }
 
 static void note_stack_candidate(struct process_memory *memory, const struct mapping_record *record,

@@ -1,4 +1,4 @@
-/* What a mapping record means for a process or for the kernel. Used by the machine alone. */
+/* What a mapping record means for a process or for the kernel. */
 #pragma once
 
 #include "process/machine.h"
@@ -11,6 +11,9 @@ struct mapping_context {
     struct build_id kernel_build_id; /* from the kernel's mapping, once it has come */
     uint64_t time;                   /* of the record */
 };
+
+/* False for anonymous and shared memory, a memfd, and the kernel's own pages such as the vdso. */
+bool mapping_is_of_file(const struct mapping_record *record);
 
 struct process_memory {
     struct address_space *code;

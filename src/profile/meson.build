@@ -7,6 +7,7 @@ core_sources += files(
   'depth.c',
   'feed.c',
   'filter.c',
+  'mapped_files.c',
   'pipeline.c',
   'selection.c',
   'session.c',

@@ -1,5 +1,6 @@
 test_sources += files(
   'failures_test.c',
+  'files_test.c',
   'outputs_test.c',
   'scene.c',
   'script_test.c',

@@ -1,0 +1,109 @@
+#include "cli/input.h"
+#include "cli/output.h"
+#include "profile/mapped_files.h"
+
+#include <ctype.h>
+
+struct files_command {
+    struct common_options common;
+    bool ends_with_nul;
+};
+
+static const struct argp_option option_list[] = {
+    {"null", '0', NULL, 0, "End each path with a NUL, for tar --null and rsync --from0", 1},
+    {0},
+};
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): argp sets the type */
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    (void)argument;
+    struct files_command *command = state->input;
+    const struct filter *filter = &command->common.session.filter;
+    switch (key) {
+    case '0':
+        command->ends_with_nul = true;
+        return 0;
+    case ARGP_KEY_END:
+        if (filter->event || filter->times.count)
+            argp_error(state, "it lists the files of whole processes; choose those with --pid, "
+                              "--tid or --comm");
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static enum exit_status add_files(struct common_options *options, const char *path,
+                                  struct interner *paths)
+{
+    if (refuses_saved_profile(path))
+        return EXIT_UNUSABLE;
+    struct error error;
+    struct recording *recording = recording_open(path, &error);
+    if (!recording)
+        return finish_input(options, READ_FAILED, &error);
+    list_mapped_files(recording, &options->session, paths);
+    const struct error *damage = recording_damage(recording);
+    enum exit_status status = finish_input(options, damage ? READ_DAMAGED : READ_WHOLE, damage);
+    recording_close(recording);
+    return status;
+}
+
+/* A line break would have tar pack some other file, and an escape would reach the terminal. */
+static bool fits_on_a_line(const char *path)
+{
+    while (*path && !iscntrl((unsigned char)*path))
+        path++;
+    return !*path;
+}
+
+static enum exit_status write_path(const struct files_command *command, const char *path, FILE *out)
+{
+    if (command->ends_with_nul || fits_on_a_line(path)) {
+        fprintf(out, "%s%c", path, command->ends_with_nul ? '\0' : '\n');
+        return EXIT_DONE;
+    }
+    struct error error;
+    fail(&error, "%s: this path holds a control character; list it with -0", path);
+    report(&error);
+    return EXIT_UNUSABLE;
+}
+
+static enum exit_status write_files(struct files_command *command, FILE *out)
+{
+    struct interner paths = {0};
+    enum exit_status status = EXIT_DONE;
+    ARRAY_FOREACH(input, &command->common.inputs)
+        status = worse_status(status, add_files(&command->common, *input, &paths));
+    size_t count = interner_count(&paths);
+    uint32_t *ranks = interner_ranks(&paths);
+    const char **sorted = allocate(count, sizeof *sorted);
+    for (uint32_t id = 0; id < count; id++)
+        sorted[ranks[id]] = interned(&paths, id);
+    for (size_t i = 0; i < count; i++)
+        status = worse_status(status, write_path(command, sorted[i], out));
+    free(sorted);
+    free(ranks);
+    interner_free(&paths);
+    return status;
+}
+
+enum exit_status run_files(int argc, char **argv)
+{
+    static const struct argp parser = {
+        .options = option_list,
+        .parser = parse_option,
+        .args_doc = "[RECORDING...]",
+        .doc = "List the executable files that sampled processes mapped, for tar -T or rsync "
+               "--files-from.",
+    };
+    struct files_command command = {0};
+    parse_arguments(&parser, &command, &command.common, argc, argv);
+    struct output output;
+    enum exit_status status = EXIT_UNUSABLE;
+    if (output_open(&output, command.common.output))
+        status = output_close(&output, write_files(&command, output.file));
+    common_options_free(&command.common);
+    return status;
+}
