@@ -41,6 +41,14 @@ test_environment = {
   'TSAN_OPTIONS': 'halt_on_error=1',
 }
 
-test('unit', unit, depends: test_depends, env: test_environment, timeout: 1200, verbose: true)
+test(
+  'unit',
+  unit,
+  args: '--tap=@0@/unit.tap'.format(meson.current_build_dir()), # for tools/check-skips
+  depends: test_depends,
+  env: test_environment,
+  timeout: 1200,
+  verbose: true,
+)
 
 subdir('fuzz')

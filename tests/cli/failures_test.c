@@ -52,10 +52,10 @@ Test(cli_failures, bad_usage_and_unusable_input_say_what_to_do)
 
 Test(cli_failures, an_unreadable_recording_is_named)
 {
-    if (geteuid() == 0)
-        cr_skip_test("root can read every file");
     run_command("cp " DEMO_RECORDING " locked; chmod 0 locked");
-    assert_contains(expect_status(2, "locked").err, "locked: cannot read it: Permission denied");
+    struct command_result result = run_command("%s" PROGRAM " locked", without_privileges());
+    cr_assert_eq(result.status, 2);
+    assert_contains(result.err, "locked: cannot read it: Permission denied");
 }
 
 Test(cli_failures, a_recording_without_dumps_is_folded_and_says_how_to_record)

@@ -32,7 +32,7 @@ Test(cli_script, shows_inlined_calls_and_lines_as_perf_does)
 
 Test(cli_script, collapses_to_our_own_folded_output)
 {
-    require_program("stackcollapse-perf.pl");
-    assert_prints(DEMO "--format script | stackcollapse-perf.pl",
+    assert_prints(DEMO "--format script | awk -f " SOURCE_ROOT
+                       "/tests/cli/collapse.awk | LC_ALL=C sort",
                   expect_status(0, DEMO "--no-marks").out);
 }

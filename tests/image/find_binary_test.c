@@ -366,8 +366,16 @@ Test(find_binary, a_recording_without_a_release_is_placed_by_what_else_it_says)
 }
 
 #ifdef __x86_64__
+#include <asm/prctl.h>
+#include <errno.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 Test(find_binary, the_hosts_32_bit_vdso_is_found)
 {
+    /* A kernel that knows the request refuses it only because this process has a vdso. */
+    if (syscall(SYS_arch_prctl, ARCH_MAP_VDSO_32, 0L) < 0 && errno != EEXIST)
+        cr_skip_test("this kernel cannot map its 32-bit vdso on request");
     struct utsname host;
     cr_assert_eq(uname(&host), 0);
     struct image *image = image_with(
@@ -375,8 +383,7 @@ Test(find_binary, the_hosts_32_bit_vdso_is_found)
         (struct image_identity){.path = VDSO_PATH,
                                 .origin = &(struct origin){.kernel_release = host.release},
                                 .low_addresses = true});
-    if (image_open(image) != IMAGE_USABLE)
-        cr_skip_test("this kernel does not hand out its 32-bit vdso");
+    cr_assert_eq(image_open(image), IMAGE_USABLE);
     cr_expect_str_eq(name_at(image, image_header(image)->entry), "__kernel_vsyscall");
 }
 #endif

@@ -1,3 +1,4 @@
 test_sources += files(
   'packaging_test.c',
+  'skips_test.c',
 )

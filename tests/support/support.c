@@ -7,6 +7,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 /* Criterion gives each test a process of its own. */
 static struct arena kept;
@@ -83,6 +84,11 @@ struct command_result run_command(const char *format, ...)
         .out = read_file(scratch_path(".out"), NULL),
         .err = read_file(scratch_path(".err"), NULL),
     };
+}
+
+const char *without_privileges(void)
+{
+    return geteuid() == 0 ? "setpriv --bounding-set=-dac_override,-dac_read_search " : "";
 }
 
 uint64_t next_random(uint64_t *state)

@@ -28,6 +28,9 @@ struct command_result {
 /* Runs a shell command in the scratch folder. */
 struct command_result run_command(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* Put before a command, it subjects even root to the permissions of files. */
+const char *without_privileges(void);
+
 /* The next number of a seeded sequence. */
 uint64_t next_random(uint64_t *state);
 

@@ -26,7 +26,7 @@ endif
 test(
   'truth-tools',
   python,
-  args: ['-B', '-m', 'unittest'],
+  args: ['-B', '-m', 'unittest', '--verbose'],
   workdir: meson.current_source_dir(),
   env: {'TRUTH_RECORDER': truth_recorder.full_path()},
   depends: truth_recorder,
