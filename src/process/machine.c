@@ -210,6 +210,7 @@ struct task machine_task(struct machine *machine, const struct sample_record *sa
         .comm = thread->comm,
         .life = thread->life,
         .in_exec = thread->process->in_exec,
+        .runtimes = thread->process->memory.runtimes,
         .stack = stack_of(thread, sp),
         .code = thread->process->memory.code,
         .kernel_code = machine->kernel.code,

@@ -8,6 +8,7 @@
 #include "perfdata/recording.h"
 #include "process/address_space.h"
 #include "process/module_store.h"
+#include "process/runtime.h"
 
 struct machine;
 
@@ -20,6 +21,7 @@ struct task {
     const char *comm; /* lives as long as the machine; equal names are the same pointer */
     uint32_t life;    /* dense; another one after an exec or when the tid is reused */
     bool in_exec;     /* it may still hold the registers of the program that it is replacing */
+    runtime_set runtimes;
     struct address_range stack; /* the mapping that holds sp; empty when not known */
     struct address_space *code;
     struct address_space *kernel_code; /* modules and BPF; all other addresses are the kernel's */

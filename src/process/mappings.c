@@ -113,6 +113,7 @@ static void map_file(struct process_memory *memory, const struct mapping_context
     date_mapping(&identity, recording_info(context->recording), context->time);
     if (is_vdso && identity.low_addresses && kernel_is_64_bit(context))
         identity.build_id = recording_build_id(context->recording, "[vdso32]");
+    memory->runtimes |= runtime_of_file(record->path);
     mapping.bias = mapping.start - identity.file_offset;
     mapping.module = module_for_file(context->modules, &identity);
     address_space_map(&memory->code, mapping);
@@ -138,6 +139,7 @@ void process_memory_map(struct process_memory *memory, const struct mapping_cont
 struct process_memory process_memory_fork(const struct process_memory *parent)
 {
     return (struct process_memory){.code = address_space_retain(parent->code),
+                                   .runtimes = parent->runtimes,
                                    .main_stack = parent->main_stack};
 }
 

@@ -18,6 +18,7 @@ bool mapping_is_of_file(const struct mapping_record *record);
 struct process_memory {
     struct address_space *code;
     const struct module *anonymous; /* made on first use */
+    runtime_set runtimes;
     struct address_range main_stack;
     /* The latest anonymous data, in which other threads' stacks lie; a ring once it is full. */
     ARRAY(struct address_range) stack_candidates;

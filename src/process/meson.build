@@ -8,4 +8,5 @@ core_sources += files(
   'jit_dump.c',
   'jit_map.c',
   'jit_ranges.c',
+  'runtime.c',
 )
