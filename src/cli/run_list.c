@@ -1,6 +1,5 @@
 #include "cli/run_list.h"
 
-#include "base/numbers.h"
 #include "cli/output.h"
 
 enum exit_status run_list_load(struct run_list *list, struct session *session,
@@ -14,21 +13,20 @@ enum exit_status run_list_load(struct run_list *list, struct session *session,
     const char *name = summary_keep(&loaded->summary, path);
     array_push(&list->loaded, loaded);
     array_push(&list->runs, run_describe(name, &loaded->profile, options->counts_samples));
-    struct run *run = array_last(&list->runs);
-    run->filtered_samples = MAX(loaded->summary.sample_records, run->samples) - run->samples;
     return loaded->status;
 }
 
 static bool last_can_be_compared(const struct run_list *list, struct error *error)
 {
-    const struct run *last = array_last(&list->runs);
+    const struct measured_run *last = array_last(&list->runs);
     if (!last->weight)
         return fail(error,
                     "%s: it holds no samples to compare; check the filters, or record it again",
                     last->path);
-    ARRAY_FOREACH(run, &list->runs)
-        if (!runs_are_comparable(run, last, error))
-            return false;
+    /* The earlier runs agree with each other, so one that names its event stands for all. */
+    for (size_t i = list->runs.count - 1; last->profile->event && i-- > 0;)
+        if (list->runs.items[i].profile->event)
+            return runs_are_comparable(&list->runs.items[i], last, error);
     return true;
 }
 

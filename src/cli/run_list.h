@@ -14,7 +14,7 @@ struct loaded_run {
 /* Each `runs[i]` describes `loaded[i]`. All zeroes is empty. */
 struct run_list {
     ARRAY(struct loaded_run *) loaded;
-    ARRAY(struct run) runs;
+    ARRAY(struct measured_run) runs;
 };
 
 /* Appends the input whatever its status, which it returns. */

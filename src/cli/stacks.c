@@ -153,7 +153,8 @@ static void write_page(const struct stacks_command *command, const struct profil
     text_append_printable_string(&title, first);
     if (command->common.inputs.count > 1)
         text_printf(&title, " and %zu more", command->common.inputs.count - 1);
-    struct run run = run_describe(text_string(&title), profile, command->common.counts_samples);
+    struct measured_run run =
+        run_describe(text_string(&title), profile, command->common.counts_samples);
     html_write(&run, command->summaries.items, command->summaries.count, out);
     array_free(&title);
 }

@@ -84,7 +84,7 @@ static const char *heaviest_match(const struct meter *meter)
     return heaviest;
 }
 
-struct budget_use budget_measure(const struct budget *budget, const struct run *run)
+struct budget_use budget_measure(const struct budget *budget, const struct measured_run *run)
 {
     const struct profile *profile = run->profile;
     struct meter meter = {

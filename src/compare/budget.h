@@ -12,4 +12,4 @@ struct budget_use {
     bool matches_command;
 };
 
-struct budget_use budget_measure(const struct budget *budget, const struct run *run);
+struct budget_use budget_measure(const struct budget *budget, const struct measured_run *run);

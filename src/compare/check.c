@@ -18,8 +18,8 @@ enum {
 struct judge {
     struct check_result *result;
     const struct rules *rules;
-    const struct run *runs; /* the baselines, then `run` */
-    const struct run *run;
+    const struct measured_run *runs; /* the baselines, then `run` */
+    const struct measured_run *run;
 };
 
 const char *verdict_status_name(enum verdict_status status)
@@ -103,7 +103,7 @@ static enum verdict_status at_most(double value, double limit)
 
 static void check_min_samples(const struct judge *judge)
 {
-    const struct run *run = judge->run;
+    const struct measured_run *run = judge->run;
     struct verdict *verdict = start_rule(judge, LIMIT_MIN_SAMPLES);
     if (!verdict)
         return;
@@ -134,7 +134,7 @@ static bool check_size(const struct judge *judge)
     }
     bool judges_shares = rules->budgets.count || rules->baselines.count;
     double least = fmin(limit_or(rules, LIMIT_MIN_SAMPLES, INFINITY), DEFAULT_MIN_SAMPLES);
-    for (const struct run *run = judge->runs; run <= judge->run; run++) {
+    for (const struct measured_run *run = judge->runs; run <= judge->run; run++) {
         if ((double)run->samples >= least ||
             (run == judge->run && rules->limits[LIMIT_MIN_SAMPLES].is_set))
             continue;
@@ -150,7 +150,7 @@ static bool check_size(const struct judge *judge)
 
 static void check_min_complete(const struct judge *judge)
 {
-    const struct run *run = judge->run;
+    const struct measured_run *run = judge->run;
     struct verdict *verdict = start_rule(judge, LIMIT_MIN_COMPLETE);
     if (!verdict)
         return;
@@ -173,7 +173,7 @@ static void check_min_complete(const struct judge *judge)
 
 static void check_max_lost(const struct judge *judge)
 {
-    const struct run *run = judge->run;
+    const struct measured_run *run = judge->run;
     struct verdict *verdict = start_rule(judge, LIMIT_MAX_LOST);
     if (!verdict)
         return;
@@ -184,7 +184,8 @@ static void check_max_lost(const struct judge *judge)
         return;
     }
     uint64_t lost = run->profile->lost_samples;
-    verdict->value = percent(lost, add_saturating(lost, run->samples + run->filtered_samples));
+    verdict->value =
+        percent(lost, add_saturating(lost, run->samples + run->profile->other_samples));
     conclude(judge->result, at_most(verdict->value, verdict->limit),
              "%.2f%% of samples were lost (%" PRIu64 ")", verdict->value, lost);
 }
@@ -291,7 +292,7 @@ static void check_total(const struct judge *judge)
 static bool check_regression(const struct judge *judge)
 {
     struct error error;
-    for (const struct run *run = judge->runs; run < judge->run; run++) {
+    for (const struct measured_run *run = judge->runs; run < judge->run; run++) {
         if (!runs_are_comparable(run, judge->run, &error)) {
             check_result_add_error(judge->result, error.message);
             return false;
@@ -310,7 +311,8 @@ static bool check_regression(const struct judge *judge)
     return true;
 }
 
-bool check_run(struct check_result *result, const struct rules *rules, const struct run *runs)
+bool check_run(struct check_result *result, const struct rules *rules,
+               const struct measured_run *runs)
 {
     struct judge judge = {result, rules, runs, &runs[rules->baselines.count]};
     check_min_samples(&judge);

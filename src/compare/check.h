@@ -44,7 +44,8 @@ enum verdict_status check_result_status(const struct check_result *result);
  * Judges runs[rules->baselines.count]; the runs before it are the baselines. Returns false if it
  * cannot be compared with them; the result then holds an error as well.
  */
-bool check_run(struct check_result *result, const struct rules *rules, const struct run *runs);
+bool check_run(struct check_result *result, const struct rules *rules,
+               const struct measured_run *runs);
 
 static inline bool verdict_passes(enum verdict_status status)
 {

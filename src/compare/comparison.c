@@ -101,7 +101,7 @@ static bool weigh_interruptions(struct comparison *comparison, const bool *marks
 {
     double shares[SIDE_COUNT] = {0};
     for (size_t i = 0; i <= comparison->baselines; i++) {
-        const struct run *run = &comparison->runs[i];
+        const struct measured_run *run = &comparison->runs[i];
         const uint32_t *nodes = comparison->tree.sources.items[i].stack_nodes;
         ARRAY_FOREACH(stack, &run->profile->stacks)
             weights[i] += marks[*nodes++] ? stack_weight(stack, run->by_samples) : 0;
@@ -162,8 +162,8 @@ static void judge_without(struct comparison *comparison, const bool *marks, cons
     comparison->total = total;
 }
 
-void comparison_make(struct comparison *comparison, const struct run *runs, size_t baselines,
-                     struct comparison_options options)
+void comparison_make(struct comparison *comparison, const struct measured_run *runs,
+                     size_t baselines, struct comparison_options options)
 {
     *comparison = (struct comparison){.options = options, .runs = runs, .baselines = baselines};
     ARRAY(const struct profile *) profiles = {0};

@@ -59,7 +59,7 @@ struct comparison_options {
 
 struct comparison {
     struct comparison_options options;
-    const struct run *runs; /* the baselines, then the new one */
+    const struct measured_run *runs; /* the baselines, then the new one */
     size_t baselines;
     struct call_tree tree;              /* its sources are the runs */
     uint64_t *self_weights[SIDE_COUNT]; /* by node */
@@ -75,8 +75,8 @@ struct comparison {
 };
 
 /* Every run must have weight, and they must outlive the comparison. */
-void comparison_make(struct comparison *comparison, const struct run *runs, size_t baselines,
-                     struct comparison_options options);
+void comparison_make(struct comparison *comparison, const struct measured_run *runs,
+                     size_t baselines, struct comparison_options options);
 void comparison_free(struct comparison *comparison);
 
 static inline double change_size(const struct change *change)

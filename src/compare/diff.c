@@ -181,7 +181,7 @@ static void describe_inputs(struct diff *diff, const struct comparison *comparis
 {
     bool weighs_time = false;
     for (size_t i = 0; i <= comparison->baselines; i++) {
-        const struct run *run = &comparison->runs[i];
+        const struct measured_run *run = &comparison->runs[i];
         weighs_time |= run_weighs_time(run);
         array_push(&diff->inputs, (struct diff_input){
                                       .path = arena_copy_string(&diff->strings, run->path),

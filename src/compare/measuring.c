@@ -37,7 +37,7 @@ static struct noise_model model_noise(const struct comparison *comparison, const
         .assumed_noise = comparison->options.noise_percent / 100,
     };
     for (size_t i = 0; i <= comparison->baselines; i++) {
-        const struct run *run = &comparison->runs[i];
+        const struct measured_run *run = &comparison->runs[i];
         double share = kept ? 1 / kept[i] : (double)run->weight / whole;
         double sample = share / run->effective_samples;
         if (i < comparison->baselines)
@@ -71,7 +71,7 @@ void measure_runs(struct comparison *comparison)
     double largest = 0;
     comparison->has_total = true;
     for (size_t i = 0; i <= comparison->baselines; i++) {
-        const struct run *run = &comparison->runs[i];
+        const struct measured_run *run = &comparison->runs[i];
         add_to_series(comparison, &total, i, (double)run->weight);
         add_to_series(comparison, &cut, i, (double)run->cut_weight / (double)run->weight);
         largest = fmax(largest, (double)run->weight);
@@ -116,7 +116,7 @@ static void measure_run(struct meter *meter, size_t index)
 {
     struct comparison *comparison = meter->comparison;
     const struct call_tree *tree = &comparison->tree;
-    const struct run *run = &comparison->runs[index];
+    const struct measured_run *run = &comparison->runs[index];
     uint64_t *weights = call_tree_weigh(tree, index, run->by_samples);
     uint64_t kept = 0;
     for (size_t i = 0; i < tree->nodes.count; i++) {

@@ -75,7 +75,7 @@ static bool note_baselines(struct text *note, const struct comparison *compariso
 static bool note_sample_counts(struct text *note, const struct comparison *comparison)
 {
     for (size_t i = comparison->baselines + 1; i-- > 0;) {
-        const struct run *run = &comparison->runs[i];
+        const struct measured_run *run = &comparison->runs[i];
         if (!run->profile->has_sample_counts) {
             text_printf(note,
                         "%s holds no sample counts. Shares are exact, but margins rest on a guess "

@@ -3,6 +3,8 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <glob.h>
+#include <unistd.h>
 
 static const struct {
     const char *name, *example;
@@ -111,12 +113,24 @@ static bool add_budget(struct rules *rules, const char *name, const char *text, 
     return false;
 }
 
+bool rules_add_baselines(struct rules *rules, const char *pattern)
+{
+    glob_t found;
+    bool exists = glob(pattern, GLOB_BRACE, NULL, &found) == 0;
+    for (size_t i = 0; exists && i < found.gl_pathc; i++)
+        array_push(&rules->baselines, copy_string(found.gl_pathv[i]));
+    globfree(&found);
+    return exists;
+}
+
 bool rules_set(struct rules *rules, const char *name, const char *value, struct error *error)
 {
     if (strcmp(name, RULE_MAX_SHARE) == 0 || strcmp(name, RULE_MAX_SELF_SHARE) == 0)
         return add_budget(rules, name, value, error);
     if (strcmp(name, RULE_BASELINE) == 0) {
-        array_push(&rules->baselines, copy_string(value));
+        /* A pattern without a match is kept, to be reported as any missing input is. */
+        if (access(value, F_OK) == 0 || !rules_add_baselines(rules, value))
+            array_push(&rules->baselines, copy_string(value));
         return true;
     }
     struct text known = {0};

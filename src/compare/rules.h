@@ -50,10 +50,13 @@ static inline double limit_or(const struct rules *rules, enum limit_kind kind, d
 /* A plain decimal number from 0 to `largest`, which a percent sign may follow. */
 bool rules_parse_number(const char *text, double largest, double *value);
 
+/* Adds the files that a shell pattern matches, and returns whether there are any. */
+bool rules_add_baselines(struct rules *rules, const char *pattern);
+
 /* A copy of the text without a pair of quotes around all of it, to be given to free(). */
 char *rules_unquote(const char *text, size_t length);
 
-/* A limit replaces an earlier one; budgets and baselines add up. */
+/* A limit replaces an earlier one; budgets and baselines add up. A baseline may be a pattern. */
 bool rules_set(struct rules *rules, const char *name, const char *value, struct error *error);
 /*
  * Sets what an INI file says. Its baselines are shell patterns, relative to its own folder. The

@@ -5,7 +5,6 @@
 #include "image/file_contents.h"
 
 #include <ctype.h>
-#include <glob.h>
 #include <ini.h>
 #include <stdio.h>
 
@@ -79,16 +78,12 @@ static bool add_baselines(struct reader *reader, const char *pattern, struct err
     for (const char *next = reader->path; slash && pattern[0] != '/' && next <= slash; next++)
         text_printf(&full, "%s%c", strchr("*?[{\\", *next) ? "\\" : "", *next);
     text_append_string(&full, pattern);
-    glob_t found;
-    bool exists = glob(text_string(&full), GLOB_BRACE, NULL, &found) == 0;
-    for (size_t i = 0; exists && i < found.gl_pathc; i++)
-        rules_set(reader->rules, RULE_BASELINE, found.gl_pathv[i], error);
+    bool exists = rules_add_baselines(reader->rules, text_string(&full));
     if (!exists)
         fail(
             error,
             "no file matches '%s'; give one pattern to a line, relative to the rules file's folder",
             full.items);
-    globfree(&found);
     array_free(&full);
     return exists;
 }

@@ -44,7 +44,7 @@ static uint64_t infer_period(const struct profile *profile)
 }
 
 /* Kish's formula, with each stack's mean period standing for those of its samples. */
-static double effective_samples(const struct run *run)
+static double effective_samples(const struct measured_run *run)
 {
     uint64_t squares = 0;
     ARRAY_FOREACH(stack, &run->profile->stacks) {
@@ -61,9 +61,9 @@ static bool has_unnamed_leaf(const struct profile *profile, const struct profile
            profile_location(profile, chain_leaf(profile, stack->chain))->flags & LOCATION_UNNAMED;
 }
 
-struct run run_describe(const char *path, const struct profile *profile, bool by_samples)
+struct measured_run run_describe(const char *path, const struct profile *profile, bool by_samples)
 {
-    struct run run = {.path = path, .profile = profile, .by_samples = by_samples};
+    struct measured_run run = {.path = path, .profile = profile, .by_samples = by_samples};
     ARRAY_FOREACH(stack, &profile->stacks) {
         uint64_t weight = stack_weight(stack, by_samples);
         run.weight = add_saturating(run.weight, weight);
@@ -84,7 +84,8 @@ struct run run_describe(const char *path, const struct profile *profile, bool by
     return run;
 }
 
-bool runs_are_comparable(const struct run *a, const struct run *b, struct error *error)
+bool runs_are_comparable(const struct measured_run *a, const struct measured_run *b,
+                         struct error *error)
 {
     const char *a_event = profile_string(a->profile, a->profile->event);
     const char *b_event = profile_string(b->profile, b->profile->event);

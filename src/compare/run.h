@@ -3,7 +3,7 @@
 
 #include "profile/profile.h"
 
-struct run {
+struct measured_run {
     const char *path; /* printable */
     const struct profile *profile;
     bool by_samples; /* stacks weigh their sample counts, not their periods */
@@ -13,25 +13,25 @@ struct run {
     /* Counted if the profile has sample counts; otherwise inferred from the sizes of its weights.
      */
     uint64_t samples;
-    uint64_t filtered_samples; /* left out by filters; 0 unless the caller knows better */
     /* How many samples of equal weight would tell as much; fewer when periods vary. */
     double effective_samples;
     uint64_t outcomes[OUTCOME_COUNT]; /* samples, or weights if the profile has no sample counts */
 };
 
 /* `path` and `profile` must outlive the run. */
-struct run run_describe(const char *path, const struct profile *profile, bool by_samples);
+struct measured_run run_describe(const char *path, const struct profile *profile, bool by_samples);
 
 /* Whether its weights are numbers of samples rather than times or counts of events. */
-static inline bool run_weighs_samples(const struct run *run)
+static inline bool run_weighs_samples(const struct measured_run *run)
 {
     return run->weight == run->samples;
 }
 
-static inline bool run_weighs_time(const struct run *run)
+static inline bool run_weighs_time(const struct measured_run *run)
 {
     return run->profile->weight_is_nanoseconds && !run_weighs_samples(run);
 }
 
 /* Fails, saying why, if the two runs measure unlike things. */
-bool runs_are_comparable(const struct run *a, const struct run *b, struct error *error);
+bool runs_are_comparable(const struct measured_run *a, const struct measured_run *b,
+                         struct error *error);

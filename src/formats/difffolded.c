@@ -8,7 +8,7 @@
 static long double *mean_baseline(const struct comparison *comparison, bool normalize)
 {
     const struct call_tree *tree = &comparison->tree;
-    const struct run *runs = comparison->runs;
+    const struct measured_run *runs = comparison->runs;
     long double *means = allocate(tree->nodes.count, sizeof *means);
     for (size_t run = 0; run < comparison->baselines; run++) {
         long double scale = 1.0L / comparison->baselines;

@@ -101,7 +101,7 @@ static void write_page(const struct graph *graph, json_t *facts, FILE *out)
     fputs("</script>\n<script>\n" PAGE_SCRIPTS "</script>\n", out);
 }
 
-static json_t *outcomes_to_json(const struct run *run)
+static json_t *outcomes_to_json(const struct measured_run *run)
 {
     json_t *outcomes = json_array();
     for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
@@ -122,7 +122,8 @@ static json_t *summary_to_json(const struct summary *summary)
                      forecast_to_json(&summary->forecast), "advice", advice_to_json(summary));
 }
 
-static json_t *facts_of(const struct run *run, const struct summary *summaries, size_t count)
+static json_t *facts_of(const struct measured_run *run, const struct summary *summaries,
+                        size_t count)
 {
     const struct profile *profile = run->profile;
     json_t *recordings = json_array();
@@ -137,8 +138,8 @@ static json_t *facts_of(const struct run *run, const struct summary *summaries, 
                      outcomes_to_json(run), "recordings", recordings);
 }
 
-void html_write(const struct run *run, const struct summary *summaries, size_t summary_count,
-                FILE *out)
+void html_write(const struct measured_run *run, const struct summary *summaries,
+                size_t summary_count, FILE *out)
 {
     struct call_tree tree;
     call_tree_build(&tree, &run->profile, 1);

@@ -17,6 +17,7 @@
 #define PPROF_TID_LABEL "tid"
 #define PPROF_OUTCOME_LABEL "outcome"
 #define PPROF_LOST_COMMENT "lost samples: "
+#define PPROF_OTHER_COMMENT "other samples: "
 #define PPROF_BORROWED_SUFFIX "_[s]"
 
 /* Gzipped. The bytes depend only on the profile's content. */

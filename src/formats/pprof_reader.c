@@ -214,6 +214,15 @@ static bool read_event(struct reader *reader, const char *path, struct error *er
     return !is_known || profile_set_event(reader->profile, event, is_time, path, error);
 }
 
+/* Adds the comment's number to `count`, if it has this label. */
+static bool add_labelled(uint64_t *count, const char *comment, const char *label)
+{
+    if (!starts_with(comment, label))
+        return false;
+    *count = add_saturating(*count, strtoull(comment + strlen(label), NULL, 10));
+    return true;
+}
+
 static void read_totals(struct reader *reader)
 {
     const Pprof__Profile *message = reader->message;
@@ -221,11 +230,8 @@ static void read_totals(struct reader *reader)
     bool has_lost_count = false;
     for (size_t i = 0; i < message->n_comments; i++) {
         const char *comment = text_at(reader, message->comments[i]);
-        if (starts_with(comment, PPROF_LOST_COMMENT)) {
-            uint64_t lost = strtoull(comment + strlen(PPROF_LOST_COMMENT), NULL, 10);
-            profile->lost_samples = add_saturating(profile->lost_samples, lost);
-            has_lost_count = true;
-        }
+        has_lost_count |= add_labelled(&profile->lost_samples, comment, PPROF_LOST_COMMENT);
+        add_labelled(&profile->other_samples, comment, PPROF_OTHER_COMMENT);
     }
     profile->has_lost_count &= has_lost_count;
     profile->has_sample_counts &= reader->count_column != NO_COLUMN;

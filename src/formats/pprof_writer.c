@@ -362,6 +362,13 @@ static Pprof__ValueType *add_value_type(struct writer *writer, const char *name,
     return type;
 }
 
+static void add_comment(struct writer *writer, const char *label, uint64_t count)
+{
+    char *comment = format_string("%s%" PRIu64, label, count);
+    writer->message.comments[writer->message.n_comments++] = add_string(writer, comment);
+    free(comment);
+}
+
 static void add_header(struct writer *writer)
 {
     const struct profile *profile = writer->profile;
@@ -375,12 +382,11 @@ static void add_header(struct writer *writer)
         profile->weight_is_nanoseconds ? PPROF_TIME_UNIT : "count");
     message->default_value_name = message->period_type->name;
     message->duration_nanoseconds = clamped(profile->duration);
-    if (profile->has_lost_count) {
-        char *comment = format_string(PPROF_LOST_COMMENT "%" PRIu64, profile->lost_samples);
-        ALLOCATE_ITEMS(writer, message->comments, 1);
-        message->comments[message->n_comments++] = add_string(writer, comment);
-        free(comment);
-    }
+    ALLOCATE_ITEMS(writer, message->comments, 2);
+    if (profile->has_lost_count)
+        add_comment(writer, PPROF_LOST_COMMENT, profile->lost_samples);
+    if (profile->has_lost_count && profile->other_samples)
+        add_comment(writer, PPROF_OTHER_COMMENT, profile->other_samples);
 }
 
 static void add_string_table(struct writer *writer)

@@ -1,6 +1,7 @@
 /* The options that apply to a saved profile as they do to a recording. */
 #pragma once
 
+#include "base/numbers.h"
 #include "profile/filter.h"
 #include "profile/profile.h"
 
@@ -20,4 +21,6 @@ static inline void add_read_stack(struct profile *profile, struct profile_stack 
         filter_keeps_thread(options->filter, thread->pid, thread->tid,
                             profile_string(profile, thread->comm)))
         profile_add_stack(profile, stack);
+    else
+        profile->other_samples = add_saturating(profile->other_samples, stack.samples);
 }

@@ -78,6 +78,7 @@ struct profile {
     bool has_sample_counts; /* false once a folded file has contributed */
     bool has_lost_count;    /* false once a file that does not record losses has contributed */
     uint64_t lost_samples;
+    uint64_t other_samples; /* recorded, but of other events or left out by filters */
     uint64_t duration; /* nanoseconds from the first sample to the last, summed over recordings */
 };
 

@@ -243,7 +243,10 @@ static bool add_to_profile(struct reading *reading, struct profile *profile, str
         return false;
     translate_collectors(&reading->collectors, &reading->session->names,
                          reading->session->options->detail, profile);
-    profile->lost_samples += reading->summary->lost_samples;
+    const struct summary *summary = reading->summary;
+    profile->lost_samples += summary->lost_samples;
+    profile->other_samples +=
+        summary->sample_records - MIN(summary->counts.samples, summary->sample_records);
     profile->duration += reading->tallies.items->last_time - reading->tallies.items->first_time;
     return true;
 }

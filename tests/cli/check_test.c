@@ -56,6 +56,9 @@ Test(check, lost_samples_survive_in_pprof_and_ignore_filters)
     expect_status(0, "--format pprof -o saved");
     assert_says(1, "check --max-lost 4.9 saved", "5.00% of samples were lost");
     assert_says(0, "check --max-lost 5 --pid 7", "5.00% of samples were lost");
+    assert_says(0, "check --max-lost 5 --pid 7 saved", "5.00% of samples were lost");
+    expect_status(0, "--format pprof --pid 7 -o part");
+    assert_says(0, "check --max-lost 5 part", "5.00% of samples were lost");
 }
 
 Test(check, a_budget_has_bounds_where_stacks_are_cut)

@@ -66,7 +66,7 @@ static struct outcomes try_out(unsigned trials, size_t baselines, double new_sha
     struct comparison_options options = {DEFAULT_MIN_PERCENT, DEFAULT_NOISE_PERCENT, false};
     for (unsigned trial = 0; trial < trials; trial++) {
         struct profile profiles[BASELINES + 1];
-        struct run runs[BASELINES + 1];
+        struct measured_run runs[BASELINES + 1];
         for (size_t i = 0; i <= baselines; i++) {
             simulate(&profiles[i], &seed, i < baselines ? 0.10 : new_share, noise);
             runs[i] = run_describe("run", &profiles[i], false);

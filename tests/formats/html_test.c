@@ -26,7 +26,8 @@ static const char *drive(const char *steps)
     return result.out;
 }
 
-static void write_report(const struct run *run, const struct summary *summaries, size_t count)
+static void write_report(const struct measured_run *run, const struct summary *summaries,
+                         size_t count)
 {
     FILE *file = fopen(scratch_path("report.html"), "w");
     cr_assert(file);
@@ -111,7 +112,7 @@ Test(html, shows_the_forecast_and_advice_and_survives_having_no_samples)
     for (unsigned i = 0; i < FORECAST_SIZES; i++)
         summary.forecast.points[i] = (struct forecast_point){4096U << i, 20.0 * (i + 1), 1000000};
     array_push(&summary.advice, (struct advice){"Mind </script>.", "perf record", 12, false});
-    struct run run = run_describe("perf.data", &profile, false);
+    struct measured_run run = run_describe("perf.data", &profile, false);
     write_report(&run, &summary, 1);
     summary_free(&summary);
     profile_free(&profile);
@@ -127,7 +128,7 @@ Test(html, leaves_kernel_only_samples_out_of_the_shares_of_outcomes)
 {
     struct profile profile;
     profile_init(&profile);
-    struct run run = run_describe("perf.data", &profile, false);
+    struct measured_run run = run_describe("perf.data", &profile, false);
     run.outcomes[OUTCOME_KERNEL_ONLY] = 900;
     run.outcomes[OUTCOME_COMPLETE] = run.outcomes[OUTCOME_STACK_LIMIT] = 50;
     write_report(&run, NULL, 0);
