@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "image/debug_files.h"
 #include "symbols/dwarf/reader.h"
+#include "symbols/label.h"
 #include "unwind/plt.h"
 
 enum {
@@ -19,6 +20,7 @@ struct workspace {
     /* The last symbol found, which holds for the addresses in [valid_from, valid_until). */
     const struct source_frame *function;
     uint64_t function_start, valid_from, valid_until;
+    struct table label_sizes; /* by address */
 };
 
 struct image_names {
@@ -50,6 +52,7 @@ void image_names_destroy(struct image_names *names)
         return;
     ARRAY_FOREACH(workspace, &names->pool) {
         plt_destroy(workspace->plt);
+        table_free(&workspace->label_sizes);
         dwarf_reader_destroy(workspace->dwarf);
     }
     array_free(&names->pool);
@@ -146,12 +149,22 @@ static enum symbol_kind symbol_kind_of(struct image_names *names)
     return names->symbol_kind;
 }
 
+static bool label_reaches(struct image_names *names, struct workspace *workspace,
+                          const struct image_symbol *label, uint64_t address)
+{
+    struct table_slot *size = table_find_or_add(&workspace->label_sizes, label->address);
+    if (!size->number)
+        size->number = label_size(names->image, label);
+    return address - label->address < size->number;
+}
+
 static struct address_names name_from_symbol(struct image_names *names, struct workspace *workspace,
                                              uint64_t address)
 {
     if (address < workspace->valid_from || address >= workspace->valid_until) {
         struct image_symbol symbol;
-        if (!image_symbol_at(names->image, address, &symbol))
+        if (!image_symbol_at(names->image, address, &symbol) ||
+            (!symbol.has_size && !label_reaches(names, workspace, &symbol, address)))
             return (struct address_names){0};
         workspace->function = name_cache_frame(&names->cache, symbol.name, symbol_kind_of(names));
         workspace->function_start = symbol.address;

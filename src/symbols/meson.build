@@ -18,6 +18,7 @@ core_sources += files(
   'dwarf/split.c',
   'dwarf/unit.c',
   'image_names.c',
+  'label.c',
   'name_cache.c',
   'range_map.c',
   'symbolizer.c',

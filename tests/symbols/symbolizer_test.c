@@ -44,3 +44,20 @@ Test(symbolizer, real_functions_do_not_depend_on_the_options)
     free(real);
     free(inlined);
 }
+
+Test(symbolizer, a_label_names_only_the_code_that_control_gets_to_from_it)
+{
+#ifndef __x86_64__
+    cr_skip_test("needs an x86-64 assembler");
+#endif
+    static const char source[] = "tail_call: jmp branches; nop; ret\n"
+                                 "branches: jz 1f; ret; 1: ret; nop\n"
+                                 "computed: jmp *%rax; ret\n";
+    write_scratch_file("labels.s", source, strlen(source));
+    build_program("gcc -shared -nostdlib labels.s -o labels");
+    char *frames = all_frames_of("labels", (struct naming_options){0});
+    cr_expect_str_eq(frames, "tail_call\ntail_call\n\n\n"
+                             "branches\nbranches\nbranches\nbranches\n\n"
+                             "computed\ncomputed\ncomputed\n");
+    free(frames);
+}
