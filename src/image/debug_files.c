@@ -128,9 +128,42 @@ struct elf_file *image_mini_debug_info(struct image *image)
     return mini->file;
 }
 
+/* What a DWARF file says of the file that holds the part that it shares with others. */
+struct alt_link {
+    const char *path;
+    struct bytes id; /* empty if there is no link */
+};
+
+/* DWARF 5's .debug_sup. The shared file has one too, with the same checksum and no path. */
+static struct alt_link read_supplementary_link(const struct elf_file *file, bool of_shared_file)
+{
+    struct region section = elf_file_section(file, ".debug_sup");
+    struct cursor cursor = cursor_over(section.data, section.size, file->swapped);
+    cursor_take(&cursor, 2); /* version */
+    bool is_shared_file = cursor_u8(&cursor);
+    const char *path = cursor_string(&cursor);
+    struct cursor checksum = cursor_split(&cursor, cursor_uleb(&cursor));
+    if (cursor.failed || is_shared_file != of_shared_file)
+        return (struct alt_link){0};
+    return (struct alt_link){path, {checksum.next, checksum.left}};
+}
+
+static struct alt_link read_alt_link(const struct elf_file *dwarf)
+{
+    struct region section = elf_file_section(dwarf, ".gnu_debugaltlink");
+    struct cursor cursor = cursor_over(section.data, section.size, false);
+    const char *path = cursor_string(&cursor);
+    return cursor.left ? (struct alt_link){path, {cursor.next, cursor.left}}
+                       : read_supplementary_link(dwarf, false);
+}
+
 static const char *judge_alt_file(struct search *search, struct elf_file *file)
 {
-    return build_id_matches(search->context, &file->build_id) ? NULL : OTHER_BUILD_ID;
+    struct bytes checksum = read_supplementary_link(file, true).id;
+    if (!checksum.size)
+        return build_id_matches(search->context, &file->build_id) ? NULL : OTHER_BUILD_ID;
+    struct build_id id = build_id_from(checksum.data, checksum.size);
+    return build_id_matches(search->context, &id) ? NULL : "another build (its checksum differs)";
 }
 
 /* Debug files are reached through links, and a relative path counts from the real file. */
@@ -147,13 +180,11 @@ static void try_beside(struct search *search, const struct elf_file *file, const
 
 static struct elf_file *find_alt_file(struct image *image, const struct elf_file *dwarf)
 {
-    struct region link = elf_file_section(dwarf, ".gnu_debugaltlink");
-    struct cursor cursor = cursor_over(link.data, link.size, false);
-    const char *path = cursor_string(&cursor);
-    if (!cursor.left)
+    struct alt_link link = read_alt_link(dwarf);
+    if (!link.id.size)
         return NULL;
-    struct bytes whole_id = {cursor.next, cursor.left};
-    struct build_id id = build_id_from(whole_id.data, whole_id.size);
+    const char *path = link.path;
+    struct build_id id = build_id_from(link.id.data, link.id.size);
 
     struct search search = {
         .image = image, .role = ROLE_ALT, .judge = judge_alt_file, .context = &id};
@@ -163,11 +194,11 @@ static struct elf_file *find_alt_file(struct image *image, const struct elf_file
         try_beside(&search, dwarf, path);
         try_near_binary(&search, path);
     }
-    try_by_build_id(&search, whole_id, ".debug");
+    try_by_build_id(&search, link.id, ".debug");
     const char *shared_part = strstr(path, "/.dwz/");
     try_in_debug_folders(&search, shared_part ? shared_part : path);
     try_beside(&search, dwarf, last_path_part(path));
-    try_debuginfod(&search, whole_id, DEBUGINFOD_DEBUG_FILE);
+    try_debuginfod(&search, link.id, DEBUGINFOD_DEBUG_FILE);
     return search_finish(&search);
 }
 

@@ -14,7 +14,7 @@ struct elf_file *image_binary(struct image *image);
 /* The file with the build's .debug_info: the binary itself or a debug file. NULL if none. */
 struct elf_file *image_dwarf_file(struct image *image);
 
-/* The dwz file that the DWARF file names in .gnu_debugaltlink, with the right build id, or NULL. */
+/* The dwz file that the DWARF file names in .gnu_debugaltlink or .debug_sup, or NULL. */
 struct elf_file *image_alt_file(struct image *image);
 
 /* Only the DWARF in a split file tells whether it belongs to the build, so the caller judges. */

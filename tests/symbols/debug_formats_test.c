@@ -81,6 +81,7 @@ FORMAT_TEST(old_zlib, "", "g++", "", "objcopy --compress-debug-sections=zlib-gnu
 FORMAT_TEST(no_aranges, "", "g++", "", "objcopy -R .debug_aranges chains")
 FORMAT_TEST(dwz, "dwz", "g++", "", "dwz chains")
 FORMAT_TEST(dwz_common_file, "dwz", "g++", "", DWZ)
+FORMAT_TEST(dwz_supplementary_file, "dwz", "g++", "", DWZ " -5")
 FORMAT_TEST(dwo_4, "", "g++", "-gdwarf-4 -gsplit-dwarf", "")
 FORMAT_TEST(dwo_5, "", "g++", "-gdwarf-5 -gsplit-dwarf", "")
 FORMAT_TEST(dwo_with_type_units, "", "g++", "-gdwarf-5 -gsplit-dwarf -fdebug-types-section", "")
