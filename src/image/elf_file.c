@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "image/compression.h"
+#include "image/image.h"
 #include "image/implied_sections.h"
 
 #include <gelf.h>
@@ -11,10 +12,16 @@ enum {
     MAX_SEGMENTS = 1024,
 };
 
+static struct bytes own_bytes(const struct elf_file *file)
+{
+    struct bytes all = file->contents.bytes;
+    return region_from((struct region){all.data, all.size, 0}, file->start);
+}
+
 /* Empty unless the file holds all of it. */
 static struct bytes stored_range(const struct elf_file *file, uint64_t offset, uint64_t size)
 {
-    struct bytes all = file->contents.bytes;
+    struct bytes all = own_bytes(file);
     if (!size || offset > all.size || size > all.size - offset)
         return (struct bytes){0};
     return (struct bytes){all.data + offset, (size_t)size};
@@ -80,7 +87,7 @@ static void read_sections(struct elf_file *file, Elf *elf)
 static void add_segment(struct elf_file *file, const GElf_Phdr *header)
 {
     struct elf_segment segment = {
-        .offset = header->p_offset,
+        .offset = file->start + header->p_offset,
         .address = header->p_vaddr,
         .memory_size = header->p_memsz,
         .stored = stored_range(file, header->p_offset, header->p_filesz),
@@ -119,7 +126,7 @@ static void imply_segments(struct elf_file *file)
             continue;
         GElf_Phdr header = {
             .p_flags = section->flags & SHF_EXECINSTR ? PF_X : 0,
-            .p_offset = (uint64_t)(section->stored.data - file->contents.bytes.data),
+            .p_offset = (uint64_t)(section->stored.data - own_bytes(file).data),
             .p_vaddr = section->address,
             .p_filesz = section->size,
             .p_memsz = section->size,
@@ -132,7 +139,7 @@ static void imply_segments(struct elf_file *file)
 static bool read_headers(struct elf_file *file)
 {
     elf_version(EV_CURRENT);
-    Elf *elf = elf_memory((char *)file->contents.bytes.data, file->contents.bytes.size);
+    Elf *elf = elf_memory((char *)own_bytes(file).data, own_bytes(file).size);
     GElf_Ehdr header;
     if (!gelf_getehdr(elf, &header)) {
         elf_end(elf);
@@ -156,8 +163,25 @@ static bool read_headers(struct elf_file *file)
     return true;
 }
 
-struct elf_file *elf_file_from(struct file_contents contents, const char *path,
-                               const char **problem)
+static bool has_elf_header_at(struct bytes bytes, uint64_t offset)
+{
+    return bytes.size >= SELFMAG && offset <= bytes.size - SELFMAG &&
+           memcmp(bytes.data + offset, ELFMAG, SELFMAG) == 0;
+}
+
+/* Whatever the archive's format, a member that can be mapped is stored whole and starts a page. */
+static size_t find_start(struct bytes bytes, uint64_t mapped_offset)
+{
+    if (has_elf_header_at(bytes, 0) || mapped_offset >= bytes.size)
+        return 0;
+    size_t start = (size_t)(mapped_offset - mapped_offset % SMALLEST_PAGE);
+    while (start && !has_elf_header_at(bytes, start))
+        start -= SMALLEST_PAGE;
+    return start;
+}
+
+struct elf_file *elf_file_mapped_at(struct file_contents contents, uint64_t offset,
+                                    const char *path, const char **problem)
 {
     /* Kernel modules are installed so. */
     if (is_compressed_file(contents.bytes)) {
@@ -169,7 +193,8 @@ struct elf_file *elf_file_from(struct file_contents contents, const char *path,
     struct elf_file *file = allocate(1, sizeof *file);
     file->path = copy_string(path);
     file->contents = contents;
-    if (contents.bytes.size < SELFMAG || memcmp(contents.bytes.data, ELFMAG, SELFMAG) != 0)
+    file->start = find_start(contents.bytes, offset);
+    if (!has_elf_header_at(contents.bytes, file->start))
         *problem = "not an ELF file";
     else if (!read_headers(file))
         *problem = "its ELF header is damaged";
@@ -177,6 +202,12 @@ struct elf_file *elf_file_from(struct file_contents contents, const char *path,
         return file;
     elf_file_close(file);
     return NULL;
+}
+
+struct elf_file *elf_file_from(struct file_contents contents, const char *path,
+                               const char **problem)
+{
+    return elf_file_mapped_at(contents, 0, path, problem);
 }
 
 struct elf_file *elf_file_open(const char *path, const char **problem)

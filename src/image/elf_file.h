@@ -25,7 +25,8 @@ struct elf_section {
 
 /* A PT_LOAD. */
 struct elf_segment {
-    uint64_t offset, address, memory_size;
+    uint64_t offset; /* in `contents`, as a mapping counts it */
+    uint64_t address, memory_size;
     struct bytes stored;
     bool executable, writable;
 };
@@ -34,6 +35,7 @@ struct elf_segment {
 struct elf_file {
     char *path;
     struct file_contents contents;
+    size_t start; /* of its ELF header in `contents`; not 0 in an archive */
     uint16_t type, machine;
     uint8_t word_size; /* 4 or 8 */
     bool swapped;      /* its byte order is not the host's */
@@ -52,6 +54,12 @@ struct elf_file *elf_file_open(const char *path, const char **problem);
 /* Likewise for bytes at hand. Takes `contents` over, even on failure; `path` is only a label. */
 struct elf_file *elf_file_from(struct file_contents contents, const char *path,
                                const char **problem);
+/*
+ * Likewise, but `contents` may also be an archive, such as an APK, that was mapped at `offset`. The
+ * result is then the member there.
+ */
+struct elf_file *elf_file_mapped_at(struct file_contents contents, uint64_t offset,
+                                    const char *path, const char **problem);
 void elf_file_close(struct elf_file *file);
 
 /* The first section of that name that has bytes, or NULL. ".debug_x" finds ".zdebug_x" too. */

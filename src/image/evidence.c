@@ -136,7 +136,11 @@ static bool has_same_code(const struct elf_file *a, const struct elf_file *b)
 static bool differs_from_original(const struct image *image, const struct elf_file *copy)
 {
     const char *problem;
-    struct elf_file *original = elf_file_open(image->file_path, &problem);
+    struct elf_file *original = NULL;
+    struct file_contents contents;
+    if (file_contents_load(image->file_path, &contents) == 0)
+        original =
+            elf_file_mapped_at(contents, image->identity.file_offset, image->file_path, &problem);
     bool differs = original && recorded_on_this_host(&image->origin) &&
                    has_recorded_inode(&image->identity, original) &&
                    !sign_of_change(image, original) && !has_same_code(original, copy);

@@ -24,7 +24,7 @@ struct image_store {
 struct image_key {
     const char *path, *hostname, *kernel_release;
     uint64_t device, inode, generation;
-    uint64_t length; /* of the mapping, where that tells files apart */
+    uint64_t length, file_offset; /* of the mapping, where that tells files apart */
     int64_t recorded_at, modified_at;
     uint8_t build_id[BUILD_ID_MAX];
     uint16_t low_addresses, was_replaced;
@@ -137,6 +137,19 @@ static bool may_be_two_builds(const struct image_identity *a, const struct image
            !a->maybe_partial && !b->maybe_partial && a->length != b->length;
 }
 
+/* One archive may hold several libraries. The file is opened only where that is in question. */
+static bool may_be_other_member(struct image *image, const struct image_identity *mapping)
+{
+    const struct image_identity *first = &image->identity;
+    if (mapping->build_id.size || mapping->file_offset == first->file_offset ||
+        mapping->file_offset - first->file_offset < first->length)
+        return false;
+    const struct elf_file *file = image_binary(image);
+    uint64_t address;
+    return file ? file->start && !image_address_of_offset(image, mapping->file_offset, &address)
+                : image->state != IMAGE_MISSING;
+}
+
 struct image *image_store_get(struct image_store *store, const struct image_identity *recorded)
 {
     struct origin origin = recorded->origin ? *recorded->origin : (struct origin){0};
@@ -150,6 +163,10 @@ struct image *image_store_get(struct image_store *store, const struct image_iden
     struct image *image = find_or_create(store, &key, &identity, &origin);
     if (may_be_two_builds(&image->identity, &identity)) {
         key.length = identity.length;
+        image = find_or_create(store, &key, &identity, &origin);
+    }
+    if (may_be_other_member(image, &identity)) {
+        key.file_offset = identity.file_offset;
         image = find_or_create(store, &key, &identity, &origin);
     }
     if (!is_vdso(image) && (identity.inode || identity.build_id.size))

@@ -88,7 +88,8 @@ struct image_symbol {
 struct image_store *image_store_create(const struct search_options *options);
 void image_store_destroy(struct image_store *store);
 
-/* Cheap. Identities that must mean the same file give the same image, across recordings too. */
+/* Seldom reads a file. Identities that must mean the same file give the same image, across
+ * recordings too. */
 struct image *image_store_get(struct image_store *store, const struct image_identity *recorded);
 
 /* Finds and checks the file on first use. The functions below find nothing unless it is usable. */

@@ -42,7 +42,8 @@ void search_try_contents(struct search *search, struct file_contents contents, c
         return;
     }
     const char *problem;
-    struct elf_file *file = elf_file_from(contents, label, &problem);
+    uint64_t offset = search->role == ROLE_BINARY ? search->image->identity.file_offset : 0;
+    struct elf_file *file = elf_file_mapped_at(contents, offset, label, &problem);
     if (!file) {
         search->met_unreadable = true;
         search_note(search, label, problem);
