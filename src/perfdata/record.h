@@ -37,8 +37,8 @@ enum sample_abi {
 
 enum sample_mode {
     SAMPLE_MODE_USER,
-    SAMPLE_MODE_KERNEL,
-    SAMPLE_MODE_OTHER, /* a guest or the hypervisor */
+    SAMPLE_MODE_KERNEL, /* or in a guest that the kernel runs */
+    SAMPLE_MODE_OTHER,  /* the hypervisor, or not known */
 };
 
 /*
@@ -60,6 +60,7 @@ struct sample_record {
     struct bytes stack;      /* the valid part (dyn_size) of the dump, from sp upwards */
     uint32_t stack_capacity; /* the sample's own size field; 0 without a dump */
     bool has_exact_ip;       /* from a precise event; see unwind/skid.h */
+    bool in_guest; /* `ip` is a virtual machine's; the registers and stack are the host's */
 };
 
 struct mapping_record {

@@ -112,6 +112,8 @@ static enum sample_mode mode_of(const struct raw_record *record)
     case PERF_RECORD_MISC_USER:
         return SAMPLE_MODE_USER;
     case PERF_RECORD_MISC_KERNEL:
+    case PERF_RECORD_MISC_GUEST_KERNEL:
+    case PERF_RECORD_MISC_GUEST_USER:
         return SAMPLE_MODE_KERNEL;
     default:
         return SAMPLE_MODE_OTHER;
@@ -161,6 +163,7 @@ static enum sample_fit decode(const struct event_attr *attr, bool has_branch_cou
     uint64_t type = attr->sample_type;
     struct cursor body = raw_record_body(record);
     sample->mode = mode_of(record);
+    sample->in_guest = raw_record_is_from_guest(record);
     sample->has_exact_ip = record->misc & PERF_RECORD_MISC_EXACT_IP;
     take_leading_fields(&body, attr, sample);
     counters->count = 0;

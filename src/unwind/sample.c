@@ -32,6 +32,15 @@ static void add_recorded_frame(struct chain_builder *builder, enum sample_mode m
     array_push(builder->frames, (struct frame){.site = site, .pc = address});
 }
 
+/* One frame stands for all of a guest's, since none of its code is known. */
+static void add_guest_frame(struct chain_builder *builder)
+{
+    struct site_key key = {.module = module_for_kernel_symbol(builder->sites->modules, "[guest]")};
+    array_push(builder->frames, (struct frame){.site = site_at(builder->sites, key),
+                                               .pc = builder->input->sample->ip});
+    builder->kernel_frames++;
+}
+
 static enum sample_mode mode_of_marker(uint64_t marker)
 {
     if (marker == (uint64_t)PERF_CONTEXT_KERNEL)
@@ -42,13 +51,17 @@ static enum sample_mode mode_of_marker(uint64_t marker)
 static void add_recorded_chain(struct chain_builder *builder, bool kernel_part_only)
 {
     const struct sample_record *sample = builder->input->sample;
-    enum sample_mode mode = sample->mode;
+    if (sample->in_guest)
+        add_guest_frame(builder);
+    enum sample_mode mode = sample->in_guest ? SAMPLE_MODE_OTHER : sample->mode;
     bool is_return = false;
     for (uint32_t i = 0; i < sample->chain.count; i++) {
         uint64_t entry = words_get(sample->chain, i);
         if (entry >= (uint64_t)PERF_CONTEXT_MAX) {
             mode = mode_of_marker(entry);
             is_return = false;
+        } else if (sample->in_guest && mode == SAMPLE_MODE_OTHER) {
+            continue;
         } else if (entry && (mode == SAMPLE_MODE_KERNEL || !kernel_part_only)) {
             add_recorded_frame(builder, mode, entry, is_return);
             is_return = true;

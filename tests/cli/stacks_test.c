@@ -119,6 +119,26 @@ Test(cli_stacks, inlined_calls_are_shown_annotated_or_left_out_and_can_have_line
                     "demo.c:39);hash_name (/tmp/fixture/demo.c:34) ");
 }
 
+Test(cli_stacks, time_in_a_guest_is_not_charged_to_the_host_function_that_entered_it)
+{
+    const uint64_t chain[] = {(uint64_t)PERF_CONTEXT_GUEST_KERNEL, KERNEL_ADDRESS};
+    struct builder scene = scene_begin();
+    scene_add(&scene, (struct built_sample){
+                          .ip = IN_LEAF,
+                          .in_guest = true,
+                          .abi = SAMPLE_ABI_64,
+                          .registers = {[BUILT_X86_IP] = IN_START, [BUILT_X86_SP] = 0x10000},
+                          .stack = {(const uint8_t *)chain, sizeof chain},
+                      });
+    scene_add(&scene, (struct built_sample){.ip = KERNEL_ADDRESS,
+                                            .in_kernel = true,
+                                            .in_guest = true,
+                                            .chain = chain,
+                                            .chain_count = COUNT_OF(chain)});
+    scene_end(&scene);
+    assert_prints("perf.data", "app;[guest] 10\napp;_start;[guest] 10\n");
+}
+
 Test(cli_stacks, kernel_and_jit_frames_are_annotated_on_request)
 {
     struct builder scene = scene_begin();

@@ -177,8 +177,12 @@ static void put_trailing_fields(struct builder *builder, uint64_t fields)
 
 void builder_sample(struct builder *builder, struct built_sample sample)
 {
+    static const uint16_t modes[2][2] = {
+        {PERF_RECORD_MISC_USER, PERF_RECORD_MISC_KERNEL},
+        {PERF_RECORD_MISC_GUEST_USER, PERF_RECORD_MISC_GUEST_KERNEL},
+    };
     builder_begin(builder, PERF_RECORD_SAMPLE,
-                  (sample.in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER) |
+                  modes[sample.in_guest][sample.in_kernel] |
                       (sample.has_exact_ip ? PERF_RECORD_MISC_EXACT_IP : 0));
     const struct built_event *event = &builder->events.items[sample.event];
     uint64_t fields = event->fields;

@@ -60,7 +60,7 @@ struct built_sample {
     uint32_t event;
     uint64_t ip;
     uint64_t period; /* 0: 1 */
-    bool in_kernel;
+    bool in_kernel, in_guest;
     bool has_exact_ip;
     const uint64_t *chain;
     size_t chain_count;
