@@ -72,6 +72,7 @@ struct mapping_record {
     bool executable;
     bool kernel;      /* the kernel itself or a module; guests' mappings are not yielded */
     bool huge_pages;  /* MAP_HUGETLB */
+    bool changeable;  /* writable or shared, so it may hold code that its file does not */
     bool synthesized; /* perf copied it from /proc, so it may be any part of a segment */
 };
 

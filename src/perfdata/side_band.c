@@ -39,7 +39,9 @@ static void read_protection(struct cursor *body, struct mapping_record *mapping)
     /* Some writers leave it 0, and perf inject stores a file mode. */
     if (protection == PROT_READ || protection == (PROT_READ | PROT_WRITE))
         mapping->executable = false;
-    mapping->huge_pages = cursor_u32(body) & MAP_HUGETLB;
+    uint32_t flags = cursor_u32(body);
+    mapping->huge_pages = flags & MAP_HUGETLB;
+    mapping->changeable = protection == (PROT_READ | PROT_WRITE | PROT_EXEC) || flags & MAP_SHARED;
 }
 
 static void read_mapping(const struct metadata *metadata, const struct raw_record *raw,
