@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -15,8 +16,13 @@ enum {
 
 void out_of_memory(void)
 {
-    fputs("perf-unwind: out of memory; narrow the run with --time or --pid\n", stderr);
-    _exit(2);
+    static const char message[] = "perf-unwind: out of memory; allow it more, use fewer threads "
+                                  "with -j, or narrow the run with --time or --pid\n";
+    /* Other threads wait here for the end. Nothing below may allocate. */
+    static pthread_mutex_t ending = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&ending);
+    (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    quick_exit(2);
 }
 
 static void *checked(void *memory)
@@ -40,11 +46,11 @@ void *allocate(size_t count, size_t item_size)
     return memory;
 }
 
-void *try_allocate_huge_pages(size_t size)
+void *allocate_huge_pages(size_t size)
 {
     void *memory;
     if (posix_memalign(&memory, HUGE_PAGE_SIZE, size))
-        return NULL;
+        out_of_memory();
     madvise(memory, size, MADV_HUGEPAGE);
     return memory;
 }

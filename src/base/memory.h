@@ -17,8 +17,8 @@ void *reallocate(void *memory, size_t count, size_t item_size) __attribute__((re
 char *copy_string(const char *string) __attribute__((malloc, returns_nonnull));
 char *format_string(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 
-/* The exception: NULL if there is no room. It is not zeroed, and is to be given to free(). */
-void *try_allocate_huge_pages(size_t size) __attribute__((malloc));
+/* It is not zeroed, and is to be given to free(). */
+void *allocate_huge_pages(size_t size) __attribute__((malloc, returns_nonnull));
 
-/* For a library call whose only failure is a lack of memory. */
+/* For a library call whose only failure is a lack of memory. Ends by quick_exit(). */
 _Noreturn void out_of_memory(void);

@@ -15,3 +15,8 @@ cli_sources = files(
   'stats.c',
   'usage.c',
 )
+
+# A sanitizer must be first to see each allocation.
+if get_option('b_sanitize') == 'none'
+  cli_sources += files('allocation.c')
+endif

@@ -32,6 +32,9 @@ void debuginfod_set_default_timeout(void)
 static bool load_library(struct library *library, enum debuginfod_artifact artifact)
 {
     void *handle = dlopen(LIBRARY, RTLD_LAZY | RTLD_NODELETE);
+    /* The loader sets no errno. NOLINTNEXTLINE(concurrency-mt-unsafe): glibc's is per thread */
+    if (!handle && strstr(dlerror(), "failed to map segment"))
+        out_of_memory();
     if (!handle)
         return false;
     library->begin = dlsym(handle, "debuginfod_begin");

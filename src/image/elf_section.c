@@ -63,11 +63,10 @@ static bool decompress(const struct packed_section *packed, uint8_t *output)
     return result == LIBDEFLATE_SUCCESS;
 }
 
-/* A large one may fail, since a false size must cost only its section. */
-static uint8_t *try_to_allocate(size_t size)
+static uint8_t *allocate_section(size_t size)
 {
     /* Huge pages pay only for large ones: a virtual machine's host may have to supply each anew. */
-    return size <= FEW_HUGE_PAGES ? allocate(size, 1) : try_allocate_huge_pages(size);
+    return size <= FEW_HUGE_PAGES ? allocate(size, 1) : allocate_huge_pages(size);
 }
 
 static void unpack(const struct elf_file *file, struct elf_section *section)
@@ -76,8 +75,8 @@ static void unpack(const struct elf_file *file, struct elf_section *section)
     if (!packed.size ||
         (packed.size > SMALL_SECTION && packed.size / MAX_COMPRESSION_RATIO > packed.stream.size))
         return;
-    uint8_t *output = try_to_allocate(packed.size);
-    if (output && decompress(&packed, output)) {
+    uint8_t *output = allocate_section(packed.size);
+    if (decompress(&packed, output)) {
         section->unpacked = output;
         section->unpacked_size = packed.size;
     } else {

@@ -69,6 +69,8 @@ static int load_open_file(int descriptor, struct file_contents *contents)
     if (size <= LARGEST_COPIED_FILE)
         return copy_file(descriptor, size, contents);
     const void *mapping = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    if (mapping == MAP_FAILED && errno == ENOMEM)
+        out_of_memory();
     if (mapping == MAP_FAILED)
         return errno;
     contents->bytes = (struct bytes){mapping, size};

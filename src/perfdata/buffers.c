@@ -15,9 +15,7 @@ enum {
 /* Buffers come a huge page at a time, as faulting small pages in costs more than filling them. */
 static void add_slab(struct buffer_store *store)
 {
-    uint8_t *data = try_allocate_huge_pages(HUGE_PAGE_SIZE);
-    if (!data)
-        out_of_memory();
+    uint8_t *data = allocate_huge_pages(HUGE_PAGE_SIZE);
     struct chunk *slab = allocate(BUFFERS_PER_SLAB, sizeof *slab);
     for (size_t i = 0; i < BUFFERS_PER_SLAB; i++) {
         slab[i].data = data + i * CHUNK_BUFFER_SIZE;

@@ -10,3 +10,8 @@ test_sources += files(
   'diff_test.c',
   'containers_test.c',
 )
+
+# A sanitizer reserves more address space than any cap allows.
+if get_option('b_sanitize') == 'none'
+  test_sources += files('memory_test.c')
+endif
