@@ -9,6 +9,7 @@ enum attr_flag {
     FLAG_FREQUENCY = 10,
     FLAG_SAMPLE_ID_ALL = 18,
     FLAG_USE_CLOCK = 25,
+    FLAG_BUILD_ID = 34,
     FLAG_DEFER_CALLCHAIN = 38,
 };
 
@@ -18,6 +19,14 @@ static bool has_flag(struct cursor flags, enum attr_flag flag)
     bool big_endian = flags.swapped != HOST_IS_BIG_ENDIAN;
     cursor_take(&flags, flag / 8);
     return cursor_u8(&flags) >> (big_endian ? 7 - flag % 8 : flag % 8) & 1;
+}
+
+/* At a frequency, the kernel gives a clock one fixed period. Other events' periods are lost. */
+static uint64_t implied_period(const struct event_attr *attr)
+{
+    if (!attr->is_frequency)
+        return attr->period;
+    return event_is_clock(attr) && attr->period ? UINT64_C(1000000000) / attr->period : 1;
 }
 
 /* Fields that an older writer lacks read as zero. */
@@ -46,6 +55,8 @@ static struct event_attr read_attr(struct cursor fields)
     attr.has_trailer = has_flag(flags, FLAG_SAMPLE_ID_ALL);
     attr.has_monotonic_clock = has_flag(flags, FLAG_USE_CLOCK) && clock == CLOCK_MONOTONIC;
     attr.defers_chains = has_flag(flags, FLAG_DEFER_CALLCHAIN);
+    attr.wants_build_ids = has_flag(flags, FLAG_BUILD_ID);
+    attr.implied_period = implied_period(&attr);
     return attr;
 }
 
@@ -81,6 +92,7 @@ bool events_add(struct events *events, struct cursor attr, struct cursor ids)
     struct event_attr *added = array_last(&events->attrs);
     locate_fields(added);
     events->any_branch_counters |= (added->branch_type & BRANCH_HAS_COUNTERS) != 0;
+    events->any_build_ids |= added->wants_build_ids;
     events->id_count += ids.left / 8;
     while (ids.left >= 8)
         table_find_or_add(&events->index_by_id, cursor_u64(&ids))->number = events->attrs.count;

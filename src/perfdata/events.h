@@ -11,17 +11,21 @@ enum {
     EVENT_IDS_MAX = 1 << 22,
 };
 
+/* perf appends the totals of --off-cpu with times from here on, so that they sort last. */
+#define FIRST_INVENTED_TIME (UINT64_MAX << 32)
+
 /* What is used of a perf_event_attr. */
 struct event_attr {
     uint32_t type;
     uint64_t config;
-    uint64_t period; /* or samples a second, with `is_frequency` */
+    uint64_t period;         /* or samples a second, with `is_frequency` */
+    uint64_t implied_period; /* of a sample that does not state its own */
     uint64_t sample_type, read_format, branch_type;
     uint64_t user_register_mask, interrupt_register_mask;
     uint32_t user_register_count;
     uint32_t stack_size;
     bool is_frequency, is_inherited, has_trailer, defers_chains;
-    bool has_monotonic_clock;
+    bool has_monotonic_clock, wants_build_ids;
     bool excludes_user, excludes_kernel;
     bool is_off_cpu; /* told by its name */
     /* Byte positions, 0 when absent: from a sample's start, and back from another record's end. */
@@ -33,7 +37,7 @@ struct events {
     ARRAY(struct event_attr) attrs;
     struct table index_by_id; /* to the index + 1 */
     size_t id_count;
-    bool any_branch_counters;
+    bool any_branch_counters, any_build_ids;
 };
 
 enum {

@@ -117,11 +117,15 @@ static bool read_build_id(struct metadata *metadata, const struct raw_record *en
 
 static void read_build_ids(struct metadata *metadata, struct cursor *content)
 {
+    /* Early releases of perf 6.12 pad each entry by its fixed part again, beyond its size. */
+    static const uint8_t surplus[36] = {0};
     while (content->left >= RECORD_HEADER_SIZE) {
         struct raw_record entry = raw_record_at(content->next, content->swapped);
         if (entry.size < RECORD_HEADER_SIZE || !cursor_take(content, entry.size) ||
             !read_build_id(metadata, &entry))
             cursor_fail(content);
+        if (content->left >= sizeof surplus && memcmp(content->next, surplus, sizeof surplus) == 0)
+            cursor_take(content, sizeof surplus);
     }
 }
 
@@ -186,6 +190,8 @@ const char *metadata_add_feature(struct metadata *metadata, uint64_t feature, st
     case FEATURE_SAMPLE_TIME:
         metadata->info.first_sample_time = cursor_u64(&content);
         metadata->info.last_sample_time = cursor_u64(&content);
+        if (metadata->info.last_sample_time >= FIRST_INVENTED_TIME)
+            metadata->info.first_sample_time = metadata->info.last_sample_time = 0;
         break;
     case FEATURE_DIRECTORY:
         metadata->expects_ring_files = cursor_u64(&content) != 0;

@@ -16,6 +16,7 @@ struct recording {
     bool may_defer;             /* the last sample's event defers its chains */
     struct deferred deferred;
     struct losses losses;
+    uint64_t latest_sample_time;
 };
 
 static bool check_directory(const struct source_context *context, struct error *error)
@@ -119,6 +120,11 @@ static bool decode_sample(struct recording *recording, const struct event_attr *
     if (sample_decode(&metadata->events, attr, &recording->current.raw, &record->sample,
                       &recording->group_reads.counters) == SAMPLE_OVERFLOWS)
         return skip_current(recording, "a sample's fields do not fit in its record");
+    if (attr->is_off_cpu && record->time >= FIRST_INVENTED_TIME) {
+        record->time = recording->latest_sample_time;
+        metadata->info.events.items[record->sample.event].has_totals = true;
+    }
+    recording->latest_sample_time = record->time;
     record->sample.number = metadata->info.sample_records++;
     if (metadata->info.elf_machine == EM_NONE && !metadata->info.architecture)
         metadata->info.elf_machine = machine_from_sample(&record->sample);
@@ -190,6 +196,26 @@ bool recording_next(struct recording *recording, struct record *record)
 const struct recording_info *recording_info(const struct recording *recording)
 {
     return &recording->context.metadata.info;
+}
+
+bool recording_learn_span(struct recording *recording, const char *path)
+{
+    struct recording_info *info = &recording->context.metadata.info;
+    if (info->last_sample_time)
+        return true;
+    struct error error;
+    struct recording *again = info->size ? recording_open(path, &error) : NULL;
+    if (!again)
+        return false;
+    for (struct record record; recording_next(again, &record);) {
+        if (record.kind == RECORD_SAMPLE) {
+            info->first_sample_time = info->first_sample_time ?: record.time;
+            info->last_sample_time = MAX(info->last_sample_time, record.time);
+        }
+        recording_release(again, recording_mark(again));
+    }
+    recording_close(again);
+    return info->last_sample_time != 0;
 }
 
 struct build_id recording_build_id(const struct recording *recording, const char *path)

@@ -19,6 +19,7 @@ struct event {
     bool is_tracepoint;
     bool counts_nanoseconds;
     bool has_time;
+    bool has_totals;     /* some samples so far sum up the whole run, and got the time of its end */
     bool has_chain;      /* its samples carry a CALLCHAIN */
     uint32_t stack_size; /* bytes asked for with --call-graph dwarf,N; 0 without dumps */
 };
@@ -61,6 +62,12 @@ void recording_close(struct recording *recording);
 
 /* The pointer is stable; the contents change only during recording_next(). */
 const struct recording_info *recording_info(const struct recording *recording);
+
+/*
+ * Makes sure of the times of the first and last sample, by reading `path` once more if the
+ * recording does not state them. Call it before the first record. False for a stream.
+ */
+bool recording_learn_span(struct recording *recording, const char *path);
 
 /* The build id that the table lists for a path such as "[vdso32]"; unknown if there is none. */
 struct build_id recording_build_id(const struct recording *recording, const char *path);

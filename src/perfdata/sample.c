@@ -135,7 +135,7 @@ static void take_leading_fields(struct cursor *body, const struct event_attr *at
         sample->cpu = (int32_t)cursor_u32(body);
         cursor_take(body, 4);
     }
-    sample->period = type & PERF_SAMPLE_PERIOD ? cursor_u64(body) : attr->period;
+    sample->period = type & PERF_SAMPLE_PERIOD ? cursor_u64(body) : attr->implied_period;
 }
 
 static void skip_trailing_fields(struct cursor *body, const struct event_attr *attr)

@@ -8,10 +8,23 @@ enum {
     FILE_IDENTITY_SIZE = 24,
 };
 
-static void read_file_identity(struct cursor identity, uint16_t misc,
+/* The kernel's device numbers have 12 and 20 bits, and its generations 32. */
+static bool may_be_inode(struct cursor identity)
+{
+    uint32_t major = cursor_u32(&identity);
+    uint32_t minor = cursor_u32(&identity);
+    cursor_take(&identity, 8);
+    return !(major >> 12 || minor >> 20 || cursor_u64(&identity) >> 32);
+}
+
+/*
+ * Older kernels leak the flag from another perf session's event, so it counts only if ours asked
+ * for build ids. perf inject adds ids without asking, but those cannot pass for an inode.
+ */
+static void read_file_identity(const struct events *events, struct cursor identity, uint16_t misc,
                                struct mapping_record *mapping)
 {
-    if (misc & MISC_MAPPING_HAS_BUILD_ID) {
+    if (misc & MISC_MAPPING_HAS_BUILD_ID && (events->any_build_ids || !may_be_inode(identity))) {
         uint8_t size = cursor_u8(&identity);
         cursor_take(&identity, 3);
         const uint8_t *bytes = cursor_take(&identity, BUILD_ID_MAX);
@@ -55,7 +68,8 @@ static void read_mapping(const struct metadata *metadata, const struct raw_recor
     mapping->executable = !(raw->misc & PERF_RECORD_MISC_MMAP_DATA);
     mapping->kernel = raw_record_cpu_mode(raw) == PERF_RECORD_MISC_KERNEL;
     if (raw->type == PERF_RECORD_MMAP2) {
-        read_file_identity(cursor_split(body, FILE_IDENTITY_SIZE), raw->misc, mapping);
+        read_file_identity(&metadata->events, cursor_split(body, FILE_IDENTITY_SIZE), raw->misc,
+                           mapping);
         if (!path_comes_next(body))
             read_protection(body, mapping);
     }

@@ -126,7 +126,7 @@ static bool begin_reading(struct reading *reading, struct summary *summary, stru
     struct recording *recording = recording_open(reading->path, error);
     if (!recording)
         return false;
-    if (filter_has_relative_times(filter) && !recording_info(recording)->last_sample_time) {
+    if (filter_has_relative_times(filter) && !recording_learn_span(recording, reading->path)) {
         recording_close(recording);
         return fail(error,
                     "%s: does not say in advance when its samples begin and end; give --time in "
@@ -159,6 +159,16 @@ static bool check_event_exists(const struct reading *reading, struct error *erro
     return false;
 }
 
+static bool check_times_are_real(const struct reading *reading, struct error *error)
+{
+    const struct recording_info *info = recording_info(reading->feed.recording);
+    for (size_t i = 0; reading->session->options->filter.times.count && i < info->events.count; i++)
+        if (info->events.items[i].has_totals && reading->feed.selection.events.items[i].selected)
+            return fail(error, "%s: %s holds totals for the whole run; leave out --time",
+                        reading->path, info->events.items[i].name);
+    return true;
+}
+
 static void count_unnamed(void *context, size_t party)
 {
     struct reading *reading = context;
@@ -188,7 +198,7 @@ static bool run_pipeline(struct reading *reading, struct walk_trace *trace, stru
     selection_update(&reading->feed.selection, recording_info(reading->feed.recording));
     site_names_resolve(&session->names);
     finish_tallies(reading);
-    return check_event_exists(reading, error);
+    return check_event_exists(reading, error) && check_times_are_real(reading, error);
 }
 
 static void summarise(struct reading *reading)

@@ -243,7 +243,9 @@ Test(cli_stacks, filters_keep_what_they_name)
     struct command_result none = expect_status(0, "--pid 1");
     cr_assert_str_empty(none.out);
     assert_contains(none.err, "none passed the filters");
-    assert_contains(expect_status(2, "--time 50%").err, "give --time in seconds");
+    assert_prints("--time 10%", MAIN);
+    assert_contains(run_command("cat perf.data | " PROGRAM " --time 10%% -").err,
+                    "give --time in seconds");
     assert_contains(expect_status(2, "--event cycles").err, "one of: cpu-clock, page-faults");
 }
 

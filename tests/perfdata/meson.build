@@ -3,6 +3,7 @@ test_sources += files(
   'damage_test.c',
   'memory_test.c',
   'public_test.c',
+  'quirks_test.c',
   'reading.c',
   'samples_test.c',
   'side_band_test.c',

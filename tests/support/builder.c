@@ -14,6 +14,7 @@ enum {
     BRANCH_COUNTERS = 1 << 19,
     MISC_MAPPING_BUILD_ID = 1 << 14,
     MISC_BUILD_ID_SIZE = 1 << 15,
+    ATTR_BUILD_ID_BIT = 34,
 };
 
 uint32_t builder_event(struct builder *builder, struct built_event event)
@@ -217,6 +218,7 @@ void builder_mapping(struct builder *builder, uint64_t time, struct mapping_reco
     builder_put(builder, mapping.length, 8);
     builder_put(builder, mapping.file_offset, 8);
     if (mapping.build_id.size) {
+        builder->events.items[0].flags |= UINT64_C(1) << ATTR_BUILD_ID_BIT;
         builder_put(builder, mapping.build_id.size, 1);
         encode_zeroes(output(builder), 3);
         text_append(&builder->bytes, mapping.build_id.bytes, BUILD_ID_MAX);
