@@ -3,6 +3,7 @@
 #include "arch/code.h"
 #include "arch/go.h"
 #include "cfi/interpreter.h"
+#include "process/jit.h"
 #include "unwind/module_code.h"
 
 static void stop(struct derivation *derivation, enum outcome outcome)
@@ -147,6 +148,7 @@ static void derive_from_frame_pointer(const struct site *site, struct derivation
 {
     derivation->row = (struct row){0};
     derivation->method = METHOD_FRAME_POINTER;
+    derivation->is_presumed = true;
     site->key.arch->frame_pointer_row(&derivation->row);
 }
 
@@ -246,6 +248,21 @@ static void derive_from_module(struct site *site, struct derivation *derivation)
         site->call.kind = CALL_ANYWHERE;
 }
 
+static void derive_without_bytes(struct site *site, struct derivation *derivation)
+{
+    const struct module *module = site->key.module;
+    uint64_t address = without_mode(site->key.arch, site->address);
+    struct jit_range function;
+    if (site->key.is_return && jit_function_at(module, address, &function) &&
+        function.start == address)
+        site->call.kind = CALL_NONE;
+    if (jit_function_at(module, site_running_address(site), &function)) {
+        site->function_start = function.start;
+        site->function_size = function.size;
+    }
+    derive_from_frame_pointer(site, derivation);
+}
+
 /* Where the bytes are not to be had, any return address may follow a call. */
 void derive_site(struct site *site, struct derivation *derivation)
 {
@@ -254,7 +271,7 @@ void derive_site(struct site *site, struct derivation *derivation)
     site->address = site->key.offset;
     site->call.kind = module->kind == MODULE_UNKNOWN ? CALL_NONE : CALL_ANYWHERE;
     if (module->kind == MODULE_ANONYMOUS) {
-        derive_from_frame_pointer(site, derivation);
+        derive_without_bytes(site, derivation);
     } else if (!site->code) {
         derivation->stops = !module_has_code(&site->key, &derivation->outcome);
     } else if (module->kind == MODULE_FILE &&
@@ -289,7 +306,7 @@ void derive_second_rule(const struct site *site, struct derivation *derivation)
     enum method first = site->rule->method;
     bool from_tables = first == METHOD_CFI || first == METHOD_EXCEPTION_TABLE;
     *derivation = (struct derivation){0};
-    if (site->key.module->kind == MODULE_ANONYMOUS && !site->key.is_return &&
+    if (site->rule->is_presumed && !site->key.is_return &&
         site->key.arch->link_register == NO_REGISTER) {
         derivation->method = METHOD_FRAME_POINTER;
         entry_row(site->key.arch, &derivation->row);

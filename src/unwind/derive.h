@@ -6,6 +6,7 @@
 /* A step rule before it is made compact. */
 struct derivation {
     enum method method;
+    bool is_presumed;
     bool stops;
     enum outcome outcome;
     struct row row;

@@ -31,6 +31,13 @@ static enum outcome reason_for_refusal(const struct walk *walk, uint64_t address
     return walk->window_is_full ? OUTCOME_STACK_LIMIT : OUTCOME_STACK_UNREADABLE;
 }
 
+bool memory_is_on_stack(const struct walk *walk, uint64_t address)
+{
+    enum outcome reason = reason_for_refusal(walk, address);
+    return region_from(walk->window, address).size || reason == OUTCOME_STACK_LIMIT ||
+           reason == OUTCOME_STACK_UNREADABLE;
+}
+
 static void trace_read(const struct walk *walk, uint64_t address, uint64_t value, bool refused)
 {
     if (walk->input->trace)

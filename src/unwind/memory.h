@@ -17,6 +17,9 @@ bool memory_read(struct walk *walk, const struct frame *frame, uint64_t address,
  */
 uint64_t memory_peek_word(const struct walk *walk, uint64_t address);
 
+/* Whether `address` may lie above sp on the sampled stack, within the dump or beyond it. */
+bool memory_is_on_stack(const struct walk *walk, uint64_t address);
+
 /* memory_read() for a word, with the common case inline. */
 static inline bool memory_read_word(struct walk *walk, const struct frame *frame, uint64_t address,
                                     uint64_t *value)

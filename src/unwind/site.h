@@ -17,7 +17,8 @@ struct step_rule {
     bool stops;           /* there is no step to make, and `outcome` says why */
     enum outcome outcome; /* OUTCOME_COMPLETE in an outermost frame */
     bool signal_frame;
-    bool is_plain; /* the CFA is sp or fp plus an offset, with the return address beside it */
+    bool is_presumed; /* from the convention for frame records, not from the code */
+    bool is_plain;    /* the CFA is sp or fp plus an offset, with the return address beside it */
     int64_t frame_pointer_slot; /* where it saves fp, from the CFA; 0 if not so */
     struct rule cfa;
     int64_t cfa_addend;

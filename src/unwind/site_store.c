@@ -81,6 +81,7 @@ static size_t compact(const struct derivation *derivation, const struct arch *ar
     rule->outcome = derivation->stops ? derivation->outcome : OUTCOME_COMPLETE;
     if (rule->stops)
         return sizeof *rule;
+    rule->is_presumed = derivation->is_presumed;
     rule->signal_frame = row->signal_frame;
     rule->cfa_addend = row->cfa_addend;
     rule->return_column = row->return_column;

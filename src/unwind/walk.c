@@ -1,9 +1,10 @@
 #include "unwind/walk.h"
 
 #include "unwind/call_check.h"
-#include "unwind/jit_leaf.h"
+#include "unwind/jit_frame.h"
 #include "unwind/memory.h"
 #include "unwind/module_code.h"
+#include "unwind/planted.h"
 #include "unwind/registers.h"
 
 enum {
@@ -24,28 +25,6 @@ enum step {
     STEP_STOPPED,  /* the outcome says why */
     STEP_REJECTED, /* the rule gave a caller that cannot be true */
 };
-
-static inline const struct mapping *mapping_at(struct walk *walk, uint64_t address)
-{
-    const struct mapping *mapping = walk->last_mapping;
-    if (!mapping || address < mapping->start || address >= mapping->end)
-        walk->last_mapping = mapping = address_space_find(walk->input->task->code, address);
-    return mapping;
-}
-
-static inline struct site *site_of(struct walk *walk, uint64_t pc, bool is_return)
-{
-    uint64_t plain_pc = pc & ~(uint64_t)walk->arch->mode_bit;
-    struct site_key key = {
-        .offset = is_return ? pc : plain_pc, .arch = walk->arch, .is_return = is_return};
-    /* A call can be the last instruction of its mapping, and a trampoline the first. */
-    const struct mapping *mapping = mapping_at(walk, plain_pc - is_return);
-    if (!mapping)
-        mapping = mapping_at(walk, plain_pc);
-    if (!mapping && is_return)
-        return NULL;
-    return site_in_mapping(walk->sites, mapping, key, walk->input->time);
-}
 
 static inline void push_frame(struct walk *walk, struct site *site, struct caller caller)
 {
@@ -145,6 +124,8 @@ static enum step reject(struct walk *walk, struct caller caller, enum outcome ou
 static inline enum step step(struct walk *walk)
 {
     struct frame *frame = array_last(walk->frames);
+    if (frame->rule->is_presumed && !confirm_presumed_rule(walk))
+        return STEP_STOPPED;
     const struct step_rule *rule = frame->rule;
     struct caller caller;
     if (rule->stops) {
@@ -172,6 +153,8 @@ static inline enum step step(struct walk *walk)
 
 static bool may_be_wrong_rule(const struct walk *walk, enum step last)
 {
+    if (array_last(walk->frames)->rule->is_presumed)
+        return false;
     /* A CFA that an expression finds in the red zone was put there on purpose, as in OpenSSL. */
     if (last == STEP_STOPPED && walk->outcome == OUTCOME_BELOW_STACK)
         return array_last(walk->frames)->rule->cfa.kind == RULE_REGISTER;
@@ -192,9 +175,7 @@ static bool can_begin(struct walk *walk)
     const struct frame *leaf = walk_frame(walk, 0);
     if (!leaf->sp)
         return walk_stop(walk, OUTCOME_UNKNOWN_REGISTER);
-    if (is_new_thread(walk))
-        return walk_stop(walk, OUTCOME_COMPLETE);
-    return leaf->site->key.module->kind != MODULE_ANONYMOUS || prepare_jit_leaf(walk);
+    return !is_new_thread(walk) || walk_stop(walk, OUTCOME_COMPLETE);
 }
 
 /* Where the tables are wrong the code may still tell. If it does not, the first outcome stands. */
@@ -230,14 +211,28 @@ static bool step_as_signal_return(struct walk *walk)
     return step(walk) == STEP_TAKEN;
 }
 
+/* After a rejected step. The first rule is the one that the frame still has. */
+static bool is_first_of_fiber(struct walk *walk)
+{
+    struct frame *frame = array_last(walk->frames);
+    struct walk trial = *walk;
+    struct caller caller;
+    return frame->rule->is_plain && apply_rule(&trial, frame, &caller) && caller.sp > frame->sp &&
+           end_at_planted_return(&trial, caller.pc & walk->code_address_mask);
+}
+
 /* Takes steps for as long as it can, and tells how the last one ended. */
 static enum step walk_on(struct walk *walk)
 {
     while (walk_depth(walk) < WALK_MAX_FRAMES) {
         enum step last = step(walk);
-        if (last != STEP_TAKEN && !(may_be_wrong_rule(walk, last) &&
-                                    (step_by_second_rule(walk) || step_as_signal_return(walk))))
+        if (last == STEP_TAKEN || (may_be_wrong_rule(walk, last) &&
+                                   (step_by_second_rule(walk) || step_as_signal_return(walk))))
+            continue;
+        if (last != STEP_REJECTED || !is_first_of_fiber(walk))
             return last;
+        walk->outcome = OUTCOME_COMPLETE;
+        return STEP_STOPPED;
     }
     walk->outcome = OUTCOME_BAD_UNWIND_INFO;
     return STEP_STOPPED;

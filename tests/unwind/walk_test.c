@@ -222,12 +222,12 @@ Test(walk, an_old_return_address_in_a_jit_frame_is_no_caller)
 
 Test(walk, jit_code_outside_its_frame_skips_no_caller)
 {
-    struct state state = {JIT_START + 4, word(1), 1, {at("after_pointer"), 0, at("after_main")}};
+    struct state state = {JIT_START, word(1), 1, {at("after_pointer"), 0, at("after_main")}};
     expect_stack(state, "_start;main;jitted");
     state.pc = JIT_START + 0x80;
     expect_stack(state, "[truncated: no-unwind-info];jitted");
     expect_stack(
         (struct state){
-            JIT_START + 5, word(2), 1, {word(2), at("after_pointer"), 0, at("after_main")}},
+            JIT_START + 1, word(2), 1, {word(2), at("after_pointer"), 0, at("after_main")}},
         "_start;main;jitted");
 }
