@@ -2,7 +2,7 @@
 
 import shutil
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,11 +20,15 @@ class Target(NamedTuple):
     least_exact_percent: float
     most_wrong_percent: float
     stitch: bool = False
+    allows_falsely_complete: bool = False
 
 
 WITH_CFI = Target("With CFI", 99.9, 0.02)
 SYMBOLS_ONLY = Target("No CFI, with symbols", 99, 0.1)
 STRIPPED = Target("No CFI, stripped", 95, 0.1)
+NEAR_SKID = Target("Precise events, with a skid of one instruction", 98, 0.02)
+# A function that has returned and been called from elsewhere leaves no trace of its first caller.
+FAR_SKID = Target("Precise events, with a skid of 1 to 100", 0, 5, allows_falsely_complete=True)
 STITCHED = Target("Cut stacks, stitched", 0, 0.5, stitch=True)
 
 
@@ -102,6 +106,23 @@ BUILDS = [
     twins("twins-idle", sample_every=211, rounds=100, level_spins=0, bottom_spins=1200),
     Build("cases-every-29", STITCHED, "gcc -O2", recording="--stack-size 1024 --every 29"),
 ]
+
+
+def with_skid(target: Target, most: int, names: str) -> list[Build]:
+    return [
+        replace(
+            build,
+            name=f"skid-{most}-{build.name}",
+            target=target,
+            recording=f"{build.recording} --skid {most}",
+        )
+        for build in BUILDS
+        if build.name in names.split()
+    ]
+
+
+SKIDDED = "gcc gcc-O0 gcc-static clang-c++ i386-gcc stripped-gcc"
+BUILDS += with_skid(NEAR_SKID, 1, SKIDDED) + with_skid(FAR_SKID, 100, SKIDDED)
 
 
 def link(build: Build, output: Path, sources: str, flags: list[str]) -> None:

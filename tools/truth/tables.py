@@ -17,7 +17,7 @@ def meets(score: Score, target: Target) -> bool:
     return (
         score.exact_percent >= target.least_exact_percent
         and score.wrong_percent <= target.most_wrong_percent
-        and score.falsely_complete == 0
+        and (score.falsely_complete == 0 or target.allows_falsely_complete)
     )
 
 

@@ -15,6 +15,7 @@ enum {
     OPTION_STACK_SIZE = 256,
     OPTION_EVERY,
     OPTION_INTERRUPT_EVERY,
+    OPTION_SKID,
     OPTION_WITH_LOADER
 };
 
@@ -49,6 +50,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     case OPTION_INTERRUPT_EVERY:
         options->interrupt_every = parse_count(state, value, UINT32_MAX);
         return 0;
+    case OPTION_SKID:
+        options->most_skid = parse_count(state, value, UINT32_MAX);
+        return 0;
     case OPTION_WITH_LOADER:
         options->with_loader = true;
         return 0;
@@ -72,6 +76,10 @@ static struct arguments parse_arguments(int count, char **words)
         {"every", OPTION_EVERY, "N", 0, "sample every Nth instruction (default: 1)", 0},
         {"interrupt-every", OPTION_INTERRUPT_EVERY, "N", 0,
          "send SIGURG, which is ignored unless handled, at every Nth instruction", 0},
+        {"skid", OPTION_SKID, "N", 0,
+         "imitate a precise event: take the registers and the stack a random 1 to N instructions "
+         "after the pc",
+         0},
         {"with-loader", OPTION_WITH_LOADER, NULL, 0,
          "start in the dynamic loader, not at the program's entry point", 0},
         {0}};

@@ -104,9 +104,9 @@ static void put_event(struct perf_file *perf, struct event event)
     put(perf, &trailer, sizeof trailer);
 }
 
-struct perf_file perf_file_start(FILE *file, uint32_t stack_size)
+struct perf_file perf_file_start(FILE *file, uint32_t stack_size, bool is_precise)
 {
-    struct perf_file perf = {.file = file, .stack_size = stack_size};
+    struct perf_file perf = {.file = file, .stack_size = stack_size, .is_precise = is_precise};
     struct attribute_entry entry = {0};
     struct perf_event_attr attribute = {
         .type = PERF_TYPE_SOFTWARE,
@@ -193,8 +193,8 @@ void perf_file_build_id(struct perf_file *perf, const struct mapped_image *image
         array_push(&perf->images, *image);
 }
 
-void perf_file_sample(struct perf_file *perf, struct task_id task, const struct tracee *tracee,
-                      const uint8_t *stack, size_t size)
+void perf_file_sample(struct perf_file *perf, struct task_id task, uint64_t pc,
+                      const struct tracee *tracee, const uint8_t *stack, size_t size)
 {
     const struct user_regs_struct *user = &tracee->registers;
     struct {
@@ -202,19 +202,20 @@ void perf_file_sample(struct perf_file *perf, struct task_id task, const struct 
         struct task_id task;
         uint64_t time, period, kernel_frame_count, abi, registers[20], dump_size;
     } fields = {
-        .pc = tracee->pc,
+        .pc = pc,
         .task = task,
         .time = next_sample_time(perf),
         .period = SAMPLE_PERIOD,
         .abi = tracee->word_size == 8 ? PERF_SAMPLE_REGS_ABI_64 : PERF_SAMPLE_REGS_ABI_32,
         .registers = {user->rax, user->rbx, user->rcx, user->rdx, user->rsi,
-                      user->rdi, user->rbp, user->rsp, user->rip, user->eflags,
+                      user->rdi, user->rbp, user->rsp, pc,        user->eflags,
                       user->cs,  user->ss,  user->r8,  user->r9,  user->r10,
                       user->r11, user->r12, user->r13, user->r14, user->r15},
         .dump_size = size == perf->stack_size ? size : padded_size(size),
     };
     uint64_t valid_size = size;
-    put_header(perf, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER,
+    put_header(perf, PERF_RECORD_SAMPLE,
+               PERF_RECORD_MISC_USER | (perf->is_precise ? PERF_RECORD_MISC_EXACT_IP : 0),
                sizeof fields + fields.dump_size + sizeof valid_size);
     put(perf, &fields, sizeof fields);
     put(perf, stack, size);

@@ -24,12 +24,13 @@ struct task_id {
 struct perf_file {
     FILE *file;
     uint32_t stack_size;
+    bool is_precise; /* its samples are marked as having an exact pc */
     uint64_t sample_count;
     ARRAY(struct mapped_image) images;
 };
 
 /* `file` is empty and seekable, and stays the caller's, who checks it for errors. */
-struct perf_file perf_file_start(FILE *file, uint32_t stack_size);
+struct perf_file perf_file_start(FILE *file, uint32_t stack_size, bool is_precise);
 void perf_file_finish(struct perf_file *perf);
 
 void perf_file_exec(struct perf_file *perf, struct task_id task, const char *name);
@@ -37,5 +38,6 @@ void perf_file_fork(struct perf_file *perf, struct task_id task, struct task_id 
 void perf_file_exit(struct perf_file *perf, struct task_id task);
 void perf_file_mapping(struct perf_file *perf, struct task_id task, const struct mapping *mapping);
 void perf_file_build_id(struct perf_file *perf, const struct mapped_image *image);
-void perf_file_sample(struct perf_file *perf, struct task_id task, const struct tracee *tracee,
-                      const uint8_t *stack, size_t size);
+/* `pc` replaces the tracee's own, among the registers too. */
+void perf_file_sample(struct perf_file *perf, struct task_id task, uint64_t pc,
+                      const struct tracee *tracee, const uint8_t *stack, size_t size);

@@ -18,6 +18,13 @@
 #include <sysexits.h>
 #include <unistd.h>
 
+/* A sample's pc and true chain, until its registers and stack are taken. */
+struct begun_sample {
+    uint64_t pc;
+    frame_id top;
+    uint64_t first_step, last_step;
+};
+
 struct thread {
     struct task_id id;
     size_t process; /* index in recorder.processes */
@@ -25,6 +32,7 @@ struct thread {
     struct tracee state;            /* at the last stop */
     struct instruction instruction; /* the one at state.pc */
     uint64_t steps;
+    ARRAY(struct begun_sample) begun; /* oldest first */
     bool signalled; /* it was resumed with a signal, which may have started a handler */
 };
 
@@ -33,6 +41,7 @@ struct recorder {
     struct perf_file perf;
     struct truth_file truth;
     struct shadow shadow;
+    unsigned random_state;
     ARRAY(mapping_list) processes;
     ARRAY(struct thread) threads;
     ARRAY(pid_t) early_children; /* stopped before their parent reported them */
@@ -71,14 +80,43 @@ static void refresh_mappings(struct recorder *recorder, const struct thread *thr
     *known = current;
 }
 
-static void take_sample(struct recorder *recorder, const struct thread *thread)
+static void finish_sample(struct recorder *recorder, const struct thread *thread,
+                          struct begun_sample sample)
 {
     const struct tracee *state = &thread->state;
     uint8_t stack[MOST_STACK_BYTES];
     size_t size = tracee_read(state->tid, state->sp, stack, recorder->options->stack_size);
-    perf_file_sample(&recorder->perf, thread->id, state, stack, size);
-    truth_file_sample(&recorder->truth, state->pc, mappings_of(recorder, thread), thread->top,
-                      shadow_frames_held(&recorder->shadow, thread->top, state, stack, size));
+    perf_file_sample(&recorder->perf, thread->id, sample.pc, state, stack, size);
+    truth_file_sample(&recorder->truth, sample.pc, mappings_of(recorder, thread), sample.top,
+                      shadow_frames_held(&recorder->shadow, sample.top, state, stack, size));
+}
+
+static void begin_sample(struct recorder *recorder, struct thread *thread)
+{
+    uint32_t most = recorder->options->most_skid;
+    uint64_t skid = most ? 1 + (uint32_t)rand_r(&recorder->random_state) % most : 0;
+    array_push(&thread->begun, (struct begun_sample){thread->state.pc, thread->top, thread->steps,
+                                                     thread->steps + skid});
+}
+
+static void finish_due_samples(struct recorder *recorder, struct thread *thread)
+{
+    size_t kept = 0;
+    ARRAY_FOREACH(sample, &thread->begun) {
+        if (sample->last_step == thread->steps)
+            finish_sample(recorder, thread, *sample);
+        else
+            thread->begun.items[kept++] = *sample;
+    }
+    thread->begun.count = kept;
+}
+
+/* A precise event samples only instructions that have run, and a handler has come before this one.
+ */
+static void drop_interrupted_sample(struct thread *thread)
+{
+    if (thread->begun.count && array_last(&thread->begun)->first_step + 1 == thread->steps)
+        thread->begun.count--;
 }
 
 /* The thread stands before a new instruction, and its shadow stack is up to date. */
@@ -87,8 +125,10 @@ static void arrive(struct recorder *recorder, struct thread *thread, const struc
     thread->state = *state;
     thread->instruction = tracee_next_instruction(state);
     truth_file_new_frames(&recorder->truth, &recorder->shadow, mappings_of(recorder, thread));
-    if (thread->steps++ % recorder->options->sample_every == 0)
-        take_sample(recorder, thread);
+    if (thread->steps % recorder->options->sample_every == 0)
+        begin_sample(recorder, thread);
+    finish_due_samples(recorder, thread);
+    thread->steps++;
 }
 
 static void resume(struct thread *thread, int signal_number)
@@ -125,6 +165,7 @@ static void on_signal_stop(struct recorder *recorder, struct thread *thread, int
         return;
     int to_deliver = signal_number == SIGTRAP ? 0 : signal_number;
     if (signal_number == SIGTRAP && has_entered_handler(thread)) {
+        drop_interrupted_sample(thread);
         thread->top = shadow_enter_handler(&recorder->shadow, thread->top, thread->id.pid, &state);
         arrive(recorder, thread, &state);
     } else if (state.pc != thread->state.pc || state.sp != thread->state.sp) {
@@ -159,6 +200,7 @@ static void on_exec(struct recorder *recorder, struct thread *thread)
     array_free(mappings_of(recorder, thread));
     refresh_mappings(recorder, thread);
     thread->top = NO_FRAME;
+    thread->begun.count = 0;
     struct tracee state = tracee_inspect(thread->id.tid);
     arrive(recorder, thread, &state);
     resume(thread, 0);
@@ -227,6 +269,7 @@ static void on_status(struct recorder *recorder, pid_t tid, int status)
         array_push(&recorder->early_children, tid);
     } else if (!WIFSTOPPED(status)) {
         perf_file_exit(&recorder->perf, thread->id);
+        array_free(&thread->begun);
         *thread = recorder->threads.items[--recorder->threads.count];
     } else if (event == PTRACE_EVENT_EXEC) {
         on_exec(recorder, thread);
@@ -262,9 +305,10 @@ static pid_t launch(char **command)
 int record(const struct recorder_options *options, FILE *perf_data, FILE *true_chains)
 {
     pid_t pid = launch(options->command);
-    struct recorder recorder = {.options = options,
-                                .perf = perf_file_start(perf_data, options->stack_size),
-                                .truth = {.file = true_chains}};
+    struct recorder recorder = {
+        .options = options,
+        .perf = perf_file_start(perf_data, options->stack_size, options->most_skid != 0),
+        .truth = {.file = true_chains}};
     struct thread first = {.id = {pid, pid}, .process = add_process(&recorder, &(mapping_list){0})};
     array_push(&recorder.threads, first);
 

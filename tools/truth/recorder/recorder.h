@@ -11,6 +11,7 @@ struct recorder_options {
     uint32_t stack_size;        /* a multiple of 8, at most MOST_STACK_BYTES */
     uint32_t sample_every;      /* instructions of one thread; at least 1 */
     uint32_t interrupt_every;   /* likewise, between SIGURGs; 0 for none */
+    uint32_t most_skid;         /* likewise, from a sample's pc to its registers; 0 for none */
     bool with_loader;
 };
 
