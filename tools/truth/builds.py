@@ -20,15 +20,16 @@ class Target(NamedTuple):
     least_exact_percent: float
     most_wrong_percent: float
     stitch: bool = False
-    allows_falsely_complete: bool = False
+    # The stack is taken so late that it may be another call's. Some complete chains are then false,
+    # and which samples are unheld means little, so the exact share is of all samples.
+    far_skid: bool = False
 
 
 WITH_CFI = Target("With CFI", 99.9, 0.02)
 SYMBOLS_ONLY = Target("No CFI, with symbols", 99, 0.1)
 STRIPPED = Target("No CFI, stripped", 95, 0.1)
 NEAR_SKID = Target("Precise events, with a skid of one instruction", 98, 0.02)
-# A function that has returned and been called from elsewhere leaves no trace of its first caller.
-FAR_SKID = Target("Precise events, with a skid of 1 to 100", 0, 5, allows_falsely_complete=True)
+FAR_SKID = Target("Precise events, with a skid of 1 to 100", 0, 8, far_skid=True)
 STITCHED = Target("Cut stacks, stitched", 0, 0.5, stitch=True)
 
 

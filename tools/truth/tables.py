@@ -17,19 +17,20 @@ def meets(score: Score, target: Target) -> bool:
     return (
         score.exact_percent >= target.least_exact_percent
         and score.wrong_percent <= target.most_wrong_percent
-        and (score.falsely_complete == 0 or target.allows_falsely_complete)
+        and (score.falsely_complete == 0 or target.far_skid)
     )
 
 
-def shares(score: Score) -> str:
-    exact = math.floor(score.exact_percent * 1000) / 1000  # 100 only if all are
+def shares(score: Score, target: Target) -> str:
+    percent = 100 * score.exact / max(1, score.samples) if target.far_skid else score.exact_percent
+    exact = math.floor(percent * 1000) / 1000  # 100 only if all are
     return f"{exact:.3f} ({score.wrong_percent:.3f})"
 
 
-def accuracy_cells(scores: Scores, peers: list[str]) -> dict[str, str]:
-    cells = {peer: shares(scores[peer]) if peer in scores else "" for peer in peers}
+def accuracy_cells(scores: Scores, peers: list[str], target: Target) -> dict[str, str]:
+    cells = {peer: shares(scores[peer], target) if peer in scores else "" for peer in peers}
     if ours := scores.get(OUR_NAME):
-        cells[OUR_NAME] = shares(ours)
+        cells[OUR_NAME] = shares(ours, target)
         cells["Short"] = str(ours.short)
         cells["Wrong"] = str(ours.wrong)
         cells["Unheld"] = str(ours.unheld)
@@ -51,10 +52,11 @@ def build_row(build: Build, scores: Scores, peers: list[str]) -> dict[str, str]:
     row = {"Build": build.name}
     if scores:
         row["Samples"] = f"{next(iter(scores.values())).samples:,}"
-    row |= stitching_cells(scores) if build.target.stitch else accuracy_cells(scores, peers)
+    target = build.target
+    row |= stitching_cells(scores) if target.stitch else accuracy_cells(scores, peers, target)
     if ours := scores.get(OUR_NAME):
         row["Falsely complete"] = str(ours.falsely_complete)
-        row["Target"] = "met" if meets(ours, build.target) else "missed"
+        row["Target"] = "met" if meets(ours, target) else "missed"
     return row
 
 
@@ -69,7 +71,8 @@ def markdown_table(rows: list[dict[str, str]]) -> Iterator[str]:
 def report(results: dict[Build, Scores]) -> Iterator[str]:
     peers = sorted({name for scores in results.values() for name in scores} - {OUR_NAME})
     for target, builds in groupby(results, key=lambda build: build.target):
-        least = "" if target.stitch else f"at least {target.least_exact_percent}% exact, "
+        exact = target.least_exact_percent
+        least = f"at least {exact}% exact, " if exact else ""
         yield f"**{target.title}.** Target: {least}at most {target.most_wrong_percent}% wrong."
         yield ""
         yield from markdown_table([build_row(build, results[build], peers) for build in builds])
