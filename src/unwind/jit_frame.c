@@ -7,10 +7,10 @@
 
 /* All in bytes. */
 enum {
-    /* Where a function is known to build a frame first, this covers the checks before that. */
-    PUSHING_PROLOGUE = 16,
-    /* HotSpot has a second entry at 32, and may lower sp before it sets the frame pointer. */
-    HOTSPOT_PROLOGUE = 64,
+    /* Of the runtimes that promise frames. No function has unused slots within the shortest. */
+    SHORTEST_PROLOGUE = 16,
+    LONGEST_PROLOGUE = 64,
+    /* HotSpot may lower sp by this much or more before it sets the frame pointer. */
     HOTSPOT_SMALLEST_FRAME = 24,
     HOTSPOT_ALIGNMENT = 16, /* of sp in a compiled method that has its frame */
     /* Without its option, only HotSpot's interpreter and entry stub have records and call Java. */
@@ -149,9 +149,10 @@ static bool has_no_frame_yet(const struct question *question, bool has_pushed_fp
     const struct site *site = question->frame->site;
     if (question->promise == JIT_FRAMES_SOME)
         return is_near_entry(site, 2) && site->address - site->function_start == has_pushed_fp;
-    if (question->promise == JIT_FRAMES_ALL_OR_NONE && !has_pushed_fp)
-        return is_near_entry(site, HOTSPOT_PROLOGUE) && question->frame->sp % HOTSPOT_ALIGNMENT;
-    return has_pushed_fp || is_near_entry(site, PUSHING_PROLOGUE);
+    bool is_unbuilt = has_pushed_fp || (question->promise == JIT_FRAMES_ALL_OR_NONE
+                                            ? question->frame->sp % HOTSPOT_ALIGNMENT
+                                            : is_near_entry(site, SHORTEST_PROLOGUE));
+    return is_unbuilt && is_near_entry(site, LONGEST_PROLOGUE);
 }
 
 /* An interrupted function may be yet to set the frame pointer, or have restored it already. */
@@ -172,7 +173,7 @@ static bool confirm_interrupted(const struct question *question)
         return true;
     }
     if (question->promise == JIT_FRAMES_ALL_OR_NONE) {
-        bool is_in_prologue = is_near_entry(frame->site, HOTSPOT_PROLOGUE);
+        bool is_in_prologue = is_near_entry(frame->site, LONGEST_PROLOGUE);
         if ((is_in_prologue || !frame->site->function_size) &&
             may_hide_caller(question, frame->sp + HOTSPOT_SMALLEST_FRAME, !is_in_prologue))
             return false;
