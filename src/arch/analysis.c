@@ -42,26 +42,32 @@ static bool plt_header_row(const struct code_view *code, uint64_t start, uint64_
     return run_stub(code, start, address, &machine) && row_since_entry(&machine, arch, row);
 }
 
-static bool stub_row(const struct code_view *code, uint64_t address, struct row *row)
+struct region plt_around(const struct code_view *code, uint64_t address)
 {
     static const char *const sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
-    const struct arch *arch = code->arch;
-    uint64_t plain = without_mode(arch, address);
     for (size_t i = 0; i < COUNT_OF(sections); i++) {
         struct region plt = code->section(code, sections[i]);
-        if (!region_from(plt, plain).size)
-            continue;
-        struct stub stub;
-        if (!arch->read_stub(plt, 0, plain, &stub))
-            return plain - plt.address < LONGEST_STUB &&
-                   plt_header_row(code, plt.address | (address & arch->mode_bit), address, row);
-        struct machine machine;
-        machine_begin(&machine);
-        return (arch->link_register != NO_REGISTER ||
-                run_stub(code, stub.start, address, &machine)) &&
-               row_since_entry(&machine, arch, row);
+        if (region_from(plt, without_mode(code->arch, address)).size)
+            return plt;
     }
-    return false;
+    return (struct region){0};
+}
+
+static bool stub_row(const struct code_view *code, uint64_t address, struct row *row)
+{
+    const struct arch *arch = code->arch;
+    uint64_t plain = without_mode(arch, address);
+    struct region plt = plt_around(code, address);
+    if (!plt.size)
+        return false;
+    struct stub stub;
+    if (!arch->read_stub(plt, 0, plain, &stub))
+        return plain - plt.address < LONGEST_STUB &&
+               plt_header_row(code, plt.address | (address & arch->mode_bit), address, row);
+    struct machine machine;
+    machine_begin(&machine);
+    return (arch->link_register != NO_REGISTER || run_stub(code, stub.start, address, &machine)) &&
+           row_since_entry(&machine, arch, row);
 }
 
 /* A function's cold part has a symbol of its own, but is entered with the frame already built. */
@@ -101,6 +107,9 @@ enum analysis_result analyse_frame(const struct code_view *code, uint64_t addres
                                    struct row *row)
 {
     const struct arch *arch = code->arch;
+    if (!is_return && arch->thunk_row &&
+        arch->thunk_row(arch, code->segment_at(code, address), address, row))
+        return ANALYSIS_ROW;
     if (!is_return && stub_row(code, address, row))
         return ANALYSIS_STUB;
     if (analyse_outermost(code, address, is_return))

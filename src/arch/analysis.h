@@ -40,6 +40,9 @@ bool analyse_frame_edge(const struct code_view *code, uint64_t entry, uint64_t a
 bool analyse_frame_from(const struct code_view *code, uint64_t return_address, uint8_t base,
                         struct row *row);
 
+/* The PLT section that holds `address`; absent if there is none. */
+struct region plt_around(const struct code_view *code, uint64_t address);
+
 /* The row at a function's first instruction. */
 void entry_row(const struct arch *arch, struct row *row);
 

@@ -78,6 +78,10 @@ struct arch {
     /* Optional: recognises by its bytes the code that a fiber's first function returns to. */
     bool (*is_planted_return)(struct region code, uint64_t address);
 
+    /* Optional: the row for a pc in a retpoline, which reading on would get wrong. */
+    bool (*thunk_row)(const struct arch *arch, struct region code, uint64_t address,
+                      struct row *row);
+
     /* Optional: where the FLOW_SWITCH at `address` goes for each index, until it returns false. */
     bool (*switch_target)(struct region code, uint64_t address, size_t index, uint64_t *target);
 

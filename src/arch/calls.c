@@ -1,13 +1,42 @@
-/* What precedes a return address, and where a call can lead. */
+/*
+ * What precedes a return address, and where a call can lead. Both answers serve to refuse a step,
+ * so "no" needs proof: whatever is not understood may lead anywhere.
+ */
 #include "arch/analysis.h"
 #include "arch/code.h"
+#include "arch/machine.h"
 #include "base/array.h"
 #include "base/numbers.h"
 #include "base/table.h"
 
 enum {
     BUDGET = 4000, /* instructions */
+    /* The no-ops that compilers leave for a tracer to write a call or a jump over, in bytes. */
+    LEAST_PATCH_ROOM = 4,
+    MOST_PATCH_ROOM = 15,
 };
+
+static bool is_padding(struct code_reader *reader, uint64_t address, uint64_t end)
+{
+    struct instruction instruction;
+    while (address < end && read_instruction(reader, address, &instruction) &&
+           instruction.padding && instruction.flow == FLOW_NEXT)
+        address += instruction.length;
+    return address == end;
+}
+
+static bool follows_patch_room(const struct code_view *code, uint64_t address)
+{
+    struct code_function function = function_around(code, address);
+    struct code_reader reader = {.code = code};
+    for (uint64_t size = LEAST_PATCH_ROOM;
+         size <= MOST_PATCH_ROOM && function_holds(code->arch, function, address - size);
+         size += code->arch->code_alignment) {
+        if (is_padding(&reader, address - size, address))
+            return true;
+    }
+    return false;
+}
 
 struct call_site analyse_call_site(const struct code_view *code, uint64_t return_address)
 {
@@ -27,12 +56,17 @@ struct call_site analyse_call_site(const struct code_view *code, uint64_t return
     if (site.kind == CALL_NONE && arch->is_planted_return &&
         arch->is_planted_return(segment, return_address))
         site.kind = CALL_PLANTED;
+    /* Writable code is not read, and patched code is not in the file. */
+    if (site.kind == CALL_NONE &&
+        (!segment.size || (!code->is_fragment && follows_patch_room(code, return_address))))
+        site.kind = CALL_ANYWHERE;
     return site;
 }
 
 struct reach {
     struct code_reader reader;
     uint64_t first, last;
+    bool is_thorough; /* also looks for the rare ways on, which costs more */
     unsigned steps;
     struct table seen;        /* the addresses that branches lead to, taken or not */
     ARRAY(uint64_t) branches; /* yet to be followed in this function */
@@ -53,11 +87,47 @@ static bool is_new(struct reach *reach, uint64_t address)
     return !was_seen;
 }
 
+/* Tracers and live patchers divert a function at its entry, after at most a landing pad or a jump.
+ */
+static bool has_patchable_entry(struct reach *reach, struct code_function function)
+{
+    struct instruction instruction;
+    uint64_t address = function.start;
+    for (int i = 0; i < 2 && function_holds(reach->reader.code->arch, function, address) &&
+                    read_instruction(&reach->reader, address, &instruction);
+         i++) {
+        if (instruction.padding && instruction.flow == FLOW_NEXT)
+            return true;
+        address += instruction.length;
+    }
+    return false;
+}
+
+/* Runs the instruction. True if it is a return to an address of the code's own choosing. */
+static bool is_disguised_jump(struct machine *machine, const struct arch *arch, uint64_t address,
+                              const struct instruction *instruction)
+{
+    machine_execute(machine, arch, address, instruction);
+    if (is_call(instruction) || (instruction->conditional && instruction->flow == FLOW_JUMP))
+        machine_begin(machine);
+    if (instruction->flow != FLOW_RETURN)
+        return false;
+    struct value to = machine->registers[instruction->return_register];
+    if (to.origin == ORIGIN_UNKNOWN || to.offset)
+        return true;
+    if (!to.loads)
+        return to.origin != arch->link_register;
+    return to.origin != arch->sp && !(arch->callee_saved & REGISTER_BIT(to.origin));
+}
+
 /* Follows one straight run of code. True if that settles the question. */
 static bool run_may_reach(struct reach *reach, struct code_function function, uint64_t address)
 {
     const struct arch *arch = reach->reader.code->arch;
     struct instruction instruction;
+    struct machine machine;
+    if (reach->is_thorough)
+        machine_begin(&machine);
     bool goes_on = is_new(reach, address);
     while (goes_on) {
         if (is_goal(reach, address) || ++reach->steps > BUDGET ||
@@ -66,6 +136,8 @@ static bool run_may_reach(struct reach *reach, struct code_function function, ui
             instruction.flow == FLOW_SWITCH || instruction.conditional_next)
             return true;
         if (reach->last && reach->last - without_mode(arch, address) < instruction.length)
+            return true;
+        if (reach->is_thorough && is_disguised_jump(&machine, arch, address, &instruction))
             return true;
         if (instruction.flow == FLOW_JUMP) {
             if (is_goal(reach, instruction.target))
@@ -76,6 +148,10 @@ static bool run_may_reach(struct reach *reach, struct code_function function, ui
                 array_push(&reach->exits, instruction.target);
         }
         address += instruction.length;
+        /* An exception leads to code that no branch does. */
+        if (reach->is_thorough && !falls_through(&instruction) &&
+            function_holds(arch, function, address))
+            array_push(&reach->branches, address);
         bool ends_in_call =
             is_call(&instruction) && function.size && !function_holds(arch, function, address);
         goes_on = falls_through(&instruction) && !ends_in_call &&
@@ -94,23 +170,18 @@ static bool seems_to_jump_to(const struct code_view *code, struct code_function 
     return code->arch->holds_jump_to(body, target);
 }
 
-bool analyse_may_reach(const struct code_view *code, uint64_t target, uint64_t first, uint64_t last)
+static bool search(struct reach reach, uint64_t target)
 {
-    struct reach reach = {
-        .reader = {.code = code, .flow_only = true}, .first = first, .last = last};
-    struct instruction instruction;
-    if (code->arch->add_mode)
-        target = code->arch->add_mode(code, target);
-    /* Most of the calls that come here are to a PLT entry. */
-    if (is_goal(&reach, target) || (read_instruction(&reach.reader, target, &instruction) &&
-                                    instruction.flow == FLOW_JUMP_AWAY))
-        return true;
+    const struct code_view *code = reach.reader.code;
     array_push(&reach.exits, target);
     bool found = false;
     for (size_t i = 0; i < reach.exits.count && !found; i++) {
-        struct code_function function = function_around(code, reach.exits.items[i]);
-        found = last && seems_to_jump_to(code, function, first);
-        array_push(&reach.branches, reach.exits.items[i]);
+        uint64_t address = reach.exits.items[i];
+        struct code_function function = function_around(code, address);
+        found = reach.is_thorough
+                    ? plt_around(code, address).size || has_patchable_entry(&reach, function)
+                    : reach.last && seems_to_jump_to(code, function, reach.first);
+        array_push(&reach.branches, address);
         while (reach.branches.count && !found)
             found = run_may_reach(&reach, function, reach.branches.items[--reach.branches.count]);
     }
@@ -118,4 +189,20 @@ bool analyse_may_reach(const struct code_view *code, uint64_t target, uint64_t f
     array_free(&reach.exits);
     table_free(&reach.seen);
     return found;
+}
+
+bool analyse_may_reach(const struct code_view *code, uint64_t target, uint64_t first, uint64_t last)
+{
+    struct reach quick = {
+        .reader = {.code = code, .flow_only = true}, .first = first, .last = last};
+    struct reach thorough = {
+        .reader.code = code, .first = first, .last = last, .is_thorough = true};
+    struct instruction instruction;
+    if (code->arch->add_mode)
+        target = code->arch->add_mode(code, target);
+    /* Most of the calls that come here are to a PLT entry. */
+    return is_goal(&quick, target) ||
+           (read_instruction(&quick.reader, target, &instruction) &&
+            instruction.flow == FLOW_JUMP_AWAY) ||
+           search(quick, target) || search(thorough, target);
 }

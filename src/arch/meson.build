@@ -34,6 +34,7 @@ core_sources += files(
   'x86/decode.c',
   'x86/false_cfi.c',
   'x86/jumps.c',
+  'x86/retpolines.c',
   'x86/stubs.c',
   'x86/trampolines.c',
   'x86/x86.c',

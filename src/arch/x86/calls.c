@@ -37,7 +37,7 @@ size_t x86_calls_before(struct region code, uint64_t return_address, struct inst
                         size_t capacity)
 {
     uint64_t before = return_address - code.address;
-    if (before > code.size || !before)
+    if (before > code.size || !before || x86_is_speculation_trap(code, return_address))
         return 0;
     const uint8_t *end = code.data + before;
     size_t count = 0;

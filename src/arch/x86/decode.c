@@ -231,15 +231,26 @@ static bool describe_branch(const struct decoding *decoding, enum flow direct, e
     return true;
 }
 
-static bool describe_return(const struct decoding *decoding)
+static bool describe_return(const struct decoding *decoding, int64_t arguments)
 {
     const struct arch *arch = decoding->arch;
-    int64_t arguments = is_immediate(decoding, 0) ? decoding->operands[0].imm.value.s : 0;
     decoding->result->flow = FLOW_RETURN;
     decoding->result->return_register = arch->pc;
     emit(decoding, EFFECT_LOAD, arch->pc, arch->sp, 0);
     move_stack(decoding, arch->word_size + arguments);
     return true;
+}
+
+/* A retpoline's call stands for the whole of it. */
+static bool describe_call(const struct decoding *decoding)
+{
+    uint8_t length = decoding->zydis.length;
+    struct region code = {decoding->following.data - length, decoding->following.size + length, 0};
+    enum flow disguised = x86_retpoline_flow(code, 0);
+    if (disguised == FLOW_NEXT)
+        return describe_branch(decoding, FLOW_CALL, FLOW_CALL_INDIRECT);
+    decoding->result->flow = (uint8_t)disguised;
+    return disguised != FLOW_RETURN || describe_return(decoding, 0);
 }
 
 static bool describe_interrupt(const struct decoding *decoding)
@@ -292,11 +303,12 @@ static bool describe(const struct decoding *decoding)
         pop(decoding, arch->fp);
         return true;
     case ZYDIS_MNEMONIC_CALL:
-        return describe_branch(decoding, FLOW_CALL, FLOW_CALL_INDIRECT);
+        return describe_call(decoding);
     case ZYDIS_MNEMONIC_JMP:
         return describe_branch(decoding, FLOW_JUMP, FLOW_JUMP_INDIRECT);
     case ZYDIS_MNEMONIC_RET:
-        return describe_return(decoding);
+        return describe_return(decoding,
+                               is_immediate(decoding, 0) ? decoding->operands[0].imm.value.s : 0);
     case ZYDIS_MNEMONIC_INT:
     case ZYDIS_MNEMONIC_SYSCALL:
         return describe_interrupt(decoding);

@@ -37,6 +37,11 @@ enum {
     EIP
 };
 
+/* FLOW_JUMP_INDIRECT or FLOW_RETURN if a retpoline starts at `address`, else FLOW_NEXT. */
+enum flow x86_retpoline_flow(struct region code, uint64_t address);
+/* Whether this is the loop after a retpoline's call, which nothing returns to. */
+bool x86_is_speculation_trap(struct region code, uint64_t address);
+
 /* These are described in struct arch. */
 bool x86_decode(const struct arch *arch, struct bytes bytes, uint64_t address,
                 struct instruction *instruction);
@@ -46,6 +51,7 @@ size_t x86_calls_before(struct region code, uint64_t return_address, struct inst
                         size_t capacity);
 bool x86_signal_row(const struct code_view *code, uint64_t address, struct row *row);
 bool x86_is_planted_return(struct region code, uint64_t address);
+bool x86_thunk_row(const struct arch *arch, struct region code, uint64_t address, struct row *row);
 bool x86_first_case(const struct code_view *code, uint64_t address, uint64_t *target);
 bool x86_holds_jump_to(struct region code, uint64_t target);
 void i386_mend_cfi(struct region code, uint64_t address, struct row *row);

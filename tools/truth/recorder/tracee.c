@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -79,6 +80,27 @@ static enum instruction_kind kind_of(ZydisMnemonic mnemonic)
     }
 }
 
+/* Whether `mov %reg,(%sp); ret` ends just before this address: a return that is an indirect jump.
+ */
+static bool ends_disguised_jump(const struct tracee *tracee, uint64_t end)
+{
+    uint8_t code[4] = {0};
+    tracee_read(tracee->tid, end - sizeof code, code, sizeof code);
+    return code[0] == 0x89 && (code[1] & 0xc7) == 0x04 && code[2] == 0x24 && code[3] == 0xc3;
+}
+
+/* A retpoline's call goes to that jump, or to `lea WORD(%sp),%sp; ret`. Neither returns to it. */
+static bool calls_retpoline(const struct tracee *tracee, const ZydisDecodedInstruction *call,
+                            uint64_t end)
+{
+    const uint8_t drop[] = {0x8d, 0x64, 0x24, (uint8_t)tracee->word_size, 0xc3};
+    uint8_t code[sizeof drop] = {0};
+    uint64_t opcode = end + call->raw.imm[0].value.u + (tracee->word_size == 8); /* after REX */
+    tracee_read(tracee->tid, opcode, code, sizeof code);
+    return call->raw.imm[0].is_relative &&
+           (memcmp(code, drop, sizeof drop) == 0 || ends_disguised_jump(tracee, opcode + 4));
+}
+
 struct instruction tracee_next_instruction(const struct tracee *tracee)
 {
     uint8_t code[ZYDIS_MAX_INSTRUCTION_LENGTH];
@@ -91,7 +113,12 @@ struct instruction tracee_next_instruction(const struct tracee *tracee)
     ZydisDecodedInstruction decoded;
     if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, NULL, code, size, &decoded)))
         return (struct instruction){INSTRUCTION_OTHER, tracee->pc};
-    return (struct instruction){kind_of(decoded.mnemonic), tracee->pc + decoded.length};
+    struct instruction next = {kind_of(decoded.mnemonic), tracee->pc + decoded.length};
+    if (next.kind == INSTRUCTION_CALL && calls_retpoline(tracee, &decoded, next.end))
+        next.kind = INSTRUCTION_OTHER;
+    else if (next.kind == INSTRUCTION_RETURN && ends_disguised_jump(tracee, next.end))
+        next.kind = INSTRUCTION_JUMP;
+    return next;
 }
 
 uint64_t tracee_interrupted_pc_slot(const struct tracee *tracee)
