@@ -128,6 +128,53 @@ Test(x86, a_call_reaches_the_last_byte_of_a_long_call)
     cr_expect_not(analyse_may_reach(&code.view, start, start + 9, start + 9));
 }
 
+#define TRAP "\xf3\x90\x0f\xae\xe8\xeb\xf9"
+#define RETPOLINE "\xe8\x07\0\0\0" TRAP "\x48\x89\x04\x24\xc3"
+#define RETURN_THUNK "\xe8\x07\0\0\0" TRAP "\x48\x8d\x64\x24\x08\xc3"
+
+/* Whether a call to the code, which is one function, may lead to another module. */
+static bool may_leave(struct test_code code)
+{
+    code.function = (struct code_function){TEST_CODE_ADDRESS, code.segment.size, "f"};
+    return analyse_may_reach(&code.view, TEST_CODE_ADDRESS, 0, 0);
+}
+
+Test(x86, a_call_may_lead_anywhere_unless_the_code_proves_otherwise)
+{
+    static const struct {
+        const char *what;
+        struct pattern code;
+        bool may_leave;
+    } cases[] = {
+        {"a plain function", PATTERN("\x53\xff\xd0\x5b\xc3"), false},
+        {"one with a frame pointer", PATTERN("\x55\x48\x89\xe5\xff\xd0\xc9\xc3"), false},
+        {"a return thunk", PATTERN(RETURN_THUNK), false},
+        {"a retpoline", PATTERN(RETPOLINE), true},
+        {"push %rax; ret", PATTERN("\x50\xc3"), true},
+        {"add $1,(%rsp); ret", PATTERN("\x48\x83\x04\x24\x01\xc3"), true},
+        {"mov %rdi,%rsp; ret", PATTERN("\x48\x89\xfc\xc3"), true},
+        {"a landing pad with a tail call", PATTERN("\x53\xff\xd0\x5b\xc3\x5b\xff\xe0"), true},
+        {"a patchable entry", PATTERN("\x0f\x1f\x44\0\0\xc3"), true},
+        {"one after endbr64", PATTERN("\xf3\x0f\x1e\xfa\x90\x90\x90\x90\x90\xc3"), true},
+        {"no instruction", PATTERN("\x06"), true},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        cr_expect_eq(may_leave(code_of(&arch_x86_64, cases[i].code)), cases[i].may_leave, "%s",
+                     cases[i].what);
+}
+
+Test(x86, a_call_may_have_been_written_over_no_ops_within_a_function)
+{
+    struct test_code code = CODE(&arch_x86_64, "\x0f\x1f\x44\0\0\xc3");
+    cr_expect_eq(analyse_call_site(&code.view, TEST_CODE_ADDRESS + 5).kind, CALL_NONE);
+    code.function = (struct code_function){TEST_CODE_ADDRESS + 5, 1, "after_padding"};
+    cr_expect_eq(analyse_call_site(&code.view, TEST_CODE_ADDRESS + 5).kind, CALL_NONE);
+    code.function = (struct code_function){TEST_CODE_ADDRESS, 6, "patchable"};
+    cr_expect_eq(analyse_call_site(&code.view, TEST_CODE_ADDRESS + 5).kind, CALL_ANYWHERE);
+    cr_expect_eq(analyse_call_site(&code.view, TEST_CODE_ADDRESS + 99).kind, CALL_ANYWHERE,
+                 "code that cannot be read");
+}
+
 static const char *signal_row_at(struct test_code code, uint64_t offset)
 {
     struct row row;
@@ -182,6 +229,14 @@ Test(x86, plt_entries_of_each_linker)
          &arch_x86_64,
          PATTERN("\xf3\x0f\x1e\xfa\x41\xbb\3\0\0\0\xff\x25\0\1\0\0"),
          {AT, 16, AT + 0x110, 3}},
+        {"retpoline",
+         &arch_x86_64,
+         PATTERN("\x4c\x8b\x1d\0\1\0\0\xe9\0\0\0\0\xcc\xcc\xcc\xcc"),
+         {AT, 16, AT + 0x107, -1}},
+        {"lazy retpoline",
+         &arch_x86_64,
+         PATTERN("\x4c\x8b\x1d\0\1\0\0\xe8\0\0\0\0\xe9\0\0\0\0\x68\3\0\0\0"),
+         {AT, 32, AT + 0x107, -1}},
         {"i386",
          &arch_i386,
          PATTERN("\xff\x25\0\1\0\0\x68\x18\0\0\0\xe9\0\0\0\0"),
@@ -303,4 +358,21 @@ Test(x86, i386_recordings_from_a_64_bit_kernel)
                                      "start;interrupt;restore_with_info;handler;spin\n"
                                      "start;with_alloca;realigned;spin\n");
     }
+}
+
+Test(x86, the_call_in_a_retpoline_makes_no_frame)
+{
+    static const char entry[] = "cfa=rsp+8 rip=[cfa-8]";
+    static const char pushed[] = "cfa=rsp+16 rip=[cfa-8]";
+    struct test_code jump = CODE(&arch_x86_64, RETPOLINE);
+    cr_expect_eq(analyse_call_site(&jump.view, TEST_CODE_ADDRESS + 5).kind, CALL_NONE);
+    cr_expect_str_eq(row_at(jump, 0), entry);
+    cr_expect_str_eq(row_at(jump, 12), pushed);
+    cr_expect_str_eq(row_at(jump, 16), pushed);
+
+    struct test_code leave = CODE(&arch_x86_64, "\x5b" RETURN_THUNK);
+    cr_expect_str_eq(row_at(leave, 0), "cfa=rsp+16 rbx=[cfa-16] rip=[cfa-8]");
+    cr_expect_str_eq(row_at(leave, 1), entry);
+    cr_expect_str_eq(row_at(leave, 13), pushed);
+    cr_expect_str_eq(row_at(leave, 18), entry);
 }

@@ -14,7 +14,7 @@
 
 enum {
     CALL_LENGTH = 5,
-    LONGEST_GAP = 32, /* from the trap to the second half, with padding */
+    LONGEST_GAP = 32, /* from the call to the `ret`, with padding */
 };
 
 static const struct pattern trap = PATTERN("\xf3\x90\x0f\xae\xe8");
@@ -40,42 +40,53 @@ static enum flow read_second_half(struct region code, uint64_t address, uint64_t
                                                                                 : FLOW_NEXT;
 }
 
-enum flow x86_retpoline_flow(struct region code, uint64_t address)
+/* 0 if there is no direct call at `address`. */
+static uint64_t call_target(struct region code, uint64_t address)
 {
-    uint64_t next = address + CALL_LENGTH;
-    if (!matches(code, address, (struct pattern)PATTERN("\xe8")) || !matches(code, next, trap))
-        return FLOW_NEXT;
+    if (!matches(code, address, (struct pattern)PATTERN("\xe8????")))
+        return 0;
     uint64_t distance = load_little_endian(region_from(code, address).data + 1, 4);
-    uint64_t end;
-    return read_second_half(code, next + distance, &end);
+    return address + CALL_LENGTH + (uint64_t)sign_extend(distance, 32);
 }
 
-/* How many words the retpoline that holds `address` has on the stack there; -1 if there is none. */
-static int words_pushed(struct region code, uint64_t address)
+enum flow x86_retpoline_flow(struct region code, uint64_t address)
 {
-    if (x86_retpoline_flow(code, address) != FLOW_NEXT)
-        return 0;
+    uint64_t target = call_target(code, address);
+    uint64_t end;
+    return target && matches(code, address + CALL_LENGTH, trap)
+               ? read_second_half(code, target, &end)
+               : FLOW_NEXT;
+}
+
+enum place {
+    ELSEWHERE,
+    UNDER_CALL, /* in a second half, with the word that the call pushed still on the stack */
+    AT_RETURN,  /* at the end of a return thunk */
+};
+
+static enum place place_of(struct region code, uint64_t address)
+{
     uint64_t end;
     if (read_second_half(code, address, &end) == FLOW_NEXT &&
         !matches(code, address, (struct pattern)PATTERN("\xc3")))
-        return -1;
-    for (uint64_t next = address - 1; address - next <= LONGEST_GAP; next--) {
-        if (x86_retpoline_flow(code, next - CALL_LENGTH) == FLOW_NEXT)
+        return ELSEWHERE;
+    for (uint64_t call = address - 1; address - call <= LONGEST_GAP; call--) {
+        if (x86_retpoline_flow(code, call) == FLOW_NEXT)
             continue;
-        uint64_t half = next + load_little_endian(region_from(code, next - 4).data, 4);
+        uint64_t half = call_target(code, call);
         enum flow flow = read_second_half(code, half, &end);
         if (address == half || address == end)
-            return address == half || flow != FLOW_RETURN;
+            return address == end && flow == FLOW_RETURN ? AT_RETURN : UNDER_CALL;
     }
-    return -1;
+    return ELSEWHERE;
 }
 
 bool x86_thunk_row(const struct arch *arch, struct region code, uint64_t address, struct row *row)
 {
-    int pushed = words_pushed(code, address);
-    if (pushed < 0)
+    enum place place = place_of(code, address);
+    if (place == ELSEWHERE && x86_retpoline_flow(code, address) == FLOW_NEXT)
         return false;
     entry_row(arch, row);
-    row->cfa.offset += (int64_t)pushed * arch->word_size;
+    row->cfa.offset += place == UNDER_CALL ? arch->word_size : 0;
     return true;
 }
