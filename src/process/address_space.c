@@ -90,6 +90,19 @@ void address_space_map(struct address_space **space, struct mapping mapping)
     *space = join(low, high);
 }
 
+void address_space_replace_jit(struct address_space **space, const struct module *jit)
+{
+    if (!*space)
+        return;
+    struct address_space *node = *space = unshared(*space);
+    if (node->mapping.module == node->mapping.jit)
+        node->mapping.module = jit;
+    if (node->mapping.jit)
+        node->mapping.jit = jit;
+    address_space_replace_jit(&node->below, jit);
+    address_space_replace_jit(&node->above, jit);
+}
+
 uint64_t address_space_end(const struct address_space *space)
 {
     while (space && space->above)

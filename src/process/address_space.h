@@ -13,6 +13,9 @@ struct mapping {
     uint64_t start, end;
     uint64_t bias; /* a run-time address minus this is the offset in the module */
     const struct module *module;
+    /* The process's anonymous module, if a load from its jitdumps may lie here; else NULL. */
+    const struct module *jit;
+    bool is_abandoned; /* there is a sign that its file has been unmapped */
 };
 
 struct address_space {
@@ -24,6 +27,9 @@ struct address_space {
 
 /* Replaces whatever the mapping overlaps; one with no module leaves a hole. */
 void address_space_map(struct address_space **space, struct mapping mapping);
+
+/* Gives the mappings that have a `jit` this one, as their module too if they are anonymous. */
+void address_space_replace_jit(struct address_space **space, const struct module *jit);
 
 void address_space_release(struct address_space *space);
 

@@ -1,7 +1,7 @@
 /*
- * What a JIT compiler told perf about one process's anonymous code: /tmp/perf-PID.map, which has
- * names only, and a jitdump, which has each load with its time. Every function is thread-safe, and
- * what they return lives as long as the jit_process.
+ * What a JIT compiler told perf about one process's code: /tmp/perf-PID.map, which has names only,
+ * and jitdumps, which have each load with its time. One thread at a time may add to a jit_process,
+ * while any look things up. What they get lives as long as the jit_process.
  */
 #pragma once
 
@@ -14,29 +14,41 @@ struct jit_process;
 
 /* One load from a jitdump. Moving the code gives a new one. */
 struct jit_code {
-    uint32_t index; /* dense within its jit_process */
+    const struct jit_process *process; /* that mapped the dump */
     const char *name;
     uint64_t address, size;
     struct region instructions; /* at address 0; absent if the dump lacks them */
     struct region eh_frame;     /* at its address relative to the code; may be absent */
 };
 
-/*
- * Reads nothing yet. `time` is when the process first mapped such code or a jitdump, on the
- * recording's clock; 0 if that was before the recording. `search` must outlive the result.
- */
+/* How a process came by its first JIT code. Times are on the recording's clock; 0 if not known. */
+struct jit_start {
+    int32_t pid;
+    uint64_t time;              /* of its first such mapping or jitdump, or of the fork */
+    struct jit_process *parent; /* whose code it inherited, or NULL; must outlive it */
+    uint64_t first_sample_time; /* of the whole recording */
+};
+
+/* Reads nothing yet. `search` must outlive the result. */
 struct jit_process *jit_process_create(const struct search_options *search,
-                                       const struct origin *origin, int32_t pid, uint64_t time);
+                                       const struct origin *origin, struct jit_start start);
 void jit_process_destroy(struct jit_process *jit);
+
+/* Takes note of anonymous code at a random address, by which its map can be told from others. */
+void jit_process_add_region(struct jit_process *jit, struct jit_range region);
 
 /* Whether mapping this path announces a jitdump. */
 bool jit_is_dump_path(const char *path);
-/* Takes note of the jitdump that the process mapped at `time`; comes before any lookup in it. */
+/* Takes note of a jitdump that the process mapped at `time`; comes before lookups of later times.
+ */
 void jit_process_add_dump(struct jit_process *jit, const char *path, uint64_t time,
                           const struct recording_info *recording);
 
 /* The code that was at `address` at `time`, or NULL. Cheap when there is no jitdump. */
 const struct jit_code *jit_code_at(struct jit_process *jit, uint64_t address, uint64_t time);
+
+/* What is wrong with a dump that a lookup has needed, as one line, or NULL. After all lookups. */
+const char *jit_process_problem(const struct jit_process *jit);
 
 /* The source position of an offset in the code; false if the dump has none. */
 bool jit_code_line(const struct jit_code *code, uint64_t offset, const char **file, uint32_t *line);
@@ -45,7 +57,8 @@ bool jit_code_line(const struct jit_code *code, uint64_t offset, const char **fi
 struct jit_claim {
     const char *name;        /* NULL if it is ambiguous */
     struct jit_range extent; /* of the function; empty if the claims disagree on it */
-    bool is_ambiguous;       /* different functions have had the address, at times not known */
+    bool is_claimed;
+    bool is_ambiguous; /* different functions have had the address, at times not known */
 };
 
 /* `module` is a MODULE_ANONYMOUS. Its load answers if it has one, and else the perf map. */

@@ -28,6 +28,8 @@ enum record_type {
 
 struct load {
     struct jit_code code; /* first, so that jit_code_line() can get back here */
+    uint32_t index;       /* in the file's order */
+    int32_t pid;
     uint64_t number;      /* the writer's own */
     uint64_t from, until; /* `until` is when it moved away */
     struct cursor lines;  /* its DEBUG_INFO, from the count of entries on */
@@ -42,18 +44,24 @@ struct jit_dump {
     struct jit_range *ranges;
     struct jit_ranges index;
     struct table by_number; /* filled on first use */
-    uint64_t line_shift;    /* what the writer added to the address of each line */
-    uint64_t clock_lead;    /* how far the dump's clock is ahead of the recording's, modulo 2^64 */
+    const struct jit_process *process;
+    int32_t first_pid; /* of its loads */
+    bool has_several_writers;
+    size_t torn_at;      /* 0 if it is whole */
+    uint64_t line_shift; /* what the writer added to the address of each line */
+    uint64_t clock_lead; /* how far the dump's clock is ahead of the recording's, modulo 2^64 */
 };
 
 struct parser {
     struct jit_dump *dump;
     struct table by_address; /* one more than the index of the last load there */
     size_t known_loads;      /* how many of the loads that table knows */
-    /* These belong to the next load. */
-    struct cursor lines;
-    uint64_t lines_base;
-    struct bytes eh_frame;
+    /* Lines come before their load, though not always just before it. */
+    ARRAY(struct cursor) line_records;
+    struct table waiting_lines; /* by the code's address, one more than the index in those */
+    uint64_t lowest_line_offset;
+    struct bytes eh_frame;     /* of the next load, */
+    uint64_t eh_frame_address; /* or, if this is not 0, of all until the next such record */
 };
 
 /* Julia dumps its code from where it will run, before it has been copied there. */
@@ -66,10 +74,35 @@ static struct region code_unless_blank(const uint8_t *code, size_t size)
     return (struct region){0};
 }
 
+static void attach_unwind_data(struct parser *parser, struct jit_code *code)
+{
+    code->eh_frame = (struct region){parser->eh_frame.data, parser->eh_frame.size,
+                                     parser->eh_frame_address - code->address};
+    if (parser->eh_frame_address)
+        return;
+    /* Relative pointers in it take it to follow the code. */
+    code->eh_frame.address = (code->size + 7) & ~UINT64_C(7);
+    parser->eh_frame = (struct bytes){0};
+}
+
+static void attach_lines(struct parser *parser, struct load *load)
+{
+    struct table_slot *slot = table_find(&parser->waiting_lines, load->code.address);
+    if (!slot)
+        return;
+    load->lines = parser->line_records.items[slot->number - 1];
+    load->lines_base = load->code.address;
+    table_remove(&parser->waiting_lines, slot);
+    if (!parser->waiting_lines.count)
+        parser->line_records.count = 0;
+}
+
 static void read_load(struct parser *parser, struct cursor record, uint64_t time)
 {
-    cursor_take(&record, 16); /* pid, tid, vma */
-    struct load load = {.from = time, .until = UINT64_MAX};
+    struct jit_dump *dump = parser->dump;
+    struct load load = {.code.process = dump->process, .from = time, .until = UINT64_MAX};
+    load.pid = (int32_t)cursor_u32(&record);
+    cursor_take(&record, 12); /* tid, vma */
     load.code.address = cursor_u64(&record);
     load.code.size = cursor_u64(&record);
     load.number = cursor_u64(&record);
@@ -78,17 +111,14 @@ static void read_load(struct parser *parser, struct cursor record, uint64_t time
     if (load.code.size <= record.left && !record.failed)
         load.code.instructions =
             code_unless_blank(record.next + (record.left - load.code.size), load.code.size);
-    /* Relative pointers in the unwind data take it to follow the code. */
-    load.code.eh_frame = (struct region){parser->eh_frame.data, parser->eh_frame.size,
-                                         (load.code.size + 7) & ~UINT64_C(7)};
-    if (parser->lines_base == load.code.address) {
-        load.lines = parser->lines;
-        load.lines_base = parser->lines_base + parser->dump->line_shift;
-    }
-    parser->lines = (struct cursor){0};
-    parser->eh_frame = (struct bytes){0};
-    if (!record.failed)
-        array_push(&parser->dump->loads, load);
+    attach_unwind_data(parser, &load.code);
+    attach_lines(parser, &load);
+    if (record.failed)
+        return;
+    if (!dump->loads.count)
+        dump->first_pid = load.pid;
+    dump->has_several_writers |= load.pid != dump->first_pid;
+    array_push(&dump->loads, load);
 }
 
 /* Most dumps have no moves, so the table is filled only when one needs it. */
@@ -120,19 +150,47 @@ static void read_move(struct parser *parser, struct cursor record, uint64_t time
 
 static void read_debug_info(struct parser *parser, struct cursor record)
 {
-    parser->lines_base = cursor_u64(&record);
-    parser->lines = record;
+    uint64_t address = cursor_u64(&record);
+    array_push(&parser->line_records, record);
+    table_find_or_add(&parser->waiting_lines, address)->number = parser->line_records.count;
+    uint64_t count = cursor_u64(&record);
+    uint64_t first_offset = cursor_u64(&record) - address;
+    if (count && !record.failed)
+        parser->lowest_line_offset = MIN(parser->lowest_line_offset, first_offset);
 }
 
-/* .eh_frame comes first and its header last, although the specification says the opposite. */
+/* The address of .eh_frame, if these bytes are a header that gives only that, in full; else 0. */
+static uint64_t address_in_header(struct cursor header)
+{
+    enum {
+        UNSIGNED_8_BYTES = 0x04,
+        SIGNED_8_BYTES = 0x0c,
+        OMITTED_TABLE = 0xffff,
+    };
+    uint8_t version = cursor_u8(&header);
+    uint8_t encoding = cursor_u8(&header);
+    bool is_such = version == 1 && (encoding == UNSIGNED_8_BYTES || encoding == SIGNED_8_BYTES) &&
+                   cursor_u16(&header) == OMITTED_TABLE;
+    return is_such ? cursor_u64(&header) : 0;
+}
+
+/*
+ * Most writers put .eh_frame first and its header last, although the specification says the
+ * opposite. LLVM's ORC follows it, with one record for all the functions that it has linked.
+ */
 static void read_unwinding_info(struct parser *parser, struct cursor record)
 {
     uint64_t size = cursor_u64(&record);
     uint64_t header_size = cursor_u64(&record);
     cursor_u64(&record); /* how much of it the process maps */
-    const uint8_t *data = cursor_take(&record, size);
-    if (data && header_size < size)
-        parser->eh_frame = (struct bytes){data, size - header_size};
+    struct cursor data = cursor_split(&record, size);
+    parser->eh_frame_address = 0;
+    parser->eh_frame = (struct bytes){0};
+    if (record.failed || header_size >= size)
+        return;
+    parser->eh_frame_address = address_in_header(data);
+    parser->eh_frame = (struct bytes){data.next + (parser->eh_frame_address ? header_size : 0),
+                                      size - header_size};
 }
 
 static uint64_t time_from_cycles(const struct time_conversion *conversion, uint64_t cycles)
@@ -147,14 +205,17 @@ static uint64_t time_from_cycles(const struct time_conversion *conversion, uint6
 static void read_records(struct jit_dump *dump, struct cursor records,
                          const struct time_conversion *conversion)
 {
-    struct parser parser = {.dump = dump};
-    while (dump->loads.count < JIT_RANGES_MAX) {
+    struct parser parser = {.dump = dump, .lowest_line_offset = UINT64_MAX};
+    while (records.left && dump->loads.count < JIT_RANGES_MAX) {
+        size_t offset = dump->contents.bytes.size - records.left;
         uint32_t type = cursor_u32(&records);
         uint64_t size = cursor_u32(&records);
         uint64_t time = cursor_u64(&records);
         struct cursor record = cursor_split(&records, size - RECORD_PREFIX_SIZE);
-        if (records.failed)
+        if (records.failed) {
+            dump->torn_at = offset;
             break;
+        }
         if (conversion)
             time = time_from_cycles(conversion, time);
         if (type == CODE_LOAD)
@@ -167,13 +228,18 @@ static void read_records(struct jit_dump *dump, struct cursor records,
             read_unwinding_info(&parser, record);
     }
     table_free(&parser.by_address);
+    table_free(&parser.waiting_lines);
+    array_free(&parser.line_records);
+    /* LLVM shifts its lines as V8 does, but has no signature. A first line starts its code. */
+    if (parser.lowest_line_offset == sizeof(Elf64_Ehdr) && !dump->line_shift)
+        dump->line_shift = sizeof(Elf64_Ehdr);
 }
 
 static int compare_loads(const void *left, const void *right)
 {
     const struct load *a = left;
     const struct load *b = right;
-    return a->from != b->from ? COMPARE(a->from, b->from) : COMPARE(a->code.index, b->code.index);
+    return a->from != b->from ? COMPARE(a->from, b->from) : COMPARE(a->index, b->index);
 }
 
 static void index_loads(struct jit_dump *dump)
@@ -182,7 +248,7 @@ static void index_loads(struct jit_dump *dump)
     uint32_t count = (uint32_t)dump->loads.count;
     bool is_sorted = true;
     for (uint32_t i = 0; i < count; i++) {
-        loads[i].code.index = i;
+        loads[i].index = i;
         is_sorted &= i == 0 || loads[i - 1].from <= loads[i].from;
     }
     if (!is_sorted)
@@ -190,6 +256,7 @@ static void index_loads(struct jit_dump *dump)
     dump->ranges = allocate(count, sizeof *dump->ranges);
     dump->times = allocate(count, sizeof *dump->times);
     for (uint32_t i = 0; i < count; i++) {
+        loads[i].lines_base += dump->line_shift;
         dump->times[i] = loads[i].from;
         dump->ranges[i] = (struct jit_range){loads[i].code.address, loads[i].code.size};
     }
@@ -211,7 +278,8 @@ static uint64_t estimate_clock_lead(const struct jit_dump *dump, uint64_t header
     return (header_is_plausible ? header_time : first_load) - clock->mapped_at;
 }
 
-struct jit_dump *jit_dump_create(struct file_contents contents, const struct jit_dump_clock *clock)
+struct jit_dump *jit_dump_create(struct file_contents contents, const struct jit_dump_clock *clock,
+                                 const struct jit_process *process)
 {
     struct cursor cursor = cursor_over(contents.bytes.data, contents.bytes.size, false);
     uint32_t magic = cursor_u32(&cursor);
@@ -232,6 +300,7 @@ struct jit_dump *jit_dump_create(struct file_contents contents, const struct jit
 
     struct jit_dump *dump = allocate(1, sizeof *dump);
     dump->contents = contents;
+    dump->process = process;
     /* V8 makes up for where `perf inject` once put the code: right after an ELF header. */
     if (is_from_v8)
         dump->line_shift =
@@ -257,6 +326,12 @@ void jit_dump_destroy(struct jit_dump *dump)
     free(dump);
 }
 
+bool jit_dump_ends_early(const struct jit_dump *dump, size_t *offset)
+{
+    *offset = dump->torn_at;
+    return dump->torn_at != 0;
+}
+
 const struct jit_code *jit_dump_numbered(struct jit_dump *dump, uint64_t number)
 {
     if (!dump->by_number.count) {
@@ -266,15 +341,41 @@ const struct jit_code *jit_dump_numbered(struct jit_dump *dump, uint64_t number)
     return table_get(&dump->by_number, number);
 }
 
-const struct jit_code *jit_dump_find(const struct jit_dump *dump, uint64_t address, uint64_t time)
+static uint32_t count_loaded_by(const struct jit_dump *dump, uint64_t time)
 {
-    time += dump->clock_lead;
-    uint32_t loaded = (uint32_t)count_up_to(dump->times, dump->loads.count, sizeof time, time);
-    uint32_t found;
-    if (!jit_ranges_find(&dump->index, address, loaded, &found))
-        return NULL;
-    const struct load *load = &dump->loads.items[found];
-    return time < load->until || load->until == UINT64_MAX ? &load->code : NULL;
+    return (uint32_t)count_up_to(dump->times, dump->loads.count, sizeof time,
+                                 time + dump->clock_lead);
+}
+
+/* Steps back from a load to the last one at that address that the asker made or inherited. */
+static bool find_own_load(const struct jit_dump *dump, const struct jit_query *query,
+                          uint32_t *index)
+{
+    uint32_t inherited = count_loaded_by(dump, query->parted_at);
+    if (!dump->has_several_writers)
+        return *index < inherited ||
+               jit_ranges_find(&dump->index, query->address, inherited, index);
+    do {
+        int32_t writer = dump->loads.items[*index].pid;
+        if (writer == query->pid || (writer == dump->first_pid && *index < inherited))
+            return true;
+    } while (jit_ranges_find(&dump->index, query->address, *index, index));
+    return false;
+}
+
+struct jit_answer jit_dump_find(const struct jit_dump *dump, const struct jit_query *query)
+{
+    uint32_t latest;
+    if (!jit_ranges_find(&dump->index, query->address, count_loaded_by(dump, query->time), &latest))
+        return (struct jit_answer){0};
+    uint32_t own = latest;
+    bool is_own = (query->parted_at == query->time && !dump->has_several_writers) ||
+                  find_own_load(dump, query, &own);
+    const struct load *load = &dump->loads.items[is_own ? own : latest];
+    uint64_t time = is_own && load->pid != query->pid ? query->parted_at : query->time;
+    if (time + dump->clock_lead >= load->until && load->until != UINT64_MAX)
+        return (struct jit_answer){0};
+    return (struct jit_answer){&load->code, (int64_t)(load->from - dump->clock_lead), is_own};
 }
 
 bool jit_code_line(const struct jit_code *code, uint64_t offset, const char **file, uint32_t *line)

@@ -14,11 +14,28 @@ struct jit_dump_clock {
 };
 
 /* Takes `contents` over, and keeps whatever precedes any damage. NULL if it is no jitdump. */
-struct jit_dump *jit_dump_create(struct file_contents contents, const struct jit_dump_clock *clock);
+struct jit_dump *jit_dump_create(struct file_contents contents, const struct jit_dump_clock *clock,
+                                 const struct jit_process *process);
 void jit_dump_destroy(struct jit_dump *dump);
+
+/* Whether its last record is torn or damaged, and where that starts. */
+bool jit_dump_ends_early(const struct jit_dump *dump, size_t *offset);
 
 /* The load that the writer gave this number, or NULL. For one thread at a time. */
 const struct jit_code *jit_dump_numbered(struct jit_dump *dump, uint64_t number);
 
-/* Thread-safe. The code that was at `address` at `time` on the recording's clock, or NULL. */
-const struct jit_code *jit_dump_find(const struct jit_dump *dump, uint64_t address, uint64_t time);
+/* Asked by the dump's writer, or by a process forked from it. Times are the recording's. */
+struct jit_query {
+    uint64_t address, time;
+    int32_t pid;        /* a child that keeps its parent's dump open puts this in its records */
+    uint64_t parted_at; /* what the writer loaded later is not in the asker's private memory */
+};
+
+struct jit_answer {
+    const struct jit_code *code; /* NULL if there is none */
+    int64_t loaded_at;
+    bool is_own; /* else a relative loaded it, which counts only if they share the memory */
+};
+
+/* Thread-safe. */
+struct jit_answer jit_dump_find(const struct jit_dump *dump, const struct jit_query *query);

@@ -10,25 +10,35 @@ struct jit_map {
     ARRAY(struct jit_range) ranges;
     ARRAY(struct bytes) names; /* of the ranges, in the file */
     struct jit_ranges index;
+    bool is_settled;
 
     pthread_mutex_t lock;
     struct interner asked_names;
 };
 
-struct jit_map *jit_map_create(struct file_contents contents)
+bool jit_map_take_line(struct bytes *text, struct jit_range *range, struct bytes *name)
+{
+    while (text->size) {
+        *name = take_line(text);
+        if (take_hexadecimal(name, &range->start) && take_hexadecimal(name, &range->size) &&
+            name->size)
+            return true;
+    }
+    return false;
+}
+
+struct jit_map *jit_map_create(struct file_contents contents, bool is_settled)
 {
     struct jit_map *map = allocate(1, sizeof *map);
     pthread_mutex_init(&map->lock, NULL);
     map->contents = contents;
+    map->is_settled = is_settled;
     struct bytes text = without_byte_order_mark(contents.bytes);
-    while (text.size && map->ranges.count < JIT_RANGES_MAX) {
-        struct bytes line = take_line(&text);
-        struct jit_range range;
-        if (take_hexadecimal(&line, &range.start) && take_hexadecimal(&line, &range.size) &&
-            line.size) {
-            array_push(&map->ranges, range);
-            array_push(&map->names, line);
-        }
+    struct jit_range range;
+    struct bytes name;
+    while (map->ranges.count < JIT_RANGES_MAX && jit_map_take_line(&text, &range, &name)) {
+        array_push(&map->ranges, range);
+        array_push(&map->names, name);
     }
     map->index = jit_ranges_index(map->ranges.items, (uint32_t)map->ranges.count);
     return map;
@@ -57,9 +67,9 @@ struct jit_claim jit_map_find(struct jit_map *map, uint64_t address, bool wants_
     uint32_t line;
     if (!jit_ranges_find(&map->index, address, UINT32_MAX, &line))
         return (struct jit_claim){0};
-    struct jit_claim claim = {.extent = map->ranges.items[line]};
+    struct jit_claim claim = {.extent = map->ranges.items[line], .is_claimed = true};
     struct bytes name = map->names.items[line];
-    while ((claim.extent.size || !claim.is_ambiguous) &&
+    while (!map->is_settled && (claim.extent.size || !claim.is_ambiguous) &&
            jit_ranges_find(&map->index, address, line, &line)) {
         struct jit_range earlier = map->ranges.items[line];
         if (earlier.start != claim.extent.start || earlier.size != claim.extent.size)

@@ -6,8 +6,14 @@
 
 struct jit_map;
 
-/* Takes `contents` over. Lines of any other form are passed over. */
-struct jit_map *jit_map_create(struct file_contents contents);
+/* Takes lines off `text` up to the next of that form. False if there is none. */
+bool jit_map_take_line(struct bytes *text, struct jit_range *range, struct bytes *name);
+
+/*
+ * Takes `contents` over. `is_settled` says that it was all written before the first sample, so that
+ * the last line to cover an address is the true one.
+ */
+struct jit_map *jit_map_create(struct file_contents contents, bool is_settled);
 void jit_map_destroy(struct jit_map *map);
 
 /* Thread-safe. What all the lines that cover `address` agree on. A name lives as long as the map.

@@ -128,12 +128,12 @@ static void apply_comm(struct machine *machine, const struct comm_record *record
     }
 }
 
-static void apply_fork(struct machine *machine, const struct task_record *record)
+static void apply_fork(struct machine *machine, const struct task_record *record, uint64_t time)
 {
     struct thread *parent = thread_of(machine, record->parent_pid, record->parent_tid);
     if (record->pid != record->parent_pid && !record->synthesized)
         replace_memory(process_of(machine, record->pid),
-                       process_memory_fork(&parent->process->memory));
+                       process_memory_fork(&parent->process->memory, time));
     struct thread *child = thread_of(machine, record->pid, record->tid);
     bool keeps_name = record->synthesized && child->comm;
     begin_life(machine, child, record->pid, keeps_name ? child->comm : parent->comm);
@@ -164,7 +164,7 @@ void machine_apply(struct machine *machine, const struct record *record)
         apply_comm(machine, &record->comm);
         break;
     case RECORD_FORK:
-        apply_fork(machine, &record->task);
+        apply_fork(machine, &record->task, record->time);
         break;
     case RECORD_EXIT:
         if (record->task.pid == record->task.tid)
@@ -203,6 +203,8 @@ struct task machine_task(struct machine *machine, const struct sample_record *sa
     struct thread *thread = thread_of(machine, sample->pid, sample->tid);
     if (!thread->comm)
         thread->comm = default_name(machine, sample->tid);
+    if (thread->process->memory.inherited)
+        process_memory_anonymous(&thread->process->memory, context_of(machine), sample->pid);
     /* A needless store would take the cache line from the worker that read last. */
     if (sample->mode == SAMPLE_MODE_USER && thread->process->in_exec)
         thread->process->in_exec = false;

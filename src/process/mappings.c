@@ -63,13 +63,40 @@ struct address_range process_memory_stack(const struct process_memory *memory, u
     return (struct address_range){0};
 }
 
-static const struct module *anonymous_module(struct process_memory *memory,
-                                             const struct mapping_context *context, int32_t pid)
+const struct module *process_memory_anonymous(struct process_memory *memory,
+                                              const struct mapping_context *context, int32_t pid)
 {
-    if (!memory->anonymous)
-        memory->anonymous =
-            module_for_anonymous_code(context->modules, context->origin, pid, context->time);
+    if (memory->anonymous)
+        return memory->anonymous;
+    struct jit_start start = {
+        .pid = pid,
+        .time = memory->inherited ? memory->forked_at : context->time,
+        .parent = memory->inherited ? memory->inherited->jit : NULL,
+        .first_sample_time = recording_info(context->recording)->first_sample_time,
+    };
+    memory->anonymous = module_for_anonymous_code(context->modules, context->origin, start);
+    if (memory->inherited)
+        address_space_replace_jit(&memory->code, memory->anonymous);
+    memory->inherited = NULL;
     return memory->anonymous;
+}
+
+/* Without randomisation the stack ends within a page of a multiple of 4 GiB. */
+static bool is_at_random_address(const struct process_memory *memory, const struct mapping *mapping)
+{
+    uint64_t stack_end = memory->main_stack.end;
+    bool is_fixed_layout = stack_end && (uint32_t)(stack_end + SMALLEST_PAGE) <= SMALLEST_PAGE;
+    return mapping->start > UINT32_MAX && !is_fixed_layout;
+}
+
+static void map_anonymous_code(struct process_memory *memory, const struct mapping_context *context,
+                               const struct mapping_record *record)
+{
+    struct mapping mapping = extent(record->start, record->length);
+    mapping.module = mapping.jit = process_memory_anonymous(memory, context, record->pid);
+    if (is_at_random_address(memory, &mapping))
+        jit_process_add_region(mapping.jit->jit, (struct jit_range){record->start, record->length});
+    address_space_map(&memory->code, mapping);
 }
 
 static void map_data(struct process_memory *memory, const struct mapping_record *record)
@@ -116,30 +143,43 @@ static void map_file(struct process_memory *memory, const struct mapping_context
     memory->runtimes |= runtime_of_file(record->path);
     mapping.bias = mapping.start - identity.file_offset;
     mapping.module = module_for_file(context->modules, &identity);
+    if (record->changeable)
+        mapping.jit = process_memory_anonymous(memory, context, record->pid);
+    if (!memory->remapping.program)
+        memory->remapping.program = mapping.module;
     address_space_map(&memory->code, mapping);
 }
 
 void process_memory_map(struct process_memory *memory, const struct mapping_context *context,
                         const struct mapping_record *record)
 {
+    bool anonymous = is_anonymous(record);
+    if (anonymous && is_copy_of_text(&memory->remapping, memory->code, record))
+        return;
+    struct mapping_record text;
+    if (!anonymous && find_replaced_text(&memory->remapping, memory->code, record, &text))
+        map_file(memory, context, &text);
+    remapping_observe(&memory->remapping, &memory->code, record, anonymous);
+
     if (!record->executable) {
         map_data(memory, record);
     } else if (jit_is_dump_path(record->path)) {
-        jit_process_add_dump(anonymous_module(memory, context, record->pid)->jit, record->path,
-                             context->time, recording_info(context->recording));
-    } else if (is_anonymous(record)) {
-        struct mapping mapping = extent(record->start, record->length);
-        mapping.module = anonymous_module(memory, context, record->pid);
-        address_space_map(&memory->code, mapping);
+        jit_process_add_dump(process_memory_anonymous(memory, context, record->pid)->jit,
+                             record->path, context->time, recording_info(context->recording));
+    } else if (anonymous) {
+        map_anonymous_code(memory, context, record);
     } else {
         map_file(memory, context, record);
     }
 }
 
-struct process_memory process_memory_fork(const struct process_memory *parent)
+struct process_memory process_memory_fork(const struct process_memory *parent, uint64_t time)
 {
     return (struct process_memory){.code = address_space_retain(parent->code),
                                    .runtimes = parent->runtimes,
+                                   .inherited = parent->anonymous ?: parent->inherited,
+                                   .forked_at = parent->inherited ? parent->forked_at : time,
+                                   .remapping = parent->remapping,
                                    .main_stack = parent->main_stack};
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "process/machine.h"
+#include "process/remapped_text.h"
 
 /* What it takes to turn a record into a module. */
 struct mapping_context {
@@ -18,6 +19,10 @@ bool mapping_is_of_file(const struct mapping_record *record);
 struct process_memory {
     struct address_space *code;
     const struct module *anonymous; /* made on first use */
+    /* Until then, an ancestor's that the mappings still name, and when they parted from it. */
+    const struct module *inherited;
+    uint64_t forked_at;
+    struct remapping_evidence remapping;
     runtime_set runtimes;
     struct address_range main_stack;
     /* The latest anonymous data, in which other threads' stacks lie; a ring once it is full. */
@@ -27,7 +32,10 @@ struct process_memory {
 
 void process_memory_map(struct process_memory *memory, const struct mapping_context *context,
                         const struct mapping_record *record);
-struct process_memory process_memory_fork(const struct process_memory *parent);
+struct process_memory process_memory_fork(const struct process_memory *parent, uint64_t time);
+/* Its anonymous module. Inherited code becomes a child's own only now, as most exec at once. */
+const struct module *process_memory_anonymous(struct process_memory *memory,
+                                              const struct mapping_context *context, int32_t pid);
 /* For a process that has ended, whose code is still needed. */
 void process_memory_forget_stacks(struct process_memory *memory);
 void process_memory_free(struct process_memory *memory);

@@ -6,7 +6,9 @@ core_sources += files(
   'dates.c',
   'jit.c',
   'jit_dump.c',
+  'jit_files.c',
   'jit_map.c',
   'jit_ranges.c',
+  'remapped_text.c',
   'runtime.c',
 )

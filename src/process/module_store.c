@@ -1,9 +1,8 @@
 #include "process/module_store.h"
 
 #include "base/interner.h"
-#include "process/jit.h"
+#include "process/jit_files.h"
 
-#include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
 
@@ -95,12 +94,11 @@ const struct module *module_for_file(struct module_store *store,
 }
 
 const struct module *module_for_anonymous_code(struct module_store *store,
-                                               const struct origin *origin, int32_t pid,
-                                               uint64_t time)
+                                               const struct origin *origin, struct jit_start start)
 {
     char path[32];
-    snprintf(path, sizeof path, "/tmp/perf-%" PRId32 ".map", pid);
-    struct jit_process *jit = jit_process_create(store->search, origin, pid, time);
+    snprintf(path, sizeof path, JIT_MAP_PATH, start.pid);
+    struct jit_process *jit = jit_process_create(store->search, origin, start);
     return find_or_add(store, jit,
                        (struct module){.kind = MODULE_ANONYMOUS, .path = path, .jit = jit});
 }
@@ -108,7 +106,11 @@ const struct module *module_for_anonymous_code(struct module_store *store,
 const struct module *module_for_jit_code(struct module_store *store, const struct module *anonymous,
                                          const struct jit_code *code)
 {
-    struct module load = *anonymous;
+    /* A load that children inherit is their parent's, whichever of them meets it first. */
+    pthread_mutex_lock(&store->lock);
+    const struct module *owner = table_get(&store->by_content, (uintptr_t)code->process);
+    pthread_mutex_unlock(&store->lock);
+    struct module load = *(owner ?: anonymous);
     load.kind = code->instructions.size ? MODULE_JIT_CODE : MODULE_ANONYMOUS;
     load.code = code;
     return find_or_add(store, code, load);

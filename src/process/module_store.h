@@ -1,6 +1,7 @@
 /* Makes and owns modules, so that the same code is the same module. Thread-safe. */
 #pragma once
 
+#include "process/jit.h"
 #include "process/module.h"
 
 struct module_store;
@@ -17,8 +18,7 @@ const struct module *module_for_file(struct module_store *store,
                                      const struct image_identity *identity);
 /* A new module on each call: a process's anonymous code is its own. */
 const struct module *module_for_anonymous_code(struct module_store *store,
-                                               const struct origin *origin, int32_t pid,
-                                               uint64_t time);
+                                               const struct origin *origin, struct jit_start start);
 const struct module *module_for_jit_code(struct module_store *store, const struct module *anonymous,
                                          const struct jit_code *code);
 /* The kernel, or one of its modules if `code.kernel` is set. */

@@ -10,7 +10,7 @@ static struct jit_dump *read_dump(const char *path)
     /* Loads are found by their number, so any clock will do. */
     static const struct jit_dump_clock clock = {.conversion.multiplier = 1};
     struct file_contents contents;
-    return file_contents_load(path, &contents) ? NULL : jit_dump_create(contents, &clock);
+    return file_contents_load(path, &contents) ? NULL : jit_dump_create(contents, &clock, NULL);
 }
 
 const struct jit_code *injected_code_of(struct injected_lines *lines, struct image *image)

@@ -7,10 +7,15 @@
 static inline struct site *site_in_mapping(struct site_cache *sites, const struct mapping *mapping,
                                            struct site_key key, uint64_t time)
 {
+    if (mapping && mapping->jit) {
+        key.module = mapping->jit;
+        struct site_key in_load = site_key_in_jit(sites, key, time);
+        if (in_load.module != mapping->jit)
+            return site_at(sites, in_load);
+    }
     key.module = mapping ? mapping->module : sites->unmapped;
     key.offset -= mapping ? mapping->bias : 0;
-    return site_at(sites,
-                   key.module->kind == MODULE_ANONYMOUS ? site_key_in_jit(sites, key, time) : key);
+    return site_at(sites, key);
 }
 
 static inline const struct mapping *mapping_at(struct walk *walk, uint64_t address)

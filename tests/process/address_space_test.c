@@ -79,7 +79,8 @@ Test(address_space, stays_shallow_when_pages_are_mapped_in_order)
 {
     struct address_space *space = NULL;
     for (uint64_t page = 0; page < 50000; page++)
-        address_space_map(&space, (struct mapping){page << 12, (page + 1) << 12, 0, &module});
+        address_space_map(&space,
+                          (struct mapping){page << 12, (page + 1) << 12, .module = &module});
     cr_assert_lt(height(space), 60);
     address_space_release(space);
 }

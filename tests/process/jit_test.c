@@ -26,7 +26,7 @@ static void start_process(void)
 {
     options.symfs = scratch_folder();
     jit_process_destroy(jit);
-    jit = jit_process_create(&options, &(struct origin){0}, 42, 0);
+    jit = jit_process_create(&options, &(struct origin){0}, (struct jit_start){.pid = 42});
 }
 
 static void use_map(const char *text)
@@ -93,7 +93,8 @@ Test(jit, a_map_older_than_the_process_is_anothers)
         run_command("map=/tmp/perf-%d.map; echo 10 10 f >$map; touch -d '%s' $map", getpid(),
                     dates[i]);
         jit_process_destroy(jit);
-        jit = jit_process_create(&options, &origin, getpid(), started);
+        jit = jit_process_create(&options, &origin,
+                                 (struct jit_start){.pid = getpid(), .time = started});
         cr_expect_str_eq(mapped_name(0x10), names[i], "%s", dates[i]);
     }
     run_command("rm /tmp/perf-%d.map", getpid());

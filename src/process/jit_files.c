@@ -1,0 +1,153 @@
+#include "process/jit_files.h"
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "image/host.h"
+#include "process/jit_map.h"
+
+#include <dirent.h>
+
+#define LONGEST_RUN (3600 * NANOSECONDS_PER_SECOND)
+
+enum {
+    LEEWAY_SECONDS = 2,
+    DRIFT_DIVISOR = 2000, /* NTP corrects a clock by at most 500 parts in a million */
+    /* These bound what a process without a map costs, however many maps others have left. */
+    MOST_MAPS_TRIED = 256,
+    BYTES_TRIED = 1 << 20,
+};
+
+/* perf's clock counts from boot, and drifts a little from the one that dates files. */
+int64_t jit_date_before(const struct origin *origin, uint64_t time)
+{
+    if (!time || time > INT64_MAX / 2 || !recorded_on_this_host(origin) ||
+        !runs_recorded_release(origin))
+        return 0;
+    int64_t date = host_booted_at() + (int64_t)time;
+    int64_t leeway = LEEWAY_SECONDS * NANOSECONDS_PER_SECOND + (int64_t)time / DRIFT_DIVISOR;
+    /* Unless the recording ended soon after, it may be a copy of one from another boot. */
+    int64_t end = origin->recorded_at;
+    bool is_this_boot = !end || (date - leeway <= end && end - date < LONGEST_RUN);
+    return is_this_boot ? date - leeway : 0;
+}
+
+struct jit_places jit_places_of(const struct search_options *search, const struct origin *origin,
+                                int32_t pid, uint64_t time)
+{
+    return (struct jit_places){
+        .search = search,
+        .pid = pid,
+        .may_be_on_host = !search->symfs || recorded_on_this_host(origin),
+        .earliest_write = jit_date_before(origin, time),
+    };
+}
+
+static bool load_under(const char *root, const char *path, int64_t earliest_write,
+                       struct file_contents *contents)
+{
+    if (!root)
+        return false;
+    char *whole_path = format_string("%s%s", root, path);
+    struct file_status status;
+    bool is_loaded = file_status_of(whole_path, &status) == 0 &&
+                     (!earliest_write || status.modified_at >= earliest_write) &&
+                     file_contents_load(whole_path, contents) == 0;
+    free(whole_path);
+    return is_loaded;
+}
+
+/* `inner_path` is the same file as a process in a container would name it. */
+static bool load(const struct jit_places *places, const char *path, const char *inner_path,
+                 struct file_contents *contents)
+{
+    const char *symfs = places->search->symfs;
+    char *container = container_root(places->search, places->pid);
+    char *flat_path = format_string("/%s", last_path_part(path));
+    bool is_loaded =
+        load_under(symfs, path, 0, contents) || load_under(symfs, flat_path, 0, contents) ||
+        load_under(container, inner_path, places->earliest_write, contents) ||
+        load_under(places->may_be_on_host ? "" : NULL, path, places->earliest_write, contents);
+    free(flat_path);
+    free(container);
+    return is_loaded;
+}
+
+bool jit_load_dump(const struct jit_places *places, const char *path,
+                   struct file_contents *contents)
+{
+    return load(places, path, path, contents);
+}
+
+bool jit_load_own_map(const struct jit_places *places, struct file_contents *contents)
+{
+    char *path = format_string(JIT_MAP_PATH, places->pid);
+    char *inner_path = format_string(JIT_MAP_PATH, pid_in_container(places->pid));
+    bool is_loaded = load(places, path, inner_path, contents);
+    free(inner_path);
+    free(path);
+    return is_loaded;
+}
+
+struct map_search {
+    const struct jit_range *regions;
+    size_t region_count;
+    struct text found;
+};
+
+static bool describes_regions(const struct map_search *search, struct bytes map)
+{
+    map.size = MIN(map.size, BYTES_TRIED);
+    struct jit_range range;
+    for (struct bytes name; jit_map_take_line(&map, &range, &name);) {
+        for (size_t i = 0; i < search->region_count; i++) {
+            if (range.start - search->regions[i].start < search->regions[i].size)
+                return true;
+        }
+    }
+    return false;
+}
+
+static int is_map(const struct dirent *entry)
+{
+    return starts_with(entry->d_name, "perf-") && ends_with(entry->d_name, ".map");
+}
+
+/* Does nothing once a folder has given maps. */
+static void search_folder(struct map_search *search, const char *root, const char *name,
+                          int64_t earliest_write)
+{
+    if (!root || search->found.count)
+        return;
+    char *folder = format_string("%s%s", root, name);
+    struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, is_map, versionsort);
+    for (int i = 0, tried = 0; i < count; i++) {
+        struct file_contents map;
+        if (tried < MOST_MAPS_TRIED &&
+            load_under(folder, entries[i]->d_name, earliest_write, &map)) {
+            tried++;
+            if (describes_regions(search, map.bytes)) {
+                text_append(&search->found, map.bytes.data, map.bytes.size);
+                text_append_string(&search->found, "\n");
+            }
+            file_contents_free(&map);
+        }
+        free(entries[i]);
+    }
+    free(entries);
+    free(folder);
+}
+
+bool jit_load_maps_of_regions(const struct jit_places *places, const struct jit_range *regions,
+                              size_t count, struct file_contents *contents)
+{
+    if (!count)
+        return false;
+    struct map_search search = {.regions = regions, .region_count = count};
+    search_folder(&search, places->search->symfs, "/tmp/", 0);
+    search_folder(&search, places->search->symfs, "/", 0);
+    search_folder(&search, places->earliest_write ? "" : NULL, "/tmp/", places->earliest_write);
+    *contents =
+        (struct file_contents){.bytes = {(uint8_t *)search.found.items, search.found.count}};
+    return search.found.count != 0;
+}

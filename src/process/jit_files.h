@@ -1,0 +1,35 @@
+/* Finds the files that a JIT compiler wrote: under --symfs, in its container, or on the host. */
+#pragma once
+
+#include "image/file_contents.h"
+#include "image/image.h"
+#include "process/jit_ranges.h"
+
+#define JIT_MAP_PATH "/tmp/perf-%d.map"
+
+/* Where the files of one process may be. */
+struct jit_places {
+    const struct search_options *search;
+    int32_t pid;
+    bool may_be_on_host;    /* at their own paths */
+    int64_t earliest_write; /* a file last written before this is another process's; may be 0 */
+};
+
+/* `time` is when the process first needed them, on the recording's clock; 0 if not known. */
+struct jit_places jit_places_of(const struct search_options *search, const struct origin *origin,
+                                int32_t pid, uint64_t time);
+
+/* A date, in ns since 1970, at which `time` was yet to come; 0 if that cannot be told. */
+int64_t jit_date_before(const struct origin *origin, uint64_t time);
+
+bool jit_load_dump(const struct jit_places *places, const char *path,
+                   struct file_contents *contents);
+bool jit_load_own_map(const struct jit_places *places, struct file_contents *contents);
+
+/*
+ * A process in a pid namespace names its map by a pid that the recording does not hold. This loads,
+ * as one text, the maps of any pid that describe code in one of the regions. Only regions at random
+ * addresses are evidence.
+ */
+bool jit_load_maps_of_regions(const struct jit_places *places, const struct jit_range *regions,
+                              size_t count, struct file_contents *contents);
