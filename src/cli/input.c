@@ -2,6 +2,7 @@
 
 #include "cli/output.h"
 #include "formats/saved.h"
+#include "profile/census.h"
 
 #include <unistd.h>
 
@@ -15,12 +16,18 @@ enum exit_status finish_input(struct common_options *options, enum read_status s
     return status == READ_DAMAGED ? EXIT_DAMAGED : EXIT_UNUSABLE;
 }
 
-bool refuses_saved_profile(const char *path)
+static bool is_saved_profile(const char *path)
 {
     int saved = saved_profile_open(path);
-    if (saved < 0)
+    if (saved >= 0)
+        close(saved);
+    return saved >= 0;
+}
+
+bool refuses_saved_profile(const char *path)
+{
+    if (!is_saved_profile(path))
         return false;
-    close(saved);
     struct error error;
     fail(&error,
          "%s: not a perf recording; this needs the file that perf record wrote, since saved "
@@ -30,7 +37,66 @@ bool refuses_saved_profile(const char *path)
     return true;
 }
 
-enum read_status read_input(struct session *session, const struct common_options *options,
+/* With a recording among the inputs, as beside a saved baseline, they are meant for that. */
+static void warn_of_recording_options(const struct common_options *options)
+{
+    const struct session_options *session = &options->session;
+    const struct {
+        const char *name;
+        bool is_given;
+    } candidates[] = {
+        {"--symfs", session->search.symfs},
+        {"--buildid-dir", session->search.buildid_dir},
+        {"--debug-dir", session->search.debug_dir_count},
+        {"--kallsyms", session->search.kallsyms},
+        {"--vmlinux", session->search.vmlinux},
+        {"--debuginfod", session->search.debuginfod},
+        {"--stack-limit", session->stack_limit != UINT32_MAX},
+        {"--stitch", session->stitch},
+    };
+    struct text given = {0};
+    for (size_t i = 0; i < COUNT_OF(candidates); i++)
+        if (candidates[i].is_given)
+            text_printf(&given, "%s%s", given.count ? ", " : "", candidates[i].name);
+    bool are_idle = given.count;
+    ARRAY_FOREACH(path, &options->inputs)
+        are_idle = are_idle && is_saved_profile(*path);
+    if (are_idle) {
+        struct error warning;
+        fail(&warning,
+             "%s cannot change a saved profile, whose stacks and names are fixed; give the "
+             "recording instead",
+             text_string(&given));
+        report(&warning);
+    }
+    array_free(&given);
+}
+
+static void warn_of_filters(const struct session_options *options, const char *path,
+                            const struct profile *profile)
+{
+    struct error warning;
+    if (options->filter.times.count) {
+        fail(&warning, "%s: a saved profile holds no times, so --time leaves it whole", path);
+        report(&warning);
+    }
+    if (options->filter.event && !profile->event) {
+        fail(&warning, "%s: it does not name its event, so --event leaves it whole", path);
+        report(&warning);
+    }
+    if (profile->stacks.count || !options->warn || !filter_drops_samples(&options->filter))
+        return;
+    struct census census = {0};
+    for (uint32_t id = 0; id < interner_count(&profile->threads); id++) {
+        const struct profile_thread *thread = profile_thread(profile, id);
+        census_add(&census, thread->pid, thread->tid, profile_string(profile, thread->comm), 0);
+    }
+    if (census_describe(&census, &options->filter, path, &warning))
+        options->warn(options->progress_context, &warning);
+    census_free(&census);
+}
+
+enum read_status read_input(struct session *session, struct common_options *options,
                             const char *path, struct profile *profile, struct summary *summary,
                             struct error *error)
 {
@@ -38,16 +104,18 @@ enum read_status read_input(struct session *session, const struct common_options
     if (saved < 0)
         return session_read(session, path, profile, summary, error);
     *summary = (struct summary){0};
-    if (options->session.filter.times.count) {
-        fail(error, "%s: a saved profile holds no times, so --time leaves it whole", path);
-        report(error);
-    }
+    if (!options->has_met_saved_profile)
+        warn_of_recording_options(options);
+    options->has_met_saved_profile = true;
     struct read_options reading = {
         .filter = &options->session.filter,
         .inlines = options->session.naming.inlines,
         .counts_are_samples = options->counts_samples,
     };
-    return saved_profile_read(saved, path, &reading, profile, error);
+    enum read_status status = saved_profile_read(saved, path, &reading, profile, error);
+    if (status != READ_FAILED)
+        warn_of_filters(&options->session, path, profile);
+    return status;
 }
 
 enum exit_status load_input(struct session *session, struct common_options *options,

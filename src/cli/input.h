@@ -13,7 +13,7 @@ enum exit_status load_input(struct session *session, struct common_options *opti
                             const char *path, struct profile *profile, struct summary *summary);
 
 /* The same, but the problem is left in `error` for finish_input(). */
-enum read_status read_input(struct session *session, const struct common_options *options,
+enum read_status read_input(struct session *session, struct common_options *options,
                             const char *path, struct profile *profile, struct summary *summary,
                             struct error *error);
 

@@ -211,6 +211,12 @@ static error_t parse_common_option(int key, char *argument, struct argp_state *s
     }
 }
 
+static void warn(void *progress, const struct error *warning)
+{
+    progress_clear(progress);
+    report(warning);
+}
+
 static unsigned usable_cores(void)
 {
     cpu_set_t cores;
@@ -243,10 +249,9 @@ bool try_parse_arguments(const struct argp *own, void *own_input, struct common_
     ARRAY_FOREACH(input, &common->inputs)
         if (strcmp(*input, "-") == 0 && lseek(STDIN_FILENO, 0, SEEK_CUR) < 0)
             output_outlive_one_interrupt();
-    if (!common->quiet && isatty(STDERR_FILENO)) {
-        common->session.progress = progress_update;
-        common->session.progress_context = &common->progress;
-    }
+    common->session.progress = !common->quiet && isatty(STDERR_FILENO) ? progress_update : NULL;
+    common->session.warn = common->quiet ? NULL : warn;
+    common->session.progress_context = &common->progress;
     return true;
 }
 

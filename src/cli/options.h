@@ -20,6 +20,7 @@ struct common_options {
     const char *output; /* NULL for standard output */
     bool quiet;
     bool counts_samples; /* --weight samples */
+    bool has_met_saved_profile;
     struct progress progress;
 };
 

@@ -7,6 +7,7 @@
 #include "formats/pprof.h"
 #include "formats/script.h"
 #include "formats/summary_text.h"
+#include "profile/weights.h"
 
 #include <unistd.h>
 
@@ -48,7 +49,7 @@ static const struct argp_option option_list[] = {
     {"annotate", KEY_ANNOTATE, ANNOTATIONS, 0,
      "folded: end such frames in _[k], _[j] or _[i]; repeatable", 0},
     {"addresses", KEY_ADDRESSES, NULL, 0, "folded: add the address to unnamed frames", 0},
-    {"show-outcome", KEY_SHOW_OUTCOME, NULL, 0, "script: end each header with the outcome", 0},
+    {"show-outcome", KEY_SHOW_OUTCOME, NULL, 0, "script: put the outcome in each header", 0},
     {0},
 };
 
@@ -124,8 +125,8 @@ static void keep_summary(struct stacks_command *command, enum exit_status status
 static enum exit_status stream_script(struct stacks_command *command, FILE *out)
 {
     struct session *session = session_create(&command->common.session);
-    struct script_writer writer =
-        script_writer_make(session_names(session), command->shows_outcome, out);
+    struct script_writer writer = script_writer_make(
+        session_names(session), command->common.session.naming.lines, command->shows_outcome, out);
     enum exit_status worst = EXIT_DONE;
     ARRAY_FOREACH(path, &command->common.inputs) {
         if (refuses_saved_profile(*path)) {
@@ -188,6 +189,7 @@ static enum exit_status write_merged(struct stacks_command *command, FILE *out)
 {
     struct ending ending = {command, session_create(&command->common.session), .out = out};
     profile_init(&ending.profile);
+    ending.profile.wants_samples = command->common.counts_samples;
     enum exit_status worst = EXIT_DONE;
     ARRAY_FOREACH(path, &command->common.inputs) {
         struct summary summary;
@@ -196,6 +198,7 @@ static enum exit_status write_merged(struct stacks_command *command, FILE *out)
         keep_summary(command, status, &summary);
         worst = worse_status(worst, status);
     }
+    weights_settle(&ending.profile);
     /* A recording's summary says so itself. */
     if (command->inputs_read && !command->summaries.count && !ending.profile.stacks.count &&
         !command->common.quiet)
@@ -203,6 +206,17 @@ static enum exit_status write_merged(struct stacks_command *command, FILE *out)
     parallel_for(command->common.session.threads, 2, write_or_destroy, &ending);
     profile_free(&ending.profile);
     return worst;
+}
+
+static void warn_of_idle_options(const struct stacks_command *command)
+{
+    const struct folded_options *folded = &command->folded;
+    if (command->format != FORMAT_FOLDED &&
+        (!folded->marks || folded->root != ROOT_COMM || folded->annotations || folded->addresses))
+        report(&(struct error){
+            "--no-marks, --root, --annotate and --addresses change only --format folded"});
+    if (command->format != FORMAT_SCRIPT && command->shows_outcome)
+        report(&(struct error){"--show-outcome changes only --format script"});
 }
 
 static enum exit_status write_stacks(struct stacks_command *command)
@@ -235,6 +249,8 @@ enum exit_status run_stacks(int argc, char **argv)
         .options = option_list, .parser = parse_option, .args_doc = "[RECORDING...]", .doc = help};
     struct stacks_command command = {.folded.marks = true};
     parse_arguments(&parser, &command, &command.common, argc, argv);
+    if (!command.common.quiet)
+        warn_of_idle_options(&command);
     struct naming_options *naming = &command.common.session.naming;
     command.folded.inlines = naming->inlines;
     command.folded.lines = naming->lines;

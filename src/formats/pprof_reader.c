@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "formats/pprof.pb-c.h"
+#include "profile/weights.h"
 
 enum {
     NO_COLUMN = -1,
@@ -66,6 +67,11 @@ static void index_message(struct reader *reader)
             message->functions[i];
 }
 
+static bool answers_to(const char *event, const char *wanted)
+{
+    return events_are_alike(event, wanted) || event_has_short_name(event, wanted);
+}
+
 /* The weight is the column of the wanted event; as in pprof, else the default, else the last. */
 static void choose_columns(struct reader *reader)
 {
@@ -81,7 +87,7 @@ static void choose_columns(struct reader *reader)
     }
     const char *wanted = reader->options->filter->event;
     for (long i = 0; wanted && i < (long)message->n_value_types; i++)
-        if (events_are_alike(text_at(reader, message->value_types[i]->name), wanted))
+        if (answers_to(text_at(reader, message->value_types[i]->name), wanted))
             reader->weight_column = i;
     if (reader->count_column == NO_COLUMN && reader->options->counts_are_samples)
         reader->count_column = reader->weight_column;
@@ -202,16 +208,19 @@ static struct profile_stack read_sample(struct reader *reader, const Pprof__Samp
     return stack;
 }
 
-static bool read_event(struct reader *reader, const char *path, struct error *error)
+static bool read_event(struct reader *reader, const struct profile_stack *stacks, const char *path,
+                       struct error *error)
 {
     const Pprof__ValueType *type = reader->message->value_types[reader->weight_column];
     const char *event = text_at(reader, type->name);
     bool is_known = strcmp(event, PPROF_UNKNOWN_EVENT) != 0;
     bool is_time = strcmp(text_at(reader, type->unit), PPROF_TIME_UNIT) == 0;
     const char *wanted = reader->options->filter->event;
-    if (is_known && wanted && !events_are_alike(event, wanted))
+    if (is_known && wanted && !answers_to(event, wanted))
         return fail(error, "%s: has no event '%s'; it measures %s", path, wanted, event);
-    return !is_known || profile_set_event(reader->profile, event, is_time, path, error);
+    return weights_admit(reader->profile, stacks, reader->message->n_samples, is_known, path,
+                         error) &&
+           (!is_known || profile_set_event(reader->profile, event, is_time, path, error));
 }
 
 /* Adds the comment's number to `count`, if it has this label. */
@@ -256,7 +265,7 @@ static bool read_message(struct reader *reader, const char *path, struct error *
 
     bool usable = reader->fault ? fail(error, "%s: cannot use this pprof file: %s; save it again",
                                        path, reader->fault)
-                                : read_event(reader, path, error);
+                                : read_event(reader, stacks, path, error);
     if (usable) {
         read_totals(reader);
         for (size_t i = 0; i < message->n_samples; i++)

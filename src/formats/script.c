@@ -41,6 +41,9 @@ static struct bytes make_line(struct script_writer *writer, const struct named_s
         text_append_string(&line, "  ");
         text_append_printable_string(&line, frame->file);
         text_printf(&line, ":%" PRIu32 "\n", frame->line);
+    } else if (writer->shows_lines && site->key.module->kind != MODULE_UNKNOWN) {
+        /* As perf does. stackcollapse-perf.pl --srcline takes the next line, whatever it is. */
+        text_append_string(&line, "  ??:0\n");
     }
     struct bytes kept = {arena_copy(&writer->arena, line.items, line.count), line.count};
     array_free(&line);
@@ -79,6 +82,9 @@ static void append_header(struct script_writer *writer, const struct unwound_sam
         text_append_string(text, "]");
     }
     text_append_string(text, " ");
+    /* Not last: stackcollapse-perf.pl finds the period and the event from the line's end. */
+    if (writer->shows_outcome)
+        text_printf(text, "[%s] ", outcome_name(sample->walk.outcome));
     if (sample->event.has_time) {
         text_append_number(text, sample->time / 1000000000, 10, 5, ' ');
         text_append_string(text, ".");
@@ -91,8 +97,6 @@ static void append_header(struct script_writer *writer, const struct unwound_sam
     }
     text_append_printable_string(text, sample->event.family);
     text_append_string(text, ": ");
-    if (writer->shows_outcome)
-        text_printf(text, "[%s]", outcome_name(sample->walk.outcome));
     text_append_string(text, "\n");
 }
 
@@ -127,11 +131,14 @@ static bool write_samples(struct sample_sink *sink, const struct unwound_sample 
     return !writer->write_error;
 }
 
-struct script_writer script_writer_make(const struct site_names *names, bool shows_outcome,
-                                        FILE *out)
+struct script_writer script_writer_make(const struct site_names *names, bool shows_lines,
+                                        bool shows_outcome, FILE *out)
 {
-    return (struct script_writer){
-        .sink.take = write_samples, .names = names, .out = out, .shows_outcome = shows_outcome};
+    return (struct script_writer){.sink.take = write_samples,
+                                  .names = names,
+                                  .out = out,
+                                  .shows_lines = shows_lines,
+                                  .shows_outcome = shows_outcome};
 }
 
 void script_writer_finish(struct script_writer *writer)

@@ -42,8 +42,12 @@ static void add_sample(struct feed *feed, const struct record *record, struct ba
         sampled_register(sample, arch, arch->sp, &sp);
     struct task task = machine_task(feed->machine, sample, sp);
     bool selected = selection_count(&feed->selection, info, sample->event);
-    if (!is_wanted(feed, record, selected, &task))
+    if (!is_wanted(feed, record, selected, &task)) {
+        if (selected && !feed->has_kept_sample)
+            census_add(&feed->census, sample->pid, sample->tid, task.comm, record->time);
         return;
+    }
+    feed->has_kept_sample |= selected;
     batch_keep_space(batch, task.code);
     batch_keep_space(batch, task.kernel_code);
     array_push(&batch->pending,

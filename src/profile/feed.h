@@ -5,6 +5,7 @@
 #pragma once
 
 #include "profile/batch.h"
+#include "profile/census.h"
 #include "profile/options.h"
 #include "profile/selection.h"
 
@@ -14,6 +15,8 @@ struct feed {
     struct machine *machine;
     struct event_selection selection;
     const uint64_t *only_sample; /* if set, this one is taken whatever the filters say */
+    struct census census;        /* of the chosen event's samples, until one passes the filters */
+    bool has_kept_sample;
     bool ended;
 };
 

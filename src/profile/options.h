@@ -25,4 +25,6 @@ struct session_options {
     /* Called now and then with bytes read and the input's size (0 if unknown). May be NULL. */
     void (*progress)(void *context, uint64_t done, uint64_t total);
     void *progress_context;
+    /* For what is no failure but is unlikely to be meant. May be NULL; gets `progress_context`. */
+    void (*warn)(void *context, const struct error *warning);
 };

@@ -37,6 +37,20 @@ bool events_are_alike(const char *a, const char *b)
     return length == length_without_modifiers(b) && memcmp(a, b, length) == 0;
 }
 
+bool event_has_short_name(const char *event, const char *name)
+{
+    const char *slash = strchr(event, '/');
+    /* In "cpu/cycles,period=9/" the first term is the event. */
+    if (slash && starts_with(slash + 1, name) && strcspn(slash + 1, ",/") == strlen(name))
+        return true;
+    const char *end = slash ?: event + length_without_modifiers(event);
+    size_t length = length_without_modifiers(name);
+    if (length > (size_t)(end - event))
+        return false;
+    const char *start = end - length;
+    return (start == event || start[-1] == ':') && memcmp(start, name, length) == 0;
+}
+
 bool profile_set_event(struct profile *profile, const char *event, bool weight_is_nanoseconds,
                        const char *path, struct error *error)
 {

@@ -62,6 +62,11 @@ struct profile_stack {
     uint64_t weight;  /* the sum of the periods */
 };
 
+enum weight_kind {
+    WEIGHS_SAMPLES = 1,
+    WEIGHS_PERIODS = 2,
+};
+
 struct profile {
     struct interner strings, modules, locations, threads;
     /* A chain is a node, labelled with its leaf location, under the chain of its callers. */
@@ -73,7 +78,9 @@ struct profile {
     struct table later_stacks;
     struct text scratch;
 
-    string_id event; /* "cpu-clock"; empty when not known. Unlike events are never merged. */
+    string_id event;       /* "cpu-clock"; empty when not known. Unlike events are never merged. */
+    unsigned weight_kinds; /* those of the inputs so far; see weights.h */
+    bool wants_samples;    /* set by the owner, for --weight samples */
     bool weight_is_nanoseconds;
     bool has_sample_counts; /* false once a folded file has contributed */
     bool has_lost_count;    /* false once a file that does not record losses has contributed */
@@ -87,6 +94,11 @@ void profile_free(struct profile *profile);
 
 /* Whether two events count the same thing, whatever their modifiers ("cycles:u", "cycles:P"). */
 bool events_are_alike(const char *a, const char *b);
+/*
+ * Whether `name` is the event without its group, unit, terms or modifiers, as "sched_switch" is for
+ * "sched:sched_switch" and "faults" for "faults/period=1/".
+ */
+bool event_has_short_name(const char *event, const char *name);
 /* Says what the stacks of `path` weigh. Fails if the profile already holds an unlike event. */
 bool profile_set_event(struct profile *profile, const char *event, bool weight_is_nanoseconds,
                        const char *path, struct error *error);

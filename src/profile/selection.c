@@ -19,11 +19,25 @@ static const char *find_event(const struct recording_info *info, const char *nam
     return NULL;
 }
 
+/* NULL unless it stands for just one of the recording's events. */
+static const char *find_by_short_name(const struct recording_info *info, const char *name)
+{
+    const char *found = NULL;
+    ARRAY_FOREACH(event, &info->events) {
+        if (!event_has_short_name(event->family, name))
+            continue;
+        if (found && !events_are_alike(found, event->family))
+            return NULL;
+        found = found ?: event->family;
+    }
+    return found;
+}
+
 static const char *choose(const struct event_selection *selection,
                           const struct recording_info *info)
 {
     if (selection->wanted)
-        return find_event(info, selection->wanted);
+        return find_event(info, selection->wanted) ?: find_by_short_name(info, selection->wanted);
     const char *preferred = selection->preferred ? find_event(info, selection->preferred) : NULL;
     if (preferred)
         return preferred;

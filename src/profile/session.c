@@ -6,6 +6,7 @@
 #include "profile/pipeline.h"
 #include "profile/stitcher.h"
 #include "profile/translation.h"
+#include "profile/weights.h"
 
 #include <inttypes.h>
 
@@ -216,6 +217,10 @@ static void summarise(struct reading *reading)
     summary->throttles = info->throttles;
     summary->throttled_samples = info->throttled_samples;
     summary->was_filtered = filter_drops_samples(&options->filter);
+    struct error warning;
+    if (options->warn && !reading->feed.has_kept_sample &&
+        census_describe(&reading->feed.census, &options->filter, reading->path, &warning))
+        options->warn(options->progress_context, &warning);
     summary->was_stitched = options->stitch;
     if (tally->has_unused_dumps && !arch_of_machine(info->elf_machine))
         summary->unsupported_cpu =
@@ -240,6 +245,7 @@ static enum read_status end_reading(struct reading *reading, bool succeeded, str
         tally_free(tally);
     array_free(&reading->tallies);
     array_free(&reading->feed.selection.events);
+    census_free(&reading->feed.census);
     machine_destroy(reading->feed.machine);
     recording_close(reading->feed.recording);
     return succeeded ? status : READ_FAILED;
@@ -248,6 +254,10 @@ static enum read_status end_reading(struct reading *reading, bool succeeded, str
 static bool add_to_profile(struct reading *reading, struct profile *profile, struct error *error)
 {
     const struct event_selection *selection = &reading->feed.selection;
+    const struct sample_counts *counts = &reading->summary->counts;
+    struct profile_stack total = {.samples = counts->samples, .weight = counts->weight};
+    if (!weights_admit(profile, &total, 1, true, reading->path, error))
+        return false;
     if (selection->name && !profile_set_event(profile, selection->name,
                                               selection->counts_nanoseconds, reading->path, error))
         return false;

@@ -36,3 +36,22 @@ Test(cli_script, collapses_to_our_own_folded_output)
                        "/tests/cli/collapse.awk | LC_ALL=C sort",
                   expect_status(0, DEMO "--no-marks").out);
 }
+
+Test(cli_script, the_outcome_leaves_the_weight_readable)
+{
+    assert_prints(DEMO "--format script --show-outcome | awk -f " SOURCE_ROOT
+                       "/tests/cli/collapse.awk | LC_ALL=C sort",
+                  expect_status(0, DEMO "--no-marks").out);
+}
+
+Test(cli_script, with_lines_every_mapped_frame_is_followed_by_one)
+{
+    struct builder scene = scene_begin();
+    scene_sample(&scene, (struct scene_sample){.chain = {IN_UNNAMED}});
+    scene_sample(&scene, (struct scene_sample){.chain = {0x1234}});
+    scene_end(&scene);
+    const char *out = expect_status(0, "--format script --lines").out;
+    assert_contains(out, "/subject)\n  ??:0\n\t          401001 _start+0x1 (");
+    assert_contains(out, "/subject)\n  ??:0\n\n");
+    assert_contains(out, " 1234 [unknown] ([unknown])\n\n");
+}

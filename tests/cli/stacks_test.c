@@ -79,7 +79,7 @@ Test(cli_stacks, the_summary_gives_the_share_complete_and_each_cause)
     const char *script = expect_status(0, "--format script --show-outcome").out;
     for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++) {
         char *line = format_string("  %s: 1 (7.7%%), ", outcome_name(outcome));
-        char *header = format_string("cpu-clock: [%s]\n", outcome_name(outcome));
+        char *header = format_string(" [%s] ", outcome_name(outcome));
         cr_assert_eq(contains(summary, line),
                      outcome_is_truncation(outcome) || outcome == OUTCOME_RECORDED_CHAIN, "%s",
                      line);

@@ -40,6 +40,19 @@ Test(selection, an_event_is_named_exactly_by_family_or_without_modifiers)
     assert_chosen("sched", NULL, "......");
 }
 
+Test(selection, a_short_name_finds_an_event_if_it_fits_only_one)
+{
+    assert_chosen("sched_switch", NULL, ".....x");
+    assert_chosen("switch", NULL, "......");
+    events[3].name = events[3].family = "context-switches/period=1/u";
+    assert_chosen("context-switches", NULL, "...x..");
+    events[3].name = events[3].family = "cpu/mem-loads,ldlat=30/P";
+    assert_chosen("mem-loads", NULL, "...x..");
+    events[3].name = events[3].family = "probe:sched_switch/period=1/";
+    assert_chosen("probe:sched_switch", NULL, "...x..");
+    assert_chosen("sched_switch", NULL, "......");
+}
+
 Test(selection, a_merged_recording_follows_the_one_before_unless_told_otherwise)
 {
     assert_chosen(NULL, "cpu-clock:u", "....x.");

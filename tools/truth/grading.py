@@ -14,7 +14,7 @@ WRONG = "wrong"  # has a false, doubled or skipped frame
 
 # Sample N is timed at one second plus N microseconds.
 FIRST_SAMPLE_MICROSECONDS = 1_000_000
-HEADER = re.compile(rb" (\d+)\.(\d{6}): (?:.* \[([a-z-]+)\] *$)?")
+HEADER = re.compile(rb"(?: \[([a-z-]+)\])? +(\d+)\.(\d{6}): ")
 FRAME_ADDRESS = re.compile(rb"^\t *([0-9a-f]+) ", re.MULTILINE)
 INLINED_LINE = re.compile(rb"^(\t *[0-9a-f]+ ).*\(inlined\)\n(?=\1)", re.MULTILINE)
 BORROWED_MARK = b"_[s]"
@@ -150,11 +150,11 @@ def printed_samples(script: IO[bytes], count: int) -> Iterator[tuple[int, bytes,
         if not header:
             continue
         found = HEADER.search(header)
-        number = int(found[1] + found[2]) - FIRST_SAMPLE_MICROSECONDS if found else -1
+        number = int(found[2] + found[3]) - FIRST_SAMPLE_MICROSECONDS if found else -1
         if not found or number not in absent:
             raise ValueError(f"not a new sample of this recording: {header[:80]!r}")
         absent.remove(number)
-        yield number, found[3] or b"", frame_lines
+        yield number, found[1] or b"", frame_lines
     for number in sorted(absent):
         yield number, b"", b""
 

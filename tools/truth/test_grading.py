@@ -28,7 +28,7 @@ def line(address: int, name: str = "f+0x0", file: str = "/opt/my program") -> st
 
 
 def block(lines: str, number: int = 0, outcome: str = "") -> str:
-    return f"my program 7 [001] 1.{number:06}:       1000 cpu-clock: {outcome}\n{lines}\n"
+    return f"my program 7 [001] {outcome} 1.{number:06}:       1000 cpu-clock: \n{lines}\n"
 
 
 def chain(addresses: list[int]) -> str:
