@@ -2,5 +2,6 @@ test_sources += files(
   'donors_test.c',
   'unproven_test.c',
   'walk_test.c',
-  'jit_leaf_test.c',
+  'jit_frame_arm_test.c',
+  'jit_frame_test.c',
 )

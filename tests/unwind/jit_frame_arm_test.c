@@ -1,4 +1,4 @@
-/* JIT code on a CPU with a link register. That for x86 is in walk_test.c. */
+/* JIT code on a CPU with a link register. That for x86 is in jit_frame_test.c. */
 #include "support/builder.h"
 #include "support/support.h"
 
@@ -50,18 +50,18 @@ static const char *stack_with(uint64_t link, uint64_t recorded)
         .out;
 }
 
-Test(jit_leaf, a_frame_record_is_followed_once_it_is_the_leafs_own)
+Test(jit_frame_arm, a_frame_record_is_followed_once_it_is_the_leafs_own)
 {
     cr_assert_str_eq(stack_with(MIDDLE + 8, MIDDLE + 8), ":77;middle;leaf 1\n");
     cr_assert_str_eq(stack_with(LEAF + 8, MIDDLE + 8), ":77;middle;leaf 1\n");
 }
 
-Test(jit_leaf, a_caller_that_only_the_link_register_knows_is_not_skipped)
+Test(jit_frame_arm, a_caller_that_only_the_link_register_knows_is_not_skipped)
 {
     cr_assert_str_eq(stack_with(MIDDLE + 8, OUTER + 8), ":77;leaf 1\n");
 }
 
-Test(jit_leaf, the_word_that_stopped_the_walk_is_explained)
+Test(jit_frame_arm, the_word_that_stopped_the_walk_is_explained)
 {
     stack_with(MIDDLE + 8, OUTER + 8);
     const char *out = run_command("%s explain --sample 0 --symfs root perf.data", PROGRAM).out;

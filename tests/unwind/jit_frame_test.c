@@ -1,0 +1,145 @@
+/* When the frame pointer is followed out of x86 JIT code without bytes. */
+#include "support/builder.h"
+#include "support/support.h"
+
+#include <criterion/criterion.h>
+
+enum {
+    PID = 77,
+    ROOT = 0x700000,
+    OUTER = 0x700100,
+    MIDDLE = 0x700200,
+    LEAF = 0x700300,
+    OLD = 0x700400,
+    BODY = 0x80, /* past any prologue */
+    STACK = 0x900000,
+    IN_OUTER = OUTER + BODY,
+    IN_MIDDLE = MIDDLE + BODY,
+    IN_LEAF = LEAF + BODY,
+    IN_OLD = OLD + BODY,
+};
+
+#define WORD(index) (STACK + 8 * (index))
+#define UNKNOWN "/usr/bin/app"
+#define NODE "/usr/bin/node"
+#define JAVA "/usr/lib/jvm/lib/server/libjvm.so"
+#define ERLANG "/usr/lib/erlang/beam.smp"
+#define WHOLE "root;outer;middle;leaf"
+#define CUT "[truncated: no-unwind-info];"
+
+struct state {
+    uint64_t pc, fp;
+    size_t skipped; /* words at the start of `stack` that lie below sp */
+    uint64_t stack[32];
+};
+
+static const char *stack_in(const char *runtime, struct state state)
+{
+    struct builder builder = {0};
+    struct mapping_record mapping = {
+        .pid = PID, .tid = PID, .start = 0x1000, .length = 0x1000, .executable = true};
+    mapping.path = runtime;
+    builder_mapping(&builder, 1, mapping);
+    mapping.start = ROOT;
+    mapping.path = "//anon";
+    builder_mapping(&builder, 2, mapping);
+    builder_sample(&builder, (struct built_sample){
+                                 .time = 3,
+                                 .pid = PID,
+                                 .tid = PID,
+                                 .abi = SAMPLE_ABI_64,
+                                 .registers = {[BUILT_X86_BP] = state.fp,
+                                               [BUILT_X86_SP] = WORD(state.skipped),
+                                               [BUILT_X86_IP] = state.pc},
+                                 .stack = {(const uint8_t *)(state.stack + state.skipped),
+                                           sizeof state.stack - 8 * state.skipped},
+                             });
+    const char *path = builder_write(&builder, "perf.data", CONTAINER_FILE);
+    builder_free(&builder);
+    return run_command("mkdir -p root/tmp && printf '%%x 100 %%s\\n' %d root %d outer %d middle %d "
+                       "leaf %d old >root/tmp/perf-%d.map && %s -q --symfs root %s | "
+                       "sed 's/^[^;]*;//; s/ 1$//' | tr -d '\\n'",
+                       ROOT, OUTER, MIDDLE, LEAF, OLD, PID, PROGRAM, path)
+        .out;
+}
+
+/* Every function has a record. `leaf` has two more words, of which the second is given. */
+static struct state with_frames(uint64_t slot)
+{
+    return (struct state){IN_LEAF, WORD(2),
+                          .stack = {1, slot, WORD(4), IN_MIDDLE, WORD(6), IN_OUTER, 0, ROOT}};
+}
+
+Test(jit_frame, a_record_with_no_return_address_below_it_is_the_functions_own)
+{
+    cr_expect_str_eq(stack_in(UNKNOWN, with_frames(7)), WHOLE);
+    cr_expect_str_eq(stack_in(UNKNOWN, with_frames(OLD)), WHOLE, "a pointer to a function");
+}
+
+Test(jit_frame, a_function_without_a_record_skips_no_caller)
+{
+    struct state leaf = {IN_LEAF, WORD(2), .stack = {1, IN_MIDDLE, WORD(4), IN_OUTER, 0, ROOT}};
+    cr_expect_str_eq(stack_in(UNKNOWN, leaf), CUT "leaf");
+    struct state middle = {IN_LEAF, WORD(0), .stack = {WORD(4), IN_MIDDLE, 1, IN_OUTER, 0, ROOT}};
+    cr_expect_str_eq(stack_in(UNKNOWN, middle), CUT "middle;leaf");
+}
+
+Test(jit_frame, an_old_return_address_refuses_the_step_unless_frames_are_promised)
+{
+    cr_expect_str_eq(stack_in(UNKNOWN, with_frames(IN_OLD)), CUT "leaf");
+    cr_expect_str_eq(stack_in(NODE, with_frames(IN_OLD)), WHOLE);
+    cr_expect_str_eq(stack_in(ERLANG, with_frames(IN_OLD)), WHOLE);
+}
+
+Test(jit_frame, a_frame_pointer_that_is_data_is_no_sign_of_another_stack)
+{
+    struct state state = {IN_LEAF, 0x1234, .stack = {1, 2}};
+    cr_expect_str_eq(stack_in(UNKNOWN, state), CUT "leaf");
+    cr_expect_str_eq(stack_in(JAVA, state), CUT "leaf");
+    cr_expect_str_eq(stack_in(ERLANG, state), "[truncated: other-stack];leaf");
+}
+
+Test(jit_frame, the_word_on_top_is_the_caller_only_at_an_entry)
+{
+    struct state state = {LEAF, WORD(4), 3, {[2] = WORD(4), IN_MIDDLE, WORD(6), IN_OUTER, 0, ROOT}};
+    cr_expect_str_eq(stack_in(UNKNOWN, state), WHOLE);
+    state.pc = LEAF + 4;
+    cr_expect_str_eq(stack_in(UNKNOWN, state), CUT "leaf");
+    cr_expect_str_eq(stack_in(NODE, state), WHOLE);
+    state.pc = LEAF + 39;
+    cr_expect_str_eq(stack_in(JAVA, state), WHOLE);
+    state.pc = IN_LEAF;
+    cr_expect_str_eq(stack_in(NODE, state), CUT "leaf");
+    state.skipped = 2; /* an old record on top of the stack looks like a pushed frame pointer */
+    cr_expect_str_eq(stack_in(NODE, state), CUT "leaf");
+    cr_expect_str_eq(stack_in(JAVA, state), CUT "leaf");
+    state.pc = LEAF + 1;
+    cr_expect_str_eq(stack_in(UNKNOWN, state), WHOLE);
+}
+
+Test(jit_frame, java_shows_its_option_by_a_small_frame)
+{
+    struct state compiled = {
+        IN_LEAF, WORD(4),
+        .stack = {1, 2, WORD(4), IN_OLD, WORD(6), IN_MIDDLE, WORD(8), IN_OUTER, 0, ROOT}};
+    cr_expect_str_eq(stack_in(JAVA, compiled), WHOLE);
+    /* `middle` and `outer` are interpreted, and `leaf` has saved the frame pointer of `middle`. */
+    struct state without_option = {
+        IN_LEAF, WORD(14),
+        .stack = {1, 2, WORD(14), IN_MIDDLE, [14] = WORD(28), IN_OUTER, [28] = 0, ROOT}};
+    cr_expect_str_eq(stack_in(JAVA, without_option), CUT "leaf");
+}
+
+Test(jit_frame, java_may_lower_sp_before_it_sets_the_frame_pointer)
+{
+    struct state state = {LEAF + 7, WORD(4),
+                          .stack = {1, 2, 3, IN_MIDDLE, WORD(6), IN_OUTER, 0, ROOT}};
+    cr_expect_str_eq(stack_in(JAVA, state), CUT "leaf");
+}
+
+Test(jit_frame, a_planted_return_needs_a_null_frame_pointer)
+{
+    struct state state = with_frames(7);
+    state.stack[6] = 5;
+    cr_expect_str_eq(stack_in(NODE, state), CUT "outer;middle;leaf");
+}
