@@ -107,9 +107,6 @@ enum analysis_result analyse_frame(const struct code_view *code, uint64_t addres
                                    struct row *row)
 {
     const struct arch *arch = code->arch;
-    if (!is_return && arch->thunk_row &&
-        arch->thunk_row(arch, code->segment_at(code, address), address, row))
-        return ANALYSIS_ROW;
     if (!is_return && stub_row(code, address, row))
         return ANALYSIS_STUB;
     if (analyse_outermost(code, address, is_return))

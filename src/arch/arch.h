@@ -41,6 +41,12 @@ struct stub {
     int64_t relocation_index; /* in the PLT's relocations; -1 if it has none */
 };
 
+/* A place in an indirect jump or a return that is made of a call and a return. */
+struct retpoline {
+    bool has_pushed; /* the word that its call pushed is on the stack */
+    uint8_t target;  /* the register that it jumps through; NO_REGISTER for a return */
+};
+
 struct arch {
     const char *name;
     uint16_t elf_machine;
@@ -78,9 +84,9 @@ struct arch {
     /* Optional: recognises by its bytes the code that a fiber's first function returns to. */
     bool (*is_planted_return)(struct region code, uint64_t address);
 
-    /* Optional: the row for a pc in a retpoline, which reading on would get wrong. */
-    bool (*thunk_row)(const struct arch *arch, struct region code, uint64_t address,
-                      struct row *row);
+    /* Optional: whether `address` is in a retpoline, whose CFI is absent or false. */
+    bool (*retpoline_at)(const struct arch *arch, struct region code, uint64_t address,
+                         struct retpoline *retpoline);
 
     /* Optional: where the FLOW_SWITCH at `address` goes for each index, until it returns false. */
     bool (*switch_target)(struct region code, uint64_t address, size_t index, uint64_t *target);

@@ -218,6 +218,25 @@ static bool may_be_trampoline(const struct arch *arch, const struct row *row)
                                  row->cfa.offset <= arch->word_size);
 }
 
+/* As for a call or a tail call. For a sampled pc, the walk knows better from the target. */
+static bool derive_from_retpoline(struct site *site, struct derivation *derivation)
+{
+    const struct arch *arch = site->key.arch;
+    const struct code_view *view = &site->code->view;
+    site->is_in_retpoline = !site->key.is_return && arch->retpoline_at &&
+                            arch->retpoline_at(arch, view->segment_at(view, site->address),
+                                               site->address, &site->retpoline);
+    if (!site->is_in_retpoline)
+        return false;
+    struct code_function function = function_around(view, site->address);
+    site->function_start = function.start;
+    site->function_size = function.size;
+    derivation->method = METHOD_STUB;
+    entry_row(arch, &derivation->row);
+    derivation->row.cfa.offset += site->retpoline.has_pushed ? arch->word_size : 0;
+    return true;
+}
+
 static void derive_from_module(struct site *site, struct derivation *derivation)
 {
     const struct arch *arch = site->key.arch;
@@ -263,6 +282,22 @@ static void derive_without_bytes(struct site *site, struct derivation *derivatio
     derive_from_frame_pointer(site, derivation);
 }
 
+/* A call can be the last instruction of its segment, and a trampoline the first. */
+static bool find_address(struct site *site)
+{
+    struct image *image = site->key.module->image;
+    uint64_t offset = site->key.offset;
+    bool is_code = false;
+    bool found = image_address_of_offset(image, offset, &site->address);
+    if (found && site->key.is_return)
+        image_read_only_segment(image, site->address, &is_code);
+    uint64_t in_call = without_mode(site->key.arch, offset) - 1;
+    if (!site->key.is_return || is_code || !image_address_of_offset(image, in_call, &site->address))
+        return found;
+    site->address += offset - in_call;
+    return true;
+}
+
 /* Where the bytes are not to be had, any return address may follow a call. */
 void derive_site(struct site *site, struct derivation *derivation)
 {
@@ -274,12 +309,11 @@ void derive_site(struct site *site, struct derivation *derivation)
         derive_without_bytes(site, derivation);
     } else if (!site->code) {
         derivation->stops = !module_has_code(&site->key, &derivation->outcome);
-    } else if (module->kind == MODULE_FILE &&
-               !image_address_of_offset(module->image, site->key.offset, &site->address)) {
+    } else if (module->kind == MODULE_FILE && !find_address(site)) {
         site->call.kind = CALL_NONE;
         site->code = NULL;
         stop(derivation, OUTCOME_UNMAPPED_PC);
-    } else {
+    } else if (!derive_from_retpoline(site, derivation)) {
         derive_from_module(site, derivation);
     }
 }

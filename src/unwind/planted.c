@@ -29,12 +29,16 @@ static bool ends_chain_of_records(struct walk *walk, const struct frame *frame)
 bool end_at_planted_return(struct walk *walk, uint64_t pc)
 {
     const struct frame *frame = array_last(walk->frames);
+    if (frame->site->is_overwritten) /* by a landing pad, which need not return either */
+        return false;
     if (!pc)
         return may_have_null_caller(walk, frame->site);
     const struct site *as_return = site_of(walk, pc, true);
     if (!as_return || as_return->call.kind != CALL_NONE)
         return false;
     struct site *site = site_of(walk, pc, false);
+    if (site->is_in_retpoline) /* an old address of its trap, which never returns either */
+        return false;
     if (module_is_jit(site->key.module) ? !ends_chain_of_records(walk, frame)
                                         : !never_returns_from(site, site->address))
         return false;

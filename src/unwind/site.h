@@ -49,9 +49,11 @@ struct site {
     uint32_t id;                  /* dense within the store */
     bool follows_no_call;         /* a return address that was planted, such as a trampoline's */
     bool returns_from_clone;      /* a new thread starts here, with 0 as the result */
-    bool is_overwritten;          /* as in its row */
-    uint64_t address;             /* the module's own, with the mode bit */
-    struct module_code *code;     /* NULL if the module's bytes are not to be had */
+    bool is_in_retpoline;
+    struct retpoline retpoline;
+    bool is_overwritten;      /* as in its row */
+    uint64_t address;         /* the module's own, with the mode bit */
+    struct module_code *code; /* NULL if the module's bytes are not to be had */
 
     /* Worked out when first needed. Threads that race store the same value. */
     _Atomic(const struct step_rule *) second_rule;

@@ -6,6 +6,7 @@
 #include "unwind/module_code.h"
 #include "unwind/planted.h"
 #include "unwind/registers.h"
+#include "unwind/skid.h"
 
 enum {
     /* A signal frame with every vector register of any CPU is smaller than this. */
@@ -121,6 +122,57 @@ static enum step reject(struct walk *walk, struct caller caller, enum outcome ou
     return STEP_REJECTED;
 }
 
+/* For a frame that is left by CFI, the caller that its code gives. This is not traced. */
+static bool caller_by_code(const struct walk *walk, size_t depth, struct caller *caller)
+{
+    struct frame *frame = walk_frame(walk, depth);
+    if (frame->rule->method != METHOD_CFI)
+        return false;
+    struct walk_input untraced = *walk->input;
+    untraced.trace = NULL;
+    struct walk trial = *walk;
+    trial.input = &untraced;
+    const struct frame before = *frame;
+    frame->rule = site_second_rule(walk->sites, frame->site);
+    *caller = (struct caller){0};
+    bool found = !frame->rule->stops && apply_any_rule(&trial, depth, caller);
+    *frame = before;
+    caller->pc &= walk->code_address_mask;
+    return found && caller->sp > frame->sp;
+}
+
+/* Whether a frame was left by CFI, and its code gives another caller that checks out too. */
+static bool code_disagrees(struct walk *walk, size_t depth)
+{
+    const struct frame *frame = walk_frame(walk, depth);
+    struct caller caller;
+    if (!caller_by_code(walk, depth, &caller) || caller.sp == frame[1].sp)
+        return false;
+    struct site *site = site_of(walk, caller.pc, true);
+    return site && call_can_lead_to(walk->sites, site, frame->site);
+}
+
+/*
+ * A call leads where the file says that it cannot if its target was patched in memory. That is the
+ * only explanation left when CFI and code agree on the caller, and the frame itself is beyond
+ * doubt.
+ */
+static bool call_was_diverted(struct walk *walk, const struct site *site, struct caller caller)
+{
+    size_t end = walk_depth(walk);
+    const struct module *module = walk_frame(walk, end)->site->key.module;
+    struct caller by_code;
+    if (site->call.kind != CALL_DIRECT || sample_has_skid(walk->input) ||
+        module->kind != MODULE_FILE || image_header(module->image)->is_unproven ||
+        !caller_by_code(walk, end, &by_code) || by_code.sp != caller.sp || by_code.pc != caller.pc)
+        return false;
+    for (size_t depth = end - MIN(end, (size_t)MOST_STALE_FRAMES); depth < end; depth++) {
+        if (walk_frame(walk, depth)->rule->is_presumed || code_disagrees(walk, depth))
+            return false;
+    }
+    return true;
+}
+
 static inline enum step step(struct walk *walk)
 {
     struct frame *frame = array_last(walk->frames);
@@ -144,7 +196,8 @@ static inline enum step step(struct walk *walk)
     struct site *site = site_of(walk, caller.pc, !rule->signal_frame);
     if (!site)
         return reject(walk, caller, OUTCOME_UNMAPPED_PC, "it lies in no executable mapping");
-    if (!rule->signal_frame && !call_can_lead_to(walk->sites, site, frame->site))
+    if (!rule->signal_frame && !call_can_lead_to(walk->sites, site, frame->site) &&
+        !call_was_diverted(walk, site, caller))
         return reject(walk, caller, OUTCOME_BAD_UNWIND_INFO,
                       "it follows no call that can lead here");
     push_frame(walk, site, caller);
@@ -238,26 +291,6 @@ static enum step walk_on(struct walk *walk)
     return STEP_STOPPED;
 }
 
-/* Whether a frame was left by CFI, and its code gives another caller that checks out too. */
-static bool code_disagrees(const struct walk *walk, size_t depth)
-{
-    struct frame *frame = walk_frame(walk, depth);
-    if (frame->rule->method != METHOD_CFI)
-        return false;
-    struct walk_input untraced = *walk->input;
-    untraced.trace = NULL;
-    struct walk trial = *walk;
-    trial.input = &untraced;
-    const struct frame before = *frame;
-    struct caller caller;
-    frame->rule = site_second_rule(walk->sites, frame->site);
-    bool differs = !frame->rule->stops && apply_any_rule(&trial, depth, &caller) &&
-                   caller.sp > frame->sp && caller.sp != frame[1].sp;
-    *frame = before;
-    struct site *site = differs ? site_of(&trial, caller.pc & walk->code_address_mask, true) : NULL;
-    return site && call_can_lead_to(walk->sites, site, frame->site);
-}
-
 /* If the code disagrees, goes back to that frame and gives it the rule from the code. */
 static bool withdraw_callers_if_false(struct walk *walk, size_t depth)
 {
@@ -312,6 +345,22 @@ static uint64_t code_address_mask(const struct walk_input *input, uint64_t sp)
     return UINT64_MAX >> __builtin_clzll(sp | address_space_end(input->task->code) | 1);
 }
 
+/* Only the target of a retpoline's jump tells whether a frame is in place, so start from there. */
+static void push_leaf(struct walk *walk, struct site *site, struct caller sampled)
+{
+    struct caller target = {.sp = sampled.sp +
+                                  (site->retpoline.has_pushed ? walk->arch->word_size : 0)};
+    if (site->is_in_retpoline && site->retpoline.target != NO_REGISTER &&
+        sampled_register(walk->input->sample, walk->arch, site->retpoline.target, &target.pc)) {
+        struct site *target_site = site_of(walk, target.pc, false);
+        if (target_site->code && !target_site->rule->stops) {
+            push_frame(walk, target_site, target);
+            return;
+        }
+    }
+    push_frame(walk, site, sampled);
+}
+
 void walk_user_stack(struct site_cache *sites, const struct walk_input *input, uint64_t pc,
                      uint64_t sp, struct frames *frames, struct walk_result *result)
 {
@@ -330,9 +379,14 @@ void walk_user_stack(struct site_cache *sites, const struct walk_input *input, u
         .code_address_mask = code_address_mask(input, sp),
         .budget = WALK_BUDGET,
     };
-    push_frame(&walk, site_of(&walk, pc, false), (struct caller){pc, sp});
+    struct site *leaf = site_of(&walk, pc, false);
+    push_leaf(&walk, leaf, (struct caller){pc, sp});
     if (can_begin(&walk) && withdraw_stale_frames(&walk, walk_on(&walk)))
         walk_on(&walk);
+    if (leaf->is_in_retpoline) {
+        walk_frame(&walk, 0)->site = leaf;
+        walk_frame(&walk, 0)->pc = pc;
+    }
     result->outcome = walk.outcome;
     result->window_start = sp;
     result->window_end = sp + walk.window.size;

@@ -360,19 +360,32 @@ Test(x86, i386_recordings_from_a_64_bit_kernel)
     }
 }
 
+static void expect_retpoline(struct test_code code, uint64_t offset, bool has_pushed,
+                             uint8_t target)
+{
+    const struct arch *arch = code.view.arch;
+    struct retpoline found;
+    cr_expect(arch->retpoline_at(arch, code.segment, TEST_CODE_ADDRESS + offset, &found) &&
+                  found.has_pushed == has_pushed && found.target == target,
+              "at %" PRIu64, offset);
+}
+
 Test(x86, the_call_in_a_retpoline_makes_no_frame)
 {
-    static const char entry[] = "cfa=rsp+8 rip=[cfa-8]";
-    static const char pushed[] = "cfa=rsp+16 rip=[cfa-8]";
-    struct test_code jump = CODE(&arch_x86_64, RETPOLINE);
+    struct test_code jump = CODE(&arch_x86_64, RETPOLINE "\xc3");
     cr_expect_eq(analyse_call_site(&jump.view, TEST_CODE_ADDRESS + 5).kind, CALL_NONE);
-    cr_expect_str_eq(row_at(jump, 0), entry);
-    cr_expect_str_eq(row_at(jump, 12), pushed);
-    cr_expect_str_eq(row_at(jump, 16), pushed);
+    expect_retpoline(jump, 0, false, RAX);
+    expect_retpoline(jump, 12, true, RAX);
+    expect_retpoline(jump, 16, true, RAX);
+    cr_expect_not(x86_retpoline_at(&arch_x86_64, jump.segment, TEST_CODE_ADDRESS + 17,
+                                   &(struct retpoline){0}));
+    expect_retpoline(CODE(&arch_x86_64, "\xe8\x07\0\0\0" TRAP "\x4c\x89\x1c\x24\xc3"), 0, false,
+                     R11);
+    expect_retpoline(CODE(&arch_i386, "\xe8\x07\0\0\0" TRAP "\x89\x0c\x24\xc3"), 15, true, ECX);
 
     struct test_code leave = CODE(&arch_x86_64, "\x5b" RETURN_THUNK);
     cr_expect_str_eq(row_at(leave, 0), "cfa=rsp+16 rbx=[cfa-16] rip=[cfa-8]");
-    cr_expect_str_eq(row_at(leave, 1), entry);
-    cr_expect_str_eq(row_at(leave, 13), pushed);
-    cr_expect_str_eq(row_at(leave, 18), entry);
+    expect_retpoline(leave, 1, false, NO_REGISTER);
+    expect_retpoline(leave, 13, true, NO_REGISTER);
+    expect_retpoline(leave, 18, false, NO_REGISTER);
 }

@@ -106,10 +106,38 @@ Test(walk, a_call_leads_only_where_its_target_can_get)
 {
     expect_stack(called_from_main("tail_called", "after_tail_calls"), "_start;main;tail_called");
     expect_stack(called_from_main("never_called", "after_pointer"), "_start;main;never_called");
-    expect_stack(called_from_main("never_called", "after_tail_calls"),
-                 "[truncated: bad-unwind-info];never_called");
-    expect_stack(called_from_main("never_called", "after_plain"),
-                 "[truncated: bad-unwind-info];never_called");
+    /* Here the code gives another slot than the CFI, and no caller is in that. */
+    expect_stack(called_from_main("after_hidden_push", "after_tail_calls"),
+                 "[truncated: bad-unwind-info];false_cfi");
+    expect_stack(called_from_main("after_hidden_push", "after_plain"),
+                 "[truncated: bad-unwind-info];false_cfi");
+}
+
+Test(walk, a_call_was_diverted_if_cfi_and_code_agree_on_the_caller)
+{
+    expect_stack(called_from_main("never_called", "after_plain"), "_start;main;never_called");
+    expect_stack(
+        (struct state){at("in_throws"), word(3), 1, {0, 0, at("after_plain"), 0, at("after_main")}},
+        "[truncated: bad-unwind-info];throws");
+}
+
+Test(walk, a_retpoline_has_the_frame_of_its_target)
+{
+    uint64_t trap = at("trap");
+    uint64_t caller = at("after_pointer");
+    expect_stack(
+        (struct state){at("in_thunk"), word(2), at("plain"), {trap, caller, 0, at("after_main")}},
+        "_start;main;thunk");
+    expect_stack((struct state){at("in_thunk"),
+                                word(3),
+                                at("goto_label"),
+                                {trap, at("in_calls_pointer"), caller, 0, at("after_main")}},
+                 "_start;main;thunk");
+}
+
+Test(walk, the_trap_of_a_retpoline_is_no_root)
+{
+    expect_stack(called_from_main("plain", "trap"), "[truncated: bad-unwind-info];plain");
 }
 
 Test(walk, a_return_address_follows_a_call)

@@ -56,6 +56,9 @@ NO_CFI = f"{NO_EH_FRAME} -DWITHOUT_CFI -fomit-frame-pointer"
 POINTERS_ONLY = f"{NO_EH_FRAME} -DWITHOUT_CFI -fno-omit-frame-pointer"
 # The kernel headers serve both word sizes, and need no multilib package this way.
 I386 = "-m32 -idirafter /usr/include/x86_64-linux-gnu"
+THUNKS = "-fcf-protection=none -mindirect-branch=thunk -mfunction-return=thunk"
+INLINE_THUNKS = THUNKS.replace("=thunk", "=thunk-inline")
+FINAL_CALL = "opaque.c frames.c control_flow.c final_call.c"
 
 
 def twins(name: str, sample_every: int, rounds: int, level_spins: int, bottom_spins: int) -> Build:
@@ -75,18 +78,23 @@ BUILDS = [
     Build("gcc-O0", WITH_CFI, "gcc -O0"),
     Build("gcc-Os-gold", WITH_CFI, "gcc -Os", "-fuse-ld=gold"),
     Build("gcc-mold", WITH_CFI, "gcc -O2", "-fuse-ld=mold"),
+    Build("gcc-mold-final-call", WITH_CFI, "gcc -O2", "-fuse-ld=mold", sources=FINAL_CALL),
+    Build("gcc-retpoline", WITH_CFI, f"gcc -O2 {THUNKS}"),
+    Build("gcc-retpoline-inline", WITH_CFI, f"gcc -O2 {INLINE_THUNKS}"),
     Build("gcc-no-pie", WITH_CFI, "gcc -O2 -fno-pie", "-no-pie"),
     Build("gcc-plt-sec", WITH_CFI, "gcc -O2 -fcf-protection", "-Wl,-z,ibtplt"),
     Build("gcc-static", WITH_CFI, "gcc -O2", "-static"),
     Build("gcc-debug-frame", WITH_CFI, f"gcc -O2 {DEBUG_FRAME}"),
     Build("gcc-c++", WITH_CFI, "gcc -O2", exceptions=True),
     Build("clang-lld", WITH_CFI, "clang -O2", "-fuse-ld=lld"),
+    Build("clang-retpoline", WITH_CFI, "clang -O2 -mretpoline", "-fuse-ld=lld -Wl,-z,retpolineplt"),
     Build("clang-O0-static-pie", WITH_CFI, "clang -O0", "-static-pie"),
     Build("clang-Os-mold-stripped", WITH_CFI, "clang -Os", "-fuse-ld=mold", stripped=True),
     Build("clang-c++", WITH_CFI, "clang -O2", "-fuse-ld=lld", exceptions=True),
     Build("i386-gcc", WITH_CFI, f"gcc -O2 {I386}"),
     Build("i386-gcc-O0-static", WITH_CFI, f"gcc -O0 -fno-pie {I386}", "-static"),
     Build("i386-gcc-c++", WITH_CFI, f"gcc -Os {I386}", exceptions=True),
+    Build("i386-gcc-retpoline", WITH_CFI, f"gcc -O2 {I386} {THUNKS}"),
     Build("i386-clang-lld", WITH_CFI, f"clang -O2 {I386}", "-fuse-ld=lld"),
     Build("bare-gcc", SYMBOLS_ONLY, f"gcc -O2 {NO_CFI}"),
     Build("bare-gcc-pointers", SYMBOLS_ONLY, f"gcc -O2 {POINTERS_ONLY}"),

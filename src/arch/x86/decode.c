@@ -16,14 +16,10 @@ struct decoding {
 /* The DWARF number of a general register of the full width, or NO_REGISTER. */
 static uint8_t whole_register(const struct arch *arch, ZydisRegister name)
 {
-    static const uint8_t by_encoding[] = {RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI,
-                                          R8,  R9,  R10, R11, R12, R13, R14, R15};
-    if (arch->word_size == 4) {
-        bool general = name >= ZYDIS_REGISTER_EAX && name <= ZYDIS_REGISTER_EDI;
-        return general ? (uint8_t)(name - ZYDIS_REGISTER_EAX) : NO_REGISTER;
-    }
-    bool general = name >= ZYDIS_REGISTER_RAX && name <= ZYDIS_REGISTER_R15;
-    return general ? by_encoding[name - ZYDIS_REGISTER_RAX] : NO_REGISTER;
+    bool wide = arch->word_size == 8;
+    ZydisRegister first = wide ? ZYDIS_REGISTER_RAX : ZYDIS_REGISTER_EAX;
+    ZydisRegister last = wide ? ZYDIS_REGISTER_R15 : ZYDIS_REGISTER_EDI;
+    return name >= first && name <= last ? x86_register_number(arch, name - first) : NO_REGISTER;
 }
 
 static uint8_t register_operand(const struct decoding *decoding, size_t index)

@@ -1,5 +1,4 @@
-/* Where the CFI of glibc or of a retpoline is false in a way that no check on the caller can
- * reveal. */
+/* Where the CFI of glibc and libgcc is false in a way that no check on the caller can reveal. */
 #include "arch/x86/pattern.h"
 #include "arch/x86/x86.h"
 #include "base/numbers.h"
@@ -9,6 +8,16 @@ enum {
 };
 
 /*
+ * To land an exception, libgcc overwrites its own return address with that of a frame further out.
+ * The functions that do so save the two registers in which they pass the exception.
+ */
+static void note_thrower(struct row *row, uint8_t first, uint8_t second)
+{
+    row->is_overwritten |=
+        row->registers[first].kind == RULE_AT_CFA && row->registers[second].kind == RULE_AT_CFA;
+}
+
+/*
  * glibc's swapcontext keeps the CFI of its entry after it has loaded the other context's sp. Until
  * it has pushed that context's pc, there is no return address on the stack.
  */
@@ -16,8 +25,9 @@ void x86_64_mend_cfi(struct region code, uint64_t address, struct row *row)
 {
     static const struct pattern load_sp = PATTERN("\x48\x8b\xa2\xa0\0\0\0");
     static const struct pattern push_pc = PATTERN("\x48\x8b\x8a\xa8\0\0\0\x51");
-    if (x86_thunk_row(&arch_x86_64, code, address, row) || row->cfa.kind != RULE_REGISTER ||
-        row->cfa.base != RSP || row->cfa.offset != 8 || !region_from(code, address).size)
+    note_thrower(row, RAX, RDX);
+    if (row->cfa.kind != RULE_REGISTER || row->cfa.base != RSP || row->cfa.offset != 8 ||
+        !region_from(code, address).size)
         return;
     const uint8_t *end = code.data + (address - code.address);
     size_t distance = (size_t)MIN(address - code.address, SWITCH_SIZE);
@@ -32,8 +42,8 @@ void i386_mend_cfi(struct region code, uint64_t address, struct row *row)
 {
     /* mov 0x4c(%eax),%ecx; mov 0x30(%eax),%esp; and here push %ecx */
     static const struct pattern switched = PATTERN("\x8b\x48\x4c\x8b\x60\x30\x51");
-    if (x86_thunk_row(&arch_i386, code, address, row) || row->cfa.kind != RULE_REGISTER ||
-        row->cfa.base != ESP || row->cfa.offset != 4 ||
+    note_thrower(row, EAX, EDX);
+    if (row->cfa.kind != RULE_REGISTER || row->cfa.base != ESP || row->cfa.offset != 4 ||
         !matches(code, address + 1 - switched.size, switched))
         return;
     row->cfa = (struct rule){.kind = RULE_AT_REGISTER, .base = EAX, .offset = 0x30};

@@ -7,12 +7,13 @@
  *     2:  mov %reg,(%rsp)        or, in a return thunk, lea 8(%rsp),%rsp
  *         ret
  */
-#include "arch/analysis.h"
 #include "arch/x86/pattern.h"
 #include "arch/x86/x86.h"
 #include "base/numbers.h"
 
 enum {
+    OPCODE_STORE = 0x89,
+    REX_R = 4,
     CALL_LENGTH = 5,
     LONGEST_GAP = 32, /* from the call to the `ret`, with padding */
 };
@@ -28,7 +29,7 @@ bool x86_is_speculation_trap(struct region code, uint64_t address)
 static enum flow read_second_half(struct region code, uint64_t address, uint64_t *end)
 {
     struct bytes bytes = region_from(code, address);
-    size_t prefix = bytes.size && (bytes.data[0] & 0xfb) == 0x48; /* REX.W */
+    size_t prefix = bytes.size && (bytes.data[0] & 0xfb) == 0x48; /* REX.W, perhaps with R */
     address += prefix;
     if (matches(code, address, (struct pattern)PATTERN("\x89?\x24\xc3")) &&
         (bytes.data[prefix + 1] & 0xc7) == 4) {
@@ -58,35 +59,42 @@ enum flow x86_retpoline_flow(struct region code, uint64_t address)
                : FLOW_NEXT;
 }
 
-enum place {
-    ELSEWHERE,
-    UNDER_CALL, /* in a second half, with the word that the call pushed still on the stack */
-    AT_RETURN,  /* at the end of a return thunk */
-};
-
-static enum place place_of(struct region code, uint64_t address)
+/* The register of `mov %reg,(%sp)`. */
+static uint8_t stored_register(const struct arch *arch, struct bytes move)
 {
-    uint64_t end;
-    if (read_second_half(code, address, &end) == FLOW_NEXT &&
-        !matches(code, address, (struct pattern)PATTERN("\xc3")))
-        return ELSEWHERE;
-    for (uint64_t call = address - 1; address - call <= LONGEST_GAP; call--) {
-        if (x86_retpoline_flow(code, call) == FLOW_NEXT)
-            continue;
-        uint64_t half = call_target(code, call);
-        enum flow flow = read_second_half(code, half, &end);
-        if (address == half || address == end)
-            return address == end && flow == FLOW_RETURN ? AT_RETURN : UNDER_CALL;
-    }
-    return ELSEWHERE;
+    bool is_wide = move.data[0] != OPCODE_STORE;
+    unsigned high = is_wide && move.data[0] & REX_R ? 8 : 0;
+    return x86_register_number(arch, high | (move.data[is_wide + 1] >> 3 & 7U));
 }
 
-bool x86_thunk_row(const struct arch *arch, struct region code, uint64_t address, struct row *row)
+/* The call of the retpoline that may hold `address`; 0 if there is none. */
+static uint64_t find_call(struct region code, uint64_t address)
 {
-    enum place place = place_of(code, address);
-    if (place == ELSEWHERE && x86_retpoline_flow(code, address) == FLOW_NEXT)
+    uint64_t end;
+    if (x86_retpoline_flow(code, address) != FLOW_NEXT)
+        return address;
+    if (!matches(code, address, (struct pattern)PATTERN("\xc3")) && !matches(code, address, trap) &&
+        read_second_half(code, address, &end) == FLOW_NEXT)
+        return 0;
+    for (uint64_t call = address - 1; address - call <= LONGEST_GAP; call--) {
+        if (x86_retpoline_flow(code, call) != FLOW_NEXT)
+            return call;
+    }
+    return 0;
+}
+
+bool x86_retpoline_at(const struct arch *arch, struct region code, uint64_t address,
+                      struct retpoline *retpoline)
+{
+    uint64_t call = find_call(code, address);
+    if (!call)
         return false;
-    entry_row(arch, row);
-    row->cfa.offset += place == UNDER_CALL ? arch->word_size : 0;
-    return true;
+    uint64_t half = call_target(code, call);
+    uint64_t end;
+    bool jumps = read_second_half(code, half, &end) != FLOW_RETURN;
+    *retpoline = (struct retpoline){
+        .has_pushed = address != call && (jumps || address != end),
+        .target = jumps ? stored_register(arch, region_from(code, half)) : NO_REGISTER,
+    };
+    return address <= end;
 }

@@ -69,7 +69,7 @@ const struct arch arch_x86_64 = {
     .read_stub = read_stub_64,
     .mend_cfi = x86_64_mend_cfi,
     .is_planted_return = x86_is_planted_return,
-    .thunk_row = x86_thunk_row,
+    .retpoline_at = x86_retpoline_at,
     .first_case = x86_first_case,
     .holds_jump_to = x86_holds_jump_to,
 };
@@ -94,7 +94,7 @@ const struct arch arch_i386 = {
     .read_stub = read_stub_32,
     .mend_cfi = i386_mend_cfi,
     .is_planted_return = x86_is_planted_return,
-    .thunk_row = x86_thunk_row,
+    .retpoline_at = x86_retpoline_at,
     .first_case = x86_first_case,
     .holds_jump_to = x86_holds_jump_to,
 };

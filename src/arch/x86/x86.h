@@ -37,6 +37,13 @@ enum {
     EIP
 };
 
+/* The DWARF number of a general register, from its number in an instruction. */
+static inline uint8_t x86_register_number(const struct arch *arch, unsigned encoding)
+{
+    static const uint8_t numbers_64[] = {RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI};
+    return arch->word_size == 8 && encoding < R8 ? numbers_64[encoding] : (uint8_t)encoding;
+}
+
 /* FLOW_JUMP_INDIRECT or FLOW_RETURN if a retpoline starts at `address`, else FLOW_NEXT. */
 enum flow x86_retpoline_flow(struct region code, uint64_t address);
 /* Whether this is the loop after a retpoline's call, which nothing returns to. */
@@ -51,7 +58,8 @@ size_t x86_calls_before(struct region code, uint64_t return_address, struct inst
                         size_t capacity);
 bool x86_signal_row(const struct code_view *code, uint64_t address, struct row *row);
 bool x86_is_planted_return(struct region code, uint64_t address);
-bool x86_thunk_row(const struct arch *arch, struct region code, uint64_t address, struct row *row);
+bool x86_retpoline_at(const struct arch *arch, struct region code, uint64_t address,
+                      struct retpoline *retpoline);
 bool x86_first_case(const struct code_view *code, uint64_t address, uint64_t *target);
 bool x86_holds_jump_to(struct region code, uint64_t target);
 void i386_mend_cfi(struct region code, uint64_t address, struct row *row);
