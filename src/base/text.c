@@ -99,11 +99,15 @@ void text_append_shell_word(struct text *text, const char *word)
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._+-:,=@%";
     const char *quote = word[0] && !word[strspn(word, harmless)] ? "" : "'";
     text_append_string(text, quote);
-    for (; *word; word++) {
-        if (*word == '\'')
+    for (size_t left = strlen(word), length; left; word += length, left -= length) {
+        size_t printable = printable_length((const uint8_t *)word, left);
+        length = printable ?: 1;
+        if (!printable)
+            text_printf(text, "'$'\\x%02x''", (uint8_t)*word);
+        else if (*word == '\'')
             text_append_string(text, "'\\''");
         else
-            text_append(text, word, 1);
+            text_append(text, word, length);
     }
     text_append_string(text, quote);
 }

@@ -57,7 +57,7 @@ void text_append_printable(struct text *text, const char *name, size_t size);
 void text_append_printable_string(struct text *text, const char *name);
 char *arena_copy_printable(struct arena *arena, const char *name);
 
-/* Quoted, if a shell would not read it as one plain word. */
+/* Quoted, if a shell would not read it as one plain word. What is not printable becomes $'\xNN'. */
 void text_append_shell_word(struct text *text, const char *word);
 
 enum {

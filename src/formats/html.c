@@ -115,11 +115,24 @@ static json_t *outcomes_to_json(const struct measured_run *run)
     return outcomes;
 }
 
+static json_t *advice_of(const struct summary *summary)
+{
+    json_t *items = advice_to_json(summary, summary->advice_shown);
+    size_t rest = summary->advice.count - summary->advice_shown;
+    if (rest)
+        json_array_append_new(
+            items, json_pack("{s:o}", "text",
+                             json_sprintf(
+                                 "`perf-unwind stats --json` lists %zu more, which would win less.",
+                                 rest)));
+    return items;
+}
+
 static json_t *summary_to_json(const struct summary *summary)
 {
     return json_pack("{s:s, s:o, s:o, s:o}", "path", summary->path, "recorded",
                      count_to_json(summary->forecast.recorded_size), "forecast",
-                     forecast_to_json(&summary->forecast), "advice", advice_to_json(summary));
+                     forecast_to_json(&summary->forecast), "advice", advice_of(summary));
 }
 
 static json_t *facts_of(const struct measured_run *run, const struct summary *summaries,

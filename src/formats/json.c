@@ -11,9 +11,9 @@ json_t *count_to_json(uint64_t count)
 
 static json_t *point_to_json(struct forecast_point point)
 {
-    return json_pack("{s:o, s:f, s:o}", "stack_size", count_to_json(point.stack_size),
-                     "complete_percent", point.complete_percent, "file_size",
-                     count_to_json(point.file_size));
+    return json_pack("{s:o, s:f, s:f, s:o}", "stack_size", count_to_json(point.stack_size),
+                     "complete_percent", point.complete_percent, "least_complete_percent",
+                     point.least_percent, "file_size", count_to_json(point.file_size));
 }
 
 json_t *forecast_to_json(const struct forecast *forecast)
@@ -28,14 +28,16 @@ json_t *forecast_to_json(const struct forecast *forecast)
                      "too_deep", count_to_json(forecast->too_deep));
 }
 
-json_t *advice_to_json(const struct summary *summary)
+json_t *advice_to_json(const struct summary *summary, size_t count)
 {
     json_t *array = json_array();
-    ARRAY_FOREACH(advice, &summary->advice)
+    for (size_t i = 0; i < count; i++) {
+        const struct advice *advice = &summary->advice.items[i];
         json_array_append_new(array, json_pack("{s:s, s:s?, s:s, s:o}", "text", advice->text,
                                                "command", advice->command, "wins",
-                                               advice->wins_names ? "names" : "stacks", "samples",
-                                               count_to_json(advice->samples)));
+                                               advice->gain == GAIN_STACKS ? "stacks" : "names",
+                                               "samples", count_to_json(advice->samples)));
+    }
     return array;
 }
 

@@ -114,7 +114,7 @@ void stats_write_json(const struct summary *summary, const struct profile *profi
         {"recorded_stack_size", size_or_null(forecast, forecast->recorded_size)},
         {"recommended_stack_size", size_or_null(forecast, forecast->recommended.stack_size)},
         {"forecast", forecast_to_json(forecast)},
-        {"advice", advice_to_json(summary)},
+        {"advice", advice_to_json(summary, summary->advice.count)},
         {"methods", methods_json(summary)},
         {"depth_histogram", histogram_json(summary->counts.depths)},
         {"stack_use_histogram", histogram_json(summary->counts.stack_use)},

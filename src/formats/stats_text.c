@@ -7,16 +7,16 @@
 
 enum {
     ROWS_SHOWN = 8,
-    SEARCHES_SHOWN = 3,     /* of files that lack only symbols */
+    SEARCHES_SHOWN = 3,     /* of absent files; one is shown of those that lack only symbols */
     FIRST_BYTES_BUCKET = 8, /* 256 */
     BAR_WIDTH = 40,
     NAME_WIDTH = 110,
 };
 
-static void write_more(size_t count, FILE *out)
+static void write_more(size_t count, size_t shown, FILE *out)
 {
-    if (count > ROWS_SHOWN)
-        fprintf(out, "  and %zu more; --json lists all\n", count - ROWS_SHOWN);
+    if (count > shown)
+        fprintf(out, "  and %zu more; --json lists all\n", count - shown);
 }
 
 /* Shortens a long name at a character's boundary. */
@@ -71,25 +71,28 @@ static void write_advice(const struct summary *summary, FILE *out)
 {
     if (summary->advice.count)
         fputs("\nAdvice\n", out);
-    for (size_t i = 0; i < MIN(summary->advice.count, ROWS_SHOWN); i++) {
+    for (size_t i = 0; i < summary->advice_shown; i++) {
         const struct advice *advice = &summary->advice.items[i];
         fprintf(out, "  %zu. %s", i + 1, advice->text);
         if (advice->samples)
-            fprintf(out, " (wins %s%" PRIu64 " sample%s)", advice->wins_names ? "names in " : "",
-                    advice->samples, plural(advice->samples));
+            fprintf(out, " (wins %s%" PRIu64 " sample%s)",
+                    advice->gain == GAIN_STACKS ? "" : "names in ", advice->samples,
+                    plural(advice->samples));
         fputc('\n', out);
         if (advice->command)
             fprintf(out, "       %s\n", advice->command);
     }
-    write_more(summary->advice.count, out);
+    write_more(summary->advice.count, summary->advice_shown, out);
 }
 
 static void write_forecast_point(const struct forecast *forecast, struct forecast_point point,
                                  FILE *out)
 {
-    fprintf(out, "  dwarf,%-10" PRIu32 " %8.1f%% %12s%s%s\n", point.stack_size,
-            point.complete_percent, size_format(point.file_size).text,
-            point.stack_size == forecast->recorded_size ? "  as recorded" : "",
+    fprintf(out, "  dwarf,%-10" PRIu32 " %8.1f%% %12s", point.stack_size, point.complete_percent,
+            size_format(point.file_size).text);
+    if (forecast_is_range(point))
+        fprintf(out, "  or as little as %.1f%%", point.least_percent);
+    fprintf(out, "%s%s\n", point.stack_size == forecast->recorded_size ? "  as recorded" : "",
             point.stack_size == forecast->recommended.stack_size ? "  recommended" : "");
 }
 
@@ -146,7 +149,7 @@ static void write_tasks(const struct profile *profile, enum grouping grouping, c
             fprintf(out, " (cut most often by %s)", outcome_name(main_cause(group->samples)));
         fputc('\n', out);
     }
-    write_more(groups.count, out);
+    write_more(groups.count, ROWS_SHOWN, out);
     array_free(&groups);
 }
 
@@ -199,16 +202,27 @@ static void write_file(const struct troubled_file *file, bool shows_search, FILE
         fprintf(out, "    looked at %.*s\n", (int)strcspn(line, "\n"), line);
 }
 
-/* The search for symbols is long and much the same for every file. */
+/* A search is long and much the same for every file, so only those that cost much show theirs. */
 static void write_files(const struct summary *summary, FILE *out)
 {
-    if (summary->files.count)
-        fputs("\nFiles that cost stacks or names\n", out);
-    size_t present = 0;
-    ARRAY_FOREACH(file, &summary->files)
-        write_file(file, file->state != IMAGE_USABLE || present++ < SEARCHES_SHOWN, out);
-    if (present > SEARCHES_SHOWN)
-        fputs("  --json lists where each file's symbols were looked for\n", out);
+    if (!summary->files.count)
+        return;
+    fputs("\nFiles that cost stacks or names\n", out);
+    size_t absent = 0;
+    size_t stripped = 0;
+    bool hid_search = false;
+    for (size_t i = 0; i < MIN(summary->files.count, ROWS_SHOWN); i++) {
+        const struct troubled_file *file = &summary->files.items[i];
+        bool is_absent = file->state != IMAGE_USABLE;
+        uint64_t cost = is_absent ? troubled_file_cost(file) : file->unnamed_samples;
+        bool shows_search = *file->search_log && !is_minor_share(summary, cost) &&
+                            (is_absent ? absent++ < SEARCHES_SHOWN : stripped++ == 0);
+        write_file(file, shows_search, out);
+        hid_search |= *file->search_log && !shows_search;
+    }
+    write_more(summary->files.count, ROWS_SHOWN, out);
+    if (hid_search)
+        fputs("  --json lists where each file was looked for\n", out);
 }
 
 static void write_methods(const struct summary *summary, FILE *out)

@@ -84,13 +84,15 @@ void summary_write(const struct summary *summary, FILE *out)
             write_cause(summary, outcome, out);
     summary_write_notes(summary, out);
 
-    /* Advice that would win next to nothing is left to `stats`. */
-    ARRAY_FOREACH(advice, &summary->advice) {
-        if (percent(advice->samples, summary->counts.samples) < 1)
+    /* The best advice, and a runtime's switch, without which its profile says little. */
+    size_t written = 0;
+    for (size_t i = 0; i < summary->advice_shown && written < 2; i++) {
+        const struct advice *advice = &summary->advice.items[i];
+        if (!advice->samples || advice->is_minor || (written && advice->gain != GAIN_FUNCTIONS))
             continue;
         fprintf(out, "advice: %s\n", advice->text);
         if (advice->command)
             fprintf(out, "  %s\n", advice->command);
-        return;
+        written++;
     }
 }

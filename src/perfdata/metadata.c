@@ -161,6 +161,17 @@ static void read_elf_machine(struct metadata *metadata, struct cursor *content)
     metadata->has_stated_machine = true;
 }
 
+/* Only advice needs it, so a malformed one is no damage. */
+static void read_command_line(struct metadata *metadata, struct cursor content)
+{
+    struct recording_info *info = &metadata->info;
+    info->command_line.count = 0;
+    for (uint32_t left = cursor_u32(&content); left && !content.failed; left--)
+        array_push(&info->command_line, read_string(metadata, &content) ?: "");
+    if (content.failed)
+        info->command_line.count = 0;
+}
+
 const char *metadata_add_feature(struct metadata *metadata, uint64_t feature, struct cursor content)
 {
     if (content.left == 0)
@@ -186,6 +197,10 @@ const char *metadata_add_feature(struct metadata *metadata, uint64_t feature, st
         break;
     case FEATURE_CPU_COUNT:
         metadata->cpu_count = cursor_u32(&content);
+        metadata->info.online_cpus = content.left ? cursor_u32(&content) : 0;
+        break;
+    case FEATURE_COMMAND_LINE:
+        read_command_line(metadata, content);
         break;
     case FEATURE_SAMPLE_TIME:
         metadata->info.first_sample_time = cursor_u64(&content);
@@ -257,6 +272,7 @@ const char *metadata_add_record(struct metadata *metadata, const struct raw_reco
 void metadata_free(struct metadata *metadata)
 {
     array_free(&metadata->info.events);
+    array_free(&metadata->info.command_line);
     events_free(&metadata->events);
     array_free(&metadata->stated_names);
     interner_free(&metadata->strings);

@@ -40,8 +40,10 @@ struct recording_info {
     ARRAY(struct event) events;
     uint16_t elf_machine; /* EM_*; inferred where not recorded; EM_NONE if that fails too */
     const char *architecture, *hostname, *kernel_release, *perf_version;
-    const char *kallsyms_path; /* the copy in a --kcore directory */
-    bool clock_is_monotonic;   /* recorded with -k mono */
+    const char *kallsyms_path;        /* the copy in a --kcore directory */
+    ARRAY(const char *) command_line; /* perf's own words, from its path on */
+    uint32_t online_cpus;             /* 0 when not recorded */
+    bool clock_is_monotonic;          /* recorded with -k mono */
     struct time_conversion time_conversion;
     struct clock_reference clock_reference;
     int64_t written_at; /* the input's modification time in ns since 1970; 0 for a live pipe */
@@ -54,6 +56,7 @@ struct recording_info {
     uint64_t lost_samples;      /* LOST and LOST_SAMPLES, with nothing counted twice */
     uint64_t throttles;         /* times that the kernel throttled sampling */
     uint64_t throttled_samples; /* estimated from the time spent throttled */
+    bool mappings_timed_out;    /* perf gave up listing those of a running process */
 };
 
 /* "-" is standard input. NULL, with `error` set, if nothing in it can be used. */

@@ -2,29 +2,124 @@
 
 #include "base/text.h"
 
-static const struct {
-    const char *files; /* their names without versions or extensions, each between spaces */
-    enum jit_frames frames;
-} runtimes[RUNTIME_COUNT] = {
-    [RUNTIME_BEAM] = {" beam ", JIT_FRAMES_IF_NAMED},
-    [RUNTIME_HOTSPOT] = {" libjvm ", JIT_FRAMES_ALL_OR_NONE},
-    [RUNTIME_JULIA] = {" libjulia ", JIT_FRAMES_ALL},
-    [RUNTIME_V8] = {" chrome chromium deno electron libcef libnode node nodejs ", JIT_FRAMES_ALL},
+#include <fnmatch.h>
+
+static const struct runtime_facts runtimes[RUNTIME_COUNT] = {
+    [RUNTIME_BEAM] =
+        {
+            .name = "Erlang",
+            .files = " beam ",
+            .frames = JIT_FRAMES_IF_NAMED,
+            .launcher = "erl",
+            .for_names = {"+JPperf true", "ERL_FLAGS"},
+        },
+    [RUNTIME_HOTSPOT] =
+        {
+            .name = "Java",
+            .files = " libjvm ",
+            .frames = JIT_FRAMES_ALL_OR_NONE,
+            .launcher = "java",
+            .for_names = {"-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
+                          "JAVA_TOOL_OPTIONS"},
+            .for_frames = {"-XX:+PreserveFramePointer", "JAVA_TOOL_OPTIONS"},
+        },
+    [RUNTIME_JULIA] =
+        {
+            .name = "Julia",
+            .files = " libjulia ",
+            .frames = JIT_FRAMES_ALL,
+            .for_names = {.variable = "ENABLE_JITPROFILING", .value = "1"},
+        },
+    [RUNTIME_NODE] =
+        {
+            .name = "Node.js",
+            .files = " libnode node nodejs ",
+            .frames = JIT_FRAMES_ALL,
+            .launcher = "node?(js)",
+            .for_names = {"--interpreted-frames-native-stack --perf-prof", "NODE_OPTIONS"},
+        },
+    [RUNTIME_V8] =
+        {
+            .name = "V8",
+            .files = " chrome chromium deno electron libcef ",
+            .frames = JIT_FRAMES_ALL,
+        },
+    [RUNTIME_DOTNET] =
+        {
+            .name = ".NET",
+            .files = " libcoreclr ",
+            .for_names = {.variable = "DOTNET_PerfMapEnabled", .value = "1"},
+            .against_precompiled = {.variable = "DOTNET_ReadyToRun", .value = "0"},
+        },
+    [RUNTIME_MONO] =
+        {
+            .name = "Mono",
+            .files = " libmonosgen mono ",
+            .launcher = "mono?(-sgen)",
+            .for_names = {"--jitmap", "MONO_ENV_OPTIONS"},
+            .for_frames = {.variable = "MONO_DEBUG", .value = "disable_omit_fp"},
+        },
+    [RUNTIME_LUAJIT] =
+        {
+            .name = "LuaJIT",
+            .files = " libluajit luajit ",
+        },
+    [RUNTIME_PHP] =
+        {
+            .name = "PHP",
+            .files = " libphp php ",
+            .launcher = "php*([0-9.])",
+            .for_names = {"-d opcache.jit_debug=16"},
+        },
+    [RUNTIME_POSTGRESQL] =
+        {
+            .name = "PostgreSQL",
+            .files = " postgres ",
+            .for_names = {"-c jit_profiling_support=on"},
+            .for_frames = {"-c jit_profiling_support=on"},
+        },
+    [RUNTIME_PYTHON] =
+        {
+            .name = "Python",
+            .files = " libpython python ",
+            .versions = "3.@(1[3-9]|[2-9][0-9])*",
+            .launcher = "python*([0-9.t])",
+            .for_names = {"-X perf_jit", "PYTHON_PERF_JIT_SUPPORT", "1"},
+            .only_interprets = true,
+        },
+    [RUNTIME_PYTHON_3_12] =
+        {
+            .name = "Python 3.12",
+            .files = " libpython python ",
+            .versions = "3.12*",
+            .launcher = "python*([0-9.])",
+            .for_names = {"-X perf", "PYTHONPERFSUPPORT", "1"},
+            .cost_of_names =
+                "Stacks then end at the innermost Python function; from 3.13 on they are whole.",
+            .only_interprets = true,
+        },
 };
 
 runtime_set runtime_of_file(const char *path)
 {
     const char *name = last_path_part(path);
+    size_t length = strcspn(name, ".-0123456789 ");
     char word[32];
-    snprintf(word, sizeof word, " %.*s ", (int)strcspn(name, ".-0123456789 "), name);
+    snprintf(word, sizeof word, " %.*s ", (int)length, name);
     for (unsigned runtime = 0; runtime < RUNTIME_COUNT; runtime++) {
-        if (strstr(runtimes[runtime].files, word))
+        if (strstr(runtimes[runtime].files, word) &&
+            fnmatch(runtimes[runtime].versions ?: "*", name + length, FNM_EXTMATCH) == 0)
             return (runtime_set)(1U << runtime);
     }
     return 0;
 }
 
+const struct runtime_facts *runtime_facts(runtime_set set)
+{
+    return set ? &runtimes[__builtin_ctz(set)] : NULL;
+}
+
 enum jit_frames runtime_jit_frames(runtime_set set)
 {
-    return __builtin_popcount(set) == 1 ? runtimes[__builtin_ctz(set)].frames : JIT_FRAMES_SOME;
+    return __builtin_popcount(set) == 1 ? runtime_facts(set)->frames : JIT_FRAMES_SOME;
 }

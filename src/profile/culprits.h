@@ -5,10 +5,10 @@
 #include "profile/site_names.h"
 #include "profile/tally.h"
 
-/* Charges each file the samples that have an unnamed frame in it. The names must be resolved. */
-void count_unnamed_samples(struct tally *tally, const struct collector *collector,
-                           const struct site_names *names);
+/* Charges each file the samples with a frame in it. The names must be resolved. */
+void count_samples_by_module(struct tally *tally, const struct collector *collector,
+                             const struct site_names *names);
 
-/* Fills the summary's `large_frames` and `files`. */
+/* Fills the summary's `large_frames`, `files` and `silent_interpreter`. */
 void list_culprits(const struct tally *tally, const struct site_names *names,
-                   struct summary *summary);
+                   struct machine *machine, struct summary *summary);

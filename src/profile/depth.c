@@ -38,11 +38,18 @@ static void add_cuts(struct depth_evidence *evidence, struct cut_position added)
         struct cut_position *cut = &evidence->cuts.items[slot->number - 1];
         if (cut->stack == added.stack) {
             cut->samples += added.samples;
+            cut->doubtful += added.doubtful;
             return;
         }
     }
     array_push(&evidence->cuts, added);
     table_add(&evidence->cut_indices, key)->number = evidence->cuts.count;
+}
+
+/* A call touches the page of its return address, but nothing need touch those in between. */
+static bool skips_a_page(const struct walk_result *walk)
+{
+    return (walk->needed_end - 1) / SMALLEST_PAGE > (walk->window_end - 1) / SMALLEST_PAGE + 1;
 }
 
 void depth_observe(struct depth_evidence *evidence, const struct unwound_sample *sample)
@@ -71,7 +78,8 @@ void depth_observe(struct depth_evidence *evidence, const struct unwound_sample 
         evidence->complete_needs[grains_of(walk->needed_end - walk->window_start)]++;
     else
         add_cuts(evidence,
-                 (struct cut_position){stack, walk->window_start / DEPTH_GRAIN * DEPTH_GRAIN, 1});
+                 (struct cut_position){stack, walk->window_start / DEPTH_GRAIN * DEPTH_GRAIN, 1,
+                                       skips_a_page(walk)});
 }
 
 void depth_merge(struct depth_evidence *total, const struct depth_evidence *part)
@@ -84,7 +92,7 @@ void depth_merge(struct depth_evidence *total, const struct depth_evidence *part
         add_stack(total, *stack);
     ARRAY_FOREACH(cut, &part->cuts) {
         uint32_t stack = add_stack(total, part->stacks.items[cut->stack]);
-        add_cuts(total, (struct cut_position){stack, cut->sp, cut->samples});
+        add_cuts(total, (struct cut_position){stack, cut->sp, cut->samples, cut->doubtful});
     }
 }
 
@@ -105,7 +113,7 @@ static uint64_t mean_headroom(const struct depth_evidence *evidence, bool of_mai
 
 /* Adds the cut stacks' needs. Returns how many of them are only lower bounds. */
 static uint64_t add_cut_needs(const struct depth_evidence *evidence, uint32_t dump_size,
-                              uint64_t needs[DEPTH_GRAINS])
+                              uint64_t needs[DEPTH_GRAINS], uint64_t doubtful[DEPTH_GRAINS])
 {
     uint64_t headroom[] = {mean_headroom(evidence, false), mean_headroom(evidence, true)};
     uint64_t unsure = 0;
@@ -119,7 +127,9 @@ static uint64_t add_cut_needs(const struct depth_evidence *evidence, uint32_t du
             base = is_near ? base : cut->sp;
             unsure += cut->samples;
         }
-        needs[grains_of(MAX(base - cut->sp, (uint64_t)dump_size + DEPTH_GRAIN))] += cut->samples;
+        size_t grains = grains_of(MAX(base - cut->sp, (uint64_t)dump_size + DEPTH_GRAIN));
+        needs[grains] += cut->samples;
+        doubtful[grains] += cut->doubtful;
     }
     return unsure;
 }
@@ -133,7 +143,8 @@ static uint64_t count_stitchable(const struct depth_evidence *evidence)
 }
 
 struct curve {
-    uint64_t held[DEPTH_GRAINS]; /* samples that need at most so many grains */
+    uint64_t held[DEPTH_GRAINS];     /* samples that need at most so many grains */
+    uint64_t doubtful[DEPTH_GRAINS]; /* those among them that an untouched page may cut */
     uint64_t unwindable;
     double bytes_on_disk; /* for each byte of record: below 1 if compressed */
     uint64_t other_bytes, dumps;
@@ -147,9 +158,14 @@ static uint64_t held_by(const struct curve *curve, uint32_t size)
 static struct forecast_point point_at(const struct curve *curve, uint32_t size)
 {
     double record_bytes = (double)curve->other_bytes + (double)curve->dumps * size;
-    return (struct forecast_point){size,
-                                   percent_rounded_down(held_by(curve, size), curve->unwindable),
-                                   (uint64_t)(record_bytes * curve->bytes_on_disk)};
+    uint64_t held = held_by(curve, size);
+    return (struct forecast_point){
+        .stack_size = size,
+        .complete_percent = percent_rounded_down(held, curve->unwindable),
+        .least_percent =
+            percent_rounded_down(held - curve->doubtful[grains_of(size)], curve->unwindable),
+        .file_size = (uint64_t)(record_bytes * curve->bytes_on_disk),
+    };
 }
 
 /* The smallest size that leaves out at most `share` of all samples among those that can be held. */
@@ -185,11 +201,13 @@ struct forecast depth_forecast(const struct depth_evidence *evidence, uint64_t u
         .dumps = evidence->dumps,
     };
     memcpy(curve.held, evidence->complete_needs, sizeof curve.held);
-    uint64_t unsure = add_cut_needs(evidence, forecast.recorded_size, curve.held);
+    uint64_t unsure = add_cut_needs(evidence, forecast.recorded_size, curve.held, curve.doubtful);
     forecast.too_deep = curve.held[DEPTH_GRAINS - 1];
     forecast.stitchable = count_stitchable(evidence);
-    for (size_t i = 1; i < DEPTH_GRAINS; i++)
+    for (size_t i = 1; i < DEPTH_GRAINS; i++) {
         curve.held[i] += curve.held[i - 1];
+        curve.doubtful[i] += curve.doubtful[i - 1];
+    }
 
     for (unsigned i = 0; i < FORECAST_SIZES; i++)
         forecast.points[i] = point_at(&curve, MIN(4096U << i, LARGEST_DUMP));

@@ -28,6 +28,7 @@ struct cut_position {
     uint32_t stack;
     uint64_t sp; /* rounded down to the grain */
     uint64_t samples;
+    uint64_t doubtful; /* those whose next word lies past a whole page that may be untouched */
 };
 
 /* All zeroes has seen nothing. */

@@ -1,6 +1,9 @@
 core_sources += files(
   'profile.c',
   'advice.c',
+  'advice_files.c',
+  'advice_recording.c',
+  'advice_runtimes.c',
   'batch.c',
   'census.c',
   'collector.c',
@@ -9,6 +12,7 @@ core_sources += files(
   'feed.c',
   'filter.c',
   'mapped_files.c',
+  'perf_command.c',
   'pipeline.c',
   'selection.c',
   'session.c',

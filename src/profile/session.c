@@ -170,11 +170,11 @@ static bool check_times_are_real(const struct reading *reading, struct error *er
     return true;
 }
 
-static void count_unnamed(void *context, size_t party)
+static void count_by_module(void *context, size_t party)
 {
     struct reading *reading = context;
-    count_unnamed_samples(&reading->tallies.items[party], &reading->collectors.items[party],
-                          &reading->session->names);
+    count_samples_by_module(&reading->tallies.items[party], &reading->collectors.items[party],
+                            &reading->session->names);
 }
 
 static void finish_tallies(struct reading *reading)
@@ -183,7 +183,7 @@ static void finish_tallies(struct reading *reading)
     ARRAY_FOREACH(collector, &reading->collectors)
         chains += collector->sums.chains.nodes.count;
     parallel_for(chains < CHAINS_WORTH_THREADS ? 1 : reading->session->options->threads,
-                 reading->collectors.count, count_unnamed, reading);
+                 reading->collectors.count, count_by_module, reading);
     for (size_t i = 1; i < reading->tallies.count; i++)
         tally_merge(reading->tallies.items, &reading->tallies.items[i]);
     reading->summary->counts = reading->tallies.items->counts;
@@ -222,6 +222,7 @@ static void summarise(struct reading *reading)
         census_describe(&reading->feed.census, &options->filter, reading->path, &warning))
         options->warn(options->progress_context, &warning);
     summary->was_stitched = options->stitch;
+    summary->asked_debuginfod = options->search.debuginfod;
     if (tally->has_unused_dumps && !arch_of_machine(info->elf_machine))
         summary->unsupported_cpu =
             summary_keep(summary, info->architecture ? info->architecture : "unknown");
@@ -231,8 +232,8 @@ static void summarise(struct reading *reading)
         summary->kernel_problem = summary_keep(summary, kernel_problem);
     summary->forecast = depth_forecast(&tally->depth, unwindable_count(summary->counts.outcomes),
                                        info->bytes_read, options->stack_limit);
-    list_culprits(tally, names, summary);
-    advise(summary);
+    list_culprits(tally, names, reading->feed.machine, summary);
+    advise(summary, info);
 }
 
 static enum read_status end_reading(struct reading *reading, bool succeeded, struct error *error)

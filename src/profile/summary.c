@@ -1,5 +1,7 @@
 #include "profile/summary.h"
 
+#include "base/numbers.h"
+
 #include <math.h>
 
 void summary_free(struct summary *summary)
@@ -23,6 +25,16 @@ const char *troubled_file_problem(const struct troubled_file *file)
     if (file->state != IMAGE_USABLE)
         return problems[file->state];
     return truncated_count(file->cut) > file->unnamed_samples ? "no unwind data" : "no symbols";
+}
+
+uint64_t troubled_file_cost(const struct troubled_file *file)
+{
+    return MAX(truncated_count(file->cut), file->unnamed_samples);
+}
+
+bool is_minor_share(const struct summary *summary, uint64_t samples)
+{
+    return percent(samples, summary->counts.samples) < 1;
 }
 
 uint64_t unwindable_count(const uint64_t outcomes[OUTCOME_COUNT])

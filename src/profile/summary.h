@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "base/text.h"
 #include "image/image.h"
+#include "process/runtime.h"
 #include "unwind/outcome.h"
 
 enum {
@@ -19,7 +20,16 @@ struct forecast_point {
     uint32_t stack_size;
     double complete_percent;
     uint64_t file_size;
+    double least_percent; /* if no page that lies wholly within a frame was ever touched */
 };
+
+#define UNTOUCHED_PAGES                                                                            \
+    "The kernel stops copying a stack at a page that was never touched, as in a large frame."
+
+static inline bool forecast_is_range(struct forecast_point point)
+{
+    return point.complete_percent - point.least_percent >= 1;
+}
 
 struct forecast {
     struct forecast_point points[FORECAST_SIZES];
@@ -31,11 +41,22 @@ struct forecast {
     bool is_lower_bound;    /* some stacks may be deeper than the evidence shows */
 };
 
+/* What advice wins in its samples, the most valuable first. */
+enum gain {
+    GAIN_STACKS,
+    GAIN_FUNCTIONS, /* the names of all that is written in a runtime's language */
+    GAIN_NAMES,
+    GAIN_COUNT,
+};
+
 struct advice {
     const char *text;    /* a sentence */
     const char *command; /* what to paste; may be NULL */
     uint64_t samples;    /* how many it would win */
-    bool wins_names;     /* in those samples, and not their stacks */
+    enum gain gain;
+    bool is_minor;      /* it would win under 1% of the samples */
+    const char *format; /* of the text; equal for advice of one kind */
+    size_t more_files;  /* that the text does not name */
 };
 
 struct other_event {
@@ -58,6 +79,10 @@ struct troubled_file {
     const char *search_log; /* where we looked, a line each; may be empty */
     enum image_state state;
     bool is_jit;
+    bool is_forbidden; /* this user may not read the recorded path */
+    bool is_portable_executable;
+    const struct runtime_facts *runtime; /* that runs its JIT or precompiled code; may be NULL */
+    uint64_t samples;                    /* with a frame in it; 0 if not counted */
     uint64_t cut[OUTCOME_COUNT]; /* stacks that ended in it for want of the file or its rules */
     uint64_t unnamed_samples;    /* with at least one unnamed frame in it */
 };
@@ -88,13 +113,17 @@ struct summary {
     uint64_t sample_records;     /* of all events */
     ARRAY(struct other_event) other_events;
     uint64_t lost_samples, throttles, throttled_samples;
-    bool was_filtered, was_stitched;
+    bool was_filtered, was_stitched, asked_debuginfod;
 
     struct sample_counts counts;
     struct forecast forecast;
     ARRAY(struct large_frame) large_frames; /* largest total first */
     ARRAY(struct troubled_file) files;      /* costliest first */
+    /* A runtime whose own functions are in no frame, or NULL; and the samples in it. */
+    const struct runtime_facts *silent_interpreter;
+    uint64_t interpreted_samples;
     ARRAY(struct advice) advice; /* whatever wins stacks, then names; most samples first */
+    size_t advice_shown;         /* the first few, which matter */
 
     struct arena strings;
 };
@@ -106,6 +135,12 @@ const char *summary_keep(struct summary *summary, const char *string);
 
 /* "missing", "mismatch", "broken", "no unwind data" or "no symbols". */
 const char *troubled_file_problem(const struct troubled_file *file);
+
+/* In samples. */
+uint64_t troubled_file_cost(const struct troubled_file *file);
+
+/* Whether so many are under 1% of the samples, and not worth a reader's attention. */
+bool is_minor_share(const struct summary *summary, uint64_t samples);
 
 /* What the share complete is a share of: every outcome but kernel-only. */
 uint64_t unwindable_count(const uint64_t outcomes[OUTCOME_COUNT]);

@@ -100,7 +100,9 @@ void tally_add(struct tally *tally, const struct unwound_sample *sample)
         count_frames(tally, sample);
     if (outcome >= OUTCOME_MISSING_FILE && outcome <= OUTCOME_BAD_UNWIND_INFO) {
         const struct site *last = sample->frames[sample->walk.frame_count - 1].site;
-        tally_module_cost(tally, last->key.module)->cut[outcome]++;
+        struct module_cost *cost = tally_module_cost(tally, last->key.module);
+        cost->cut[outcome]++;
+        cost->pid = MAX(cost->pid, sample->pid);
     }
 }
 
@@ -131,6 +133,8 @@ void tally_merge(struct tally *total, const struct tally *part)
             continue;
         struct module_cost *sum = tally_module_cost(total, cost->module);
         add_each(sum->cut, cost->cut, OUTCOME_COUNT);
+        sum->pid = MAX(sum->pid, cost->pid);
+        sum->samples += cost->samples;
         sum->unnamed_samples += cost->unnamed_samples;
     }
 }

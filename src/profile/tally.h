@@ -12,9 +12,10 @@ struct frame_use {
 };
 
 struct module_cost {
-    const struct module *module; /* NULL if it cost nothing */
+    const struct module *module; /* NULL if nothing was counted */
     uint64_t cut[OUTCOME_COUNT];
-    uint64_t unnamed_samples;
+    int32_t pid;                       /* the highest of those whose stacks it cut */
+    uint64_t samples, unnamed_samples; /* with a frame in it, and with an unnamed one */
 };
 
 /* All zeroes, with the first member set, has seen nothing. */

@@ -75,7 +75,7 @@ Test(cli_stacks, the_summary_gives_the_share_complete_and_each_cause)
     assert_contains(summary, "  missing-file: 1 (7.7%), a mapped file was not found (gone.so)\n");
     assert_contains(summary, "\nadvice: ");
     assert_contains(expect_status(0, "stats --json").out, "-mno-red-zone");
-    assert_contains(expect_status(0, "stats").out, "perf record -e cycles --call-graph dwarf\n");
+    assert_contains(expect_status(0, "stats").out, "Name an event without :p or :P.");
     const char *script = expect_status(0, "--format script --show-outcome").out;
     for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++) {
         char *line = format_string("  %s: 1 (7.7%%), ", outcome_name(outcome));

@@ -110,8 +110,10 @@ Test(html, shows_the_forecast_and_advice_and_survives_having_no_samples)
     struct summary summary = {.path = "perf.data", .forecast.recorded_size = 8192};
     summary.forecast.recommended.stack_size = 20480;
     for (unsigned i = 0; i < FORECAST_SIZES; i++)
-        summary.forecast.points[i] = (struct forecast_point){4096U << i, 20.0 * (i + 1), 1000000};
-    array_push(&summary.advice, (struct advice){"Mind </script>.", "perf record", 12, false});
+        summary.forecast.points[i] =
+            (struct forecast_point){4096U << i, 20.0 * (i + 1), .file_size = 1000000};
+    array_push(&summary.advice, (struct advice){"Mind </script>.", "perf record", .samples = 12});
+    summary.advice_shown = 1;
     struct measured_run run = run_describe("perf.data", &profile, false);
     write_report(&run, &summary, 1);
     summary_free(&summary);

@@ -27,6 +27,7 @@ struct samples {
     uint64_t depth;
     uint32_t thread;
     bool has_mapping;
+    bool in_one_frame; /* from sp to the base */
 };
 
 static void observe(struct samples samples)
@@ -39,18 +40,20 @@ static void observe(struct samples samples)
         .stack_capacity = DUMP,
         .life = samples.thread,
         .stack.end = samples.has_mapping ? BASE + HEADROOM : 0,
-        .walk = {outcome, .window_start = sp, .needed_end = sp + MIN(samples.depth, DUMP + 8)},
+        .walk = {outcome, .window_start = sp, .window_end = sp + DUMP,
+                 .needed_end = samples.in_one_frame ? BASE : sp + MIN(samples.depth, DUMP + 8)},
     };
     for (unsigned i = 0; i < samples.count; i++)
         depth_observe(&evidence, &sample);
     summary.counts.outcomes[outcome] += samples.count;
+    summary.counts.samples += samples.count;
 }
 
 static struct forecast conclude(void)
 {
     summary.forecast = depth_forecast(&evidence, unwindable_count(summary.counts.outcomes),
                                       evidence.dumps * (DUMP + 400), UINT32_MAX);
-    advise(&summary);
+    advise(&summary, &(struct recording_info){0});
     return summary.forecast;
 }
 
@@ -74,6 +77,17 @@ Test(forecast, cut_stacks_reach_down_to_the_base_that_complete_ones_show)
     cr_assert_eq(summary.advice.count, 2);
     assert_contains(summary.advice.items[0].text, "larger stack dump: expect 100.0% complete");
     cr_assert_str_eq(summary.advice.items[1].command, "perf-unwind --stitch 'my run.data'");
+}
+
+Test(forecast, promises_no_stack_that_an_untouched_page_could_cut)
+{
+    observe((struct samples){.count = 30, .depth = 500});
+    observe((struct samples){.count = 10, .depth = 20000});
+    observe((struct samples){.count = 60, .depth = 32000, .in_one_frame = true});
+    array_push(&summary.large_frames, (struct large_frame){"kernel", "app", .frame_size = 32000});
+    conclude();
+    assert_contains(summary.advice.items[0].text, "expect from 40.0% to 100.0% complete");
+    assert_contains(summary.advice.items[0].text, "One frame of kernel takes 32000 bytes");
 }
 
 Test(forecast, a_thread_that_is_always_cut_is_measured_from_its_mapping)
@@ -127,5 +141,6 @@ Test(forecast, missing_files_call_for_no_other_size_and_stacks_rank_above_names)
     cr_assert_eq(conclude().recommended.stack_size, DUMP);
     cr_assert_eq(summary.advice.count, 2);
     assert_contains(summary.advice.items[0].text, "at DIR/gone, or");
-    cr_assert(!summary.advice.items[0].wins_names && summary.advice.items[1].wins_names);
+    cr_assert(summary.advice.items[0].gain == GAIN_STACKS &&
+              summary.advice.items[1].gain == GAIN_NAMES);
 }

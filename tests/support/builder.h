@@ -79,6 +79,8 @@ struct built_record {
 struct builder {
     const char *architecture;   /* NULL: "x86_64" */
     const char *kernel_release; /* NULL: not recorded */
+    const char *command_line;   /* words separated by "|"; NULL: not recorded */
+    uint32_t cpu_count;         /* 0: not recorded */
     bool swapped;               /* write the other byte order */
     uint32_t attr_size;         /* 0: 128 */
     uint32_t cpu;               /* of the records to come */

@@ -20,8 +20,8 @@ enum {
 };
 
 static const enum feature features[] = {
-    FEATURE_BUILD_ID, FEATURE_HOSTNAME,           FEATURE_OS_RELEASE,
-    FEATURE_ARCH,     FEATURE_EVENT_DESCRIPTIONS, FEATURE_DIRECTORY,
+    FEATURE_BUILD_ID,  FEATURE_HOSTNAME,     FEATURE_OS_RELEASE,         FEATURE_ARCH,
+    FEATURE_CPU_COUNT, FEATURE_COMMAND_LINE, FEATURE_EVENT_DESCRIPTIONS, FEATURE_DIRECTORY,
 };
 
 struct writer {
@@ -81,6 +81,26 @@ static void put_event_descriptions(const struct writer *writer)
     }
 }
 
+static void put_cpu_count(const struct writer *writer)
+{
+    for (int copy = 0; copy < 2 && writer->builder->cpu_count; copy++) /* present, and online */
+        encode(writer->out, writer->builder->cpu_count, 4);
+}
+
+static void put_command_line(const struct writer *writer)
+{
+    if (!writer->builder->command_line)
+        return;
+    char *words = copy_string(writer->builder->command_line);
+    size_t count_at = writer->out.bytes->count;
+    encode(writer->out, 0, 4);
+    uint32_t count = 0;
+    for (char *rest = words; rest; count++)
+        put_sized_string(writer->out, strsep(&rest, "|"));
+    encode_at(writer->out, count_at, count, 4);
+    free(words);
+}
+
 static void put_feature(const struct writer *writer, enum feature feature)
 {
     const struct builder *builder = writer->builder;
@@ -92,6 +112,10 @@ static void put_feature(const struct writer *writer, enum feature feature)
         put_sized_string(writer->out, builder->kernel_release);
     else if (feature == FEATURE_ARCH)
         put_sized_string(writer->out, builder->architecture ? builder->architecture : "x86_64");
+    else if (feature == FEATURE_CPU_COUNT)
+        put_cpu_count(writer);
+    else if (feature == FEATURE_COMMAND_LINE)
+        put_command_line(writer);
     else if (feature == FEATURE_EVENT_DESCRIPTIONS)
         put_event_descriptions(writer);
     else

@@ -1,0 +1,44 @@
+/*
+ * A `perf record` command line, taken apart so that advice can change some of it and keep the
+ * rest. Every suggestion to record again is written by perf_command_finish().
+ */
+#pragma once
+
+#include "base/text.h"
+
+struct perf_option {
+    const char *spelling; /* "-F", "--freq" */
+    const char *name;     /* the long one, if it takes a value: "freq"; else `spelling` */
+    const char *value;    /* may be NULL */
+};
+
+struct perf_command {
+    ARRAY(struct perf_option) options;
+    ARRAY(const char *) program; /* with its arguments; empty if perf started none */
+    struct arena strings;
+};
+
+/* Empty unless the words are those of `perf record`. They must outlive the result. */
+struct perf_command perf_command_parse(const char *const *words, size_t count);
+void perf_command_free(struct perf_command *command);
+
+/* The last option with that name, or NULL. */
+const struct perf_option *perf_command_find(const struct perf_command *command, const char *name);
+/* Whether it had the option. */
+bool perf_command_remove(struct perf_command *command, const char *name);
+/* Replaces an option that takes a value, or adds it. */
+void perf_command_set(struct perf_command *command, const char *name, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* False if it samples processes that were already running, whatever program it starts. */
+bool perf_command_samples_its_program(const struct perf_command *command);
+/* Whether the text occurs in the program's words. */
+bool perf_command_mentions(const struct perf_command *command, const char *text);
+/* Adds options, separated by spaces, if the program's file name matches the shell pattern. */
+bool perf_command_add_program_options(struct perf_command *command, const char *pattern,
+                                      const char *options);
+/* Starts the program with a variable set, or with `value` added to the one that it sets. */
+void perf_command_add_variable(struct perf_command *command, const char *name, const char *value);
+
+/* Frees the command, and returns its line for a shell, which the caller frees. */
+char *perf_command_finish(struct perf_command *command);
