@@ -31,6 +31,7 @@ struct origin {
     const char *hostname, *kernel_release; /* NULL when not recorded */
     int64_t recorded_at;    /* when the recording ended, in ns since 1970; 0 when unknown */
     int64_t host_booted_by; /* see host.h; 0 unless the machine is this one */
+    uint64_t clock_date, clock_time; /* one moment by both; 0 unless perf record -k chose a clock */
 };
 
 #define VDSO_PATH "[vdso]"

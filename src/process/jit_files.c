@@ -17,17 +17,18 @@ enum {
     BYTES_TRIED = 1 << 20,
 };
 
-/* perf's clock counts from boot, and drifts a little from the one that dates files. */
+/* perf's own clock counts from boot. Any clock may drift a little from the one that dates files. */
 int64_t jit_date_before(const struct origin *origin, uint64_t time)
 {
-    if (!time || time > INT64_MAX / 2 || !recorded_on_this_host(origin) ||
-        !runs_recorded_release(origin))
+    if (!time || MAX(time, MAX(origin->clock_date, origin->clock_time)) > INT64_MAX / 3 ||
+        !recorded_on_this_host(origin) || !runs_recorded_release(origin))
         return 0;
-    int64_t date = host_booted_at() + (int64_t)time;
-    int64_t leeway = LEEWAY_SECONDS * NANOSECONDS_PER_SECOND + (int64_t)time / DRIFT_DIVISOR;
+    int64_t elapsed = (int64_t)time - (int64_t)origin->clock_time;
+    int64_t date = ((int64_t)origin->clock_date ?: host_booted_at()) + elapsed;
+    int64_t leeway = LEEWAY_SECONDS * NANOSECONDS_PER_SECOND + MAX(elapsed, 0) / DRIFT_DIVISOR;
     /* Unless the recording ended soon after, it may be a copy of one from another boot. */
     int64_t end = origin->recorded_at;
-    bool is_this_boot = !end || (date - leeway <= end && end - date < LONGEST_RUN);
+    bool is_this_boot = date - leeway <= (end ?: host_date()) && (!end || end - date < LONGEST_RUN);
     return is_this_boot ? date - leeway : 0;
 }
 

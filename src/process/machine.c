@@ -65,6 +65,8 @@ static const struct mapping_context *context_of(struct machine *machine)
             .hostname = info->hostname,
             .kernel_release = info->kernel_release,
             .recorded_at = info->written_at,
+            .clock_date = info->clock_reference.date,
+            .clock_time = info->clock_reference.time,
         };
         origin.host_booted_by = recorded_on_this_host(&origin) ? host_booted_by() : 0;
         context->origin = module_store_origin(context->modules, origin);

@@ -100,6 +100,31 @@ Test(jit, a_map_older_than_the_process_is_anothers)
     run_command("rm /tmp/perf-%d.map", getpid());
 }
 
+Test(jit, a_pipe_on_the_real_time_clock_keeps_a_fresh_map)
+{
+    struct utsname host;
+    cr_assert_eq(uname(&host), 0);
+    uint64_t now = (uint64_t)host_date();
+    /* Before 5.9, perf did not say how its clock relates to dates. */
+    const struct {
+        uint64_t reference;
+        const char *date, *name;
+    } cases[] = {{now, "now", "f"}, {now, "1 hour ago", ""}, {0, "now", "f"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct origin origin = {.hostname = host.nodename,
+                                .kernel_release = host.release,
+                                .clock_date = cases[i].reference,
+                                .clock_time = cases[i].reference};
+        run_command("map=/tmp/perf-%d.map; echo 10 10 f >$map; touch -d '%s' $map", getpid(),
+                    cases[i].date);
+        jit_process_destroy(jit);
+        jit =
+            jit_process_create(&options, &origin, (struct jit_start){.pid = getpid(), .time = now});
+        cr_expect_str_eq(mapped_name(0x10), cases[i].name, "case %zu", i);
+    }
+    run_command("rm /tmp/perf-%d.map", getpid());
+}
+
 Test(jit, ranges_agree_with_a_linear_search)
 {
     enum {
