@@ -77,7 +77,11 @@ function showHeader(facts) {
     figure("Change", `${size}% ± ${(upper - change).toFixed(1)}`, finding === "real" ? tone : "");
   }
   if (facts.duration) figure("Duration", formatTime(facts.duration));
-  figure("Truncated", formatShare(cut, unwindable), cut ? "bad" : "");
+  // Nothing shows whether a chain that was not unwound here is whole.
+  const unsure = facts.outcomes.some(({ name, count }) => name === "recorded-chain" && count);
+  const share = formatShare(cut, unwindable);
+  if (cut) figure("Truncated", unsure ? `≥ ${share}` : share, "bad");
+  else figure("Truncated", unsure || !unwindable ? "unknown" : share);
   if (facts.lost) figure("Lost samples", formatCount(facts.lost), "bad");
 }
 
