@@ -108,17 +108,30 @@ static int take_rule(void *context, const char *section, const char *key, const 
     return is_taken;
 }
 
+/* Text that is pasted from a web page has no-break spaces. The caller frees the copy. */
+static char *with_plain_spaces(struct bytes text)
+{
+    char *copy = allocate(text.size + 1, 1);
+    for (size_t i = 0, length = 0; i < text.size; i++) {
+        bool is_no_break = starts_with((const char *)text.data + i, "\u00a0");
+        copy[length++] = (char)(is_no_break ? ' ' : text.data[i]);
+        i += is_no_break;
+    }
+    return copy;
+}
+
 bool rules_read(struct rules *rules, const char *path, struct error *error)
 {
     struct file_contents contents;
     int problem = file_contents_read(path, &contents);
     if (problem)
         return fail(error, "%s: %s", path, strerror(problem));
-    struct bytes text = without_byte_order_mark(contents.bytes);
-    struct reader reader = {.rules = rules, .path = path, .unread = (const char *)text.data};
-    bool is_text = strlen(reader.unread) == text.size;
-    int bad_line = parse_lines(&reader, take_rule);
+    bool is_text = !memchr(contents.bytes.data, 0, contents.bytes.size);
+    char *text = with_plain_spaces(without_byte_order_mark(contents.bytes));
     file_contents_free(&contents);
+    struct reader reader = {.rules = rules, .path = path, .unread = text};
+    int bad_line = parse_lines(&reader, take_rule);
+    free(text);
     if (!is_text)
         return fail(error, "%s: it is not UTF-8 text; save it in that encoding", path);
     if (reader.failed_line && (!bad_line || reader.failed_line <= bad_line))

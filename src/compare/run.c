@@ -2,46 +2,10 @@
 
 #include "base/numbers.h"
 #include "compare/call_tree.h"
-
-enum {
-    /* perf's clocks have no shorter period, and few stacks are sampled so many times. */
-    SMALLEST_USUAL_PERIOD = 10000,
-};
+#include "profile/weights.h"
 
 /* Sums in this fixed point do not depend on the order of their terms. */
 #define ONE 0x1p60
-
-static uint64_t greatest_common_divisor(uint64_t a, uint64_t b)
-{
-    while (b) {
-        uint64_t remainder = a % b;
-        a = b;
-        b = remainder;
-    }
-    return a;
-}
-
-static int order_weights(const void *a, const void *b)
-{
-    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
-/* What one sample weighs. Too high a guess only widens the margins, so doubt rounds up. */
-static uint64_t infer_period(const struct profile *profile)
-{
-    ARRAY(uint64_t) weights = {0};
-    uint64_t divisor = 0;
-    ARRAY_FOREACH(stack, &profile->stacks) {
-        array_push(&weights, stack->weight);
-        divisor = greatest_common_divisor(stack->weight, divisor);
-    }
-    array_sort(&weights, order_weights);
-    uint64_t lower_quartile = weights.count ? weights.items[weights.count / 4] : 0;
-    array_free(&weights);
-    if (divisor >= SMALLEST_USUAL_PERIOD)
-        return divisor;
-    return lower_quartile >= SMALLEST_USUAL_PERIOD ? lower_quartile : 1;
-}
 
 /* Kish's formula, with each stack's mean period standing for those of its samples. */
 static double effective_samples(const struct measured_run *run)
@@ -76,7 +40,7 @@ struct measured_run run_describe(const char *path, const struct profile *profile
             run.unnamed_weight = add_saturating(run.unnamed_weight, weight);
     }
     if (!profile->has_sample_counts) {
-        run.samples = run.weight / infer_period(profile);
+        run.samples = run.weight / guess_period(profile->stacks.items, profile->stacks.count);
         run.effective_samples = (double)run.samples;
     } else if (run.weight) {
         run.effective_samples = effective_samples(&run);

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "profile/spelling.h"
+#include "profile/weights.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -21,14 +22,21 @@ struct folded_frame {
     bool inlined, borrowed;
 };
 
+struct skipped_lines {
+    size_t count, first;
+};
+
 struct reader {
     const struct read_options *options;
     struct profile *profile;
     struct interner spellings; /* of a real function and the calls inlined into it */
     ARRAY(uint32_t) locations; /* by spelling */
     ARRAY(struct profile_stack) stacks;
+    struct bytes contents;
+    struct table numbered_callers; /* hashes of the names that end in a number and call others */
+    bool knows_callers;
     bool has_markers;
-    size_t two_count_lines, bad_lines, first_bad_line;
+    struct skipped_lines without_count, with_two_counts;
     double total, rounding;
 };
 
@@ -170,15 +178,52 @@ static enum outcome take_marker(struct bytes *rest)
     return OUTCOME_COMPLETE;
 }
 
-static bool read_line(struct reader *reader, struct bytes line)
+static bool ends_in_number(struct bytes text)
+{
+    size_t start = text.size;
+    while (start && (isdigit(text.data[start - 1]) || text.data[start - 1] == '.'))
+        start--;
+    long double number;
+    return start && isblank(text.data[start - 1]) && take_count(&text, &number);
+}
+
+/* The last frame of `stack`, which may be preceded by other lines. */
+static struct bytes last_frame(struct bytes stack)
+{
+    size_t start = stack.size;
+    while (start && !strchr(";\r\n", stack.data[start - 1]))
+        start--;
+    return trimmed(skip(stack, start));
+}
+
+/* A number before the count belongs to the name only if that name is also some line's caller. */
+static bool has_second_count(struct reader *reader, struct bytes stack)
+{
+    if (!ends_in_number(stack))
+        return false;
+    for (struct bytes rest = reader->contents; !reader->knows_callers;) {
+        struct bytes name = last_frame(take_field(&rest, ';'));
+        reader->knows_callers = !rest.size;
+        if (rest.size && ends_in_number(name))
+            table_find_or_add(&reader->numbered_callers, hash_bytes(name.data, name.size))->number =
+                1;
+    }
+    struct bytes leaf = last_frame(stack);
+    return !table_find(&reader->numbered_callers, hash_bytes(leaf.data, leaf.size));
+}
+
+/* Returns NULL, or the kind of line that it had to skip. */
+static struct skipped_lines *read_line(struct reader *reader, struct bytes line)
 {
     long double count;
     if (!take_count(&line, &count))
-        return line.data[0] == '#';
+        return line.data[0] == '#' ? NULL : &reader->without_count;
+    if (has_second_count(reader, line))
+        return &reader->with_two_counts;
     struct profile_stack stack = {.weight = (uint64_t)roundl(count)};
+    stack.samples = reader->options->counts_are_samples ? stack.weight : 0;
     reader->total += (double)count;
     reader->rounding += (double)fabsl(count - roundl(count));
-    reader->two_count_lines += take_count(&(struct bytes){line.data, line.size}, &count);
 
     struct profile_thread thread = {add_name(reader, take_field(&line, ';')), -1, -1};
     stack.thread = profile_add_thread(reader->profile, thread);
@@ -186,41 +231,44 @@ static bool read_line(struct reader *reader, struct bytes line)
     read_chain(reader, line, &stack);
     reader->has_markers |= stack.outcome != OUTCOME_COMPLETE;
     array_push(&reader->stacks, stack);
-    return true;
+    return NULL;
 }
 
 static void read_lines(struct reader *reader, struct bytes rest)
 {
     if (has_prefix(rest, BYTE_ORDER_MARK))
         rest = skip(rest, strlen(BYTE_ORDER_MARK));
+    reader->contents = rest;
     char line_end = memchr(rest.data, '\n', rest.size) ? '\n' : '\r';
     for (size_t number = 1; rest.size; number++) {
         struct bytes line = trimmed(take_field(&rest, line_end));
         bool is_comment = has_prefix(line, "# ");
-        if (line.size && !is_comment && !read_line(reader, line) && !reader->bad_lines++)
-            reader->first_bad_line = number;
+        struct skipped_lines *skipped = line.size && !is_comment ? read_line(reader, line) : NULL;
+        if (skipped && !skipped->count++)
+            skipped->first = number;
     }
 }
 
 static enum read_status judge(const struct reader *reader, const char *path, struct error *error)
 {
-    if (reader->bad_lines > reader->stacks.count) {
+    if (reader->without_count.count > reader->stacks.count) {
         fail(error,
              "%s: not a recording, a pprof file or folded stacks: line %zu does not look like "
              "\"main;parse;lex 25\"",
-             path, reader->first_bad_line);
+             path, reader->without_count.first);
+    } else if (reader->with_two_counts.count) {
+        fail(error,
+             "%s: line %zu has two counts (%zu such in all), as a difference of two profiles does; "
+             "give the profiles themselves, or if the first number ends a name, join it on with _",
+             path, reader->with_two_counts.first, reader->with_two_counts.count);
+        return reader->stacks.count ? READ_DAMAGED : READ_FAILED;
     } else if (!reader->stacks.count) {
         fail(error, "%s: it holds no stacks; check the step that wrote it", path);
-    } else if (reader->two_count_lines == reader->stacks.count) {
-        fail(error,
-             "%s: every line has two counts, as a difference of two profiles does; give the "
-             "profiles themselves",
-             path);
     } else if (reader->rounding > ROUNDING_ALLOWANCE * reader->total) {
         fail(error, "%s: its counts are small fractions; scale them up to whole numbers", path);
-    } else if (reader->bad_lines) {
+    } else if (reader->without_count.count) {
         fail(error, "%s: line %zu does not end in a count (%zu such in all, skipped); mend it",
-             path, reader->first_bad_line, reader->bad_lines);
+             path, reader->without_count.first, reader->without_count.count);
         return READ_DAMAGED;
     } else {
         return READ_WHOLE;
@@ -230,15 +278,13 @@ static enum read_status judge(const struct reader *reader, const char *path, str
 
 static void add_stacks(struct reader *reader)
 {
-    bool counts_are_samples = reader->options->counts_are_samples;
     ARRAY_FOREACH(stack, &reader->stacks) {
         /* Without one marker there is no sign that the writer would have marked a cut stack. */
         if (!reader->has_markers)
             stack->outcome = OUTCOME_RECORDED_CHAIN;
-        stack->samples = counts_are_samples ? stack->weight : 0;
         add_read_stack(reader->profile, *stack, reader->options);
     }
-    reader->profile->has_sample_counts &= counts_are_samples;
+    reader->profile->has_sample_counts &= reader->options->counts_are_samples;
     reader->profile->has_lost_count = false;
 }
 
@@ -261,8 +307,12 @@ enum read_status folded_read(struct bytes contents, const char *path,
     if (contents.size)
         read_lines(&reader, contents);
     enum read_status status = judge(&reader, path, error);
+    if (status != READ_FAILED &&
+        !weights_admit(profile, reader.stacks.items, reader.stacks.count, false, path, error))
+        status = READ_FAILED;
     if (status != READ_FAILED)
         add_stacks(&reader);
+    table_free(&reader.numbered_callers);
     interner_free(&reader.spellings);
     array_free(&reader.locations);
     array_free(&reader.stacks);

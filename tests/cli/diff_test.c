@@ -87,7 +87,8 @@ Test(diff, folding_is_no_change_in_inlining)
 
 Test(diff, names_that_folding_respells_still_match)
 {
-    write_text("odd", "my app;main;sum<[u8: 4]> 900\nmy app;main;stage 2 100\n");
+    write_text("odd", "my app;main;sum<[u8: 4]> 900\nmy app;main;stage 2 100\n"
+                      "my app;main;stage 2;lex 100\n");
     expect_status(0, "--format pprof -o odd.pb.gz odd");
     expect_status(0, "-o respelled odd");
     const char *out = expect_status(0, "diff odd.pb.gz respelled").out;

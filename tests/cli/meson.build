@@ -1,7 +1,9 @@
 test_sources += files(
   'failures_test.c',
   'files_test.c',
+  'inputs_test.c',
   'outputs_test.c',
+  'released_test.c',
   'scene.c',
   'script_test.c',
   'stacks_test.c',

@@ -73,6 +73,7 @@ Test(rules, a_near_miss_with_one_meaning_works)
     assert_budget("max-share = '^malloc$' = 5%\n", "^malloc$");
     assert_budget("max-share = “^malloc$”=5\n", "^malloc$");
     assert_budget("max-share = \"'^malloc$'=5\"\n", "^malloc$");
+    assert_budget("max-share =\u00a0^malloc$\u00a0=5\n", "^malloc$");
     assert_budget("[q] max-share = ^[a-z]+$=5\nmin-samples = 1\n", "^[a-z]+$");
     assert_budget("max-lost = 1 # why\r[q] ; why\rmax-share = a=5\r", "a");
     assert_budget("max-share = operator\"\"=5\n", "operator\"\"");

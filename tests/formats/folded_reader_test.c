@@ -42,6 +42,14 @@ Test(folded_reader, a_bad_line_is_named_and_the_rest_is_kept)
     cr_assert_str_eq(expect_status(3, "in").out, CLEAN);
 }
 
+Test(folded_reader, a_second_count_is_never_taken_for_part_of_a_name)
+{
+    assert_contains(read_back(3, CLEAN "app;main;lex 30 40\n"), "in: line 3 has two counts");
+    cr_assert_str_eq(expect_status(3, "in").out, CLEAN);
+    cr_assert_str_eq(read_back(0, "app;worker 3 5\napp;worker 3;lex 7\n"),
+                     "app;worker_3 5\napp;worker_3;lex 7\n");
+}
+
 Test(folded_reader, a_filter_by_ids_is_refused_rather_than_dropping_every_stack)
 {
     write_text("in", CLEAN);
