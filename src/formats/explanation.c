@@ -146,6 +146,9 @@ static void append_heading(struct writer *writer)
                     " bytes\n",
                     sample->arch->name, walk->window_start, walk->window_end,
                     walk->window_end - walk->window_start, sample->stack_capacity);
+    if (writer->explanation->trace.has_skid)
+        text_append_string(&writer->text, "The event is precise: the registers and the stack are "
+                                          "from after the instruction at pc.\n");
 }
 
 static bool explain_samples(struct sample_sink *sink, const struct unwound_sample *samples,

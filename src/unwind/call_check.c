@@ -1,24 +1,12 @@
 #include "unwind/call_check.h"
 
-#include "cfi/interpreter.h"
 #include "unwind/module_code.h"
-
-enum verdict {
-    VERDICT_LEADS = 1,
-    VERDICT_DOES_NOT_LEAD,
-};
 
 /* A cold part has its frame from the start, and an exception may be all that enters it. */
 static bool is_in_cold_part(const struct site *site)
 {
-    const struct arch *arch = site->key.arch;
-    struct fde fde;
-    struct row row;
     return site->code && site->function_size &&
-           module_code_find_fde(site->code, site->function_start, &fde) == CFI_FOUND &&
-           cfi_row_at(&fde, site->function_start, &row) &&
-           (row.cfa.kind != RULE_REGISTER || row.cfa.base != arch->sp ||
-            row.cfa.offset > (arch->link_register == NO_REGISTER ? arch->word_size : 0));
+           module_code_has_frame_at(site->code, site->function_start);
 }
 
 static bool leads_by_jumps(const struct site *caller, const struct site *callee)

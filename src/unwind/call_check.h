@@ -3,6 +3,11 @@
 
 #include "unwind/site_store.h"
 
+enum verdict {
+    VERDICT_LEADS = 1,
+    VERDICT_DOES_NOT_LEAD,
+};
+
 /* For a direct call to anything but the callee's start. Verdicts are cached. */
 bool call_leads_by_jumps(struct site_cache *cache, struct site *caller, const struct site *callee);
 

@@ -46,6 +46,7 @@ struct traced_rejection {
 struct walk_trace {
     ARRAY(struct traced_read) reads;
     ARRAY(struct traced_rejection) rejections;
+    bool has_skid;            /* see skid.h */
     uint8_t unknown_register; /* for OUTCOME_UNKNOWN_REGISTER */
 };
 

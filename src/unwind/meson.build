@@ -11,6 +11,7 @@ core_sources += files(
   'sample.c',
   'site_store.c',
   'skid.c',
+  'tail_calls.c',
   'walk.c',
   'donors.c',
 )

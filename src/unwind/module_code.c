@@ -1,6 +1,7 @@
 #include "unwind/module_code.h"
 
 #include "base/text.h"
+#include "cfi/interpreter.h"
 #include "process/jit.h"
 #include "unwind/plt.h"
 
@@ -48,16 +49,30 @@ static bool function_at(const struct code_view *view, uint64_t address,
     return true;
 }
 
+static struct plt *lock_plt(struct module_code *code)
+{
+    pthread_mutex_lock(&code->plt_lock);
+    if (!code->plt)
+        code->plt = plt_create(code->module->image);
+    return code->plt;
+}
+
+bool module_code_find_export(struct module_code *code, const char *name, uint64_t *address)
+{
+    if (code->view.is_fragment)
+        return false;
+    bool found = plt_find_export(lock_plt(code), name, address);
+    pthread_mutex_unlock(&code->plt_lock);
+    return found;
+}
+
 static const char *import_at(const struct code_view *view, uint64_t address)
 {
     struct module_code *code = code_of(view);
     if (view->is_fragment)
         return NULL;
     uint64_t start;
-    pthread_mutex_lock(&code->plt_lock);
-    if (!code->plt)
-        code->plt = plt_create(code->module->image);
-    const char *name = plt_target_at(code->plt, address, &start);
+    const char *name = plt_target_at(lock_plt(code), address, &start);
     pthread_mutex_unlock(&code->plt_lock);
     return name;
 }
@@ -131,4 +146,15 @@ enum cfi_status module_code_find_fde(struct module_code *code, uint64_t address,
         cfi_index_find(built(code, &code->debug_frame), address, fde) == CFI_FOUND)
         return CFI_FOUND;
     return status;
+}
+
+bool module_code_has_frame_at(struct module_code *code, uint64_t address)
+{
+    const struct arch *arch = code->view.arch;
+    struct fde fde;
+    struct row row;
+    return module_code_find_fde(code, address, &fde) == CFI_FOUND &&
+           cfi_row_at(&fde, address, &row) &&
+           (row.cfa.kind != RULE_REGISTER || row.cfa.base != arch->sp ||
+            row.cfa.offset > (arch->link_register == NO_REGISTER ? arch->word_size : 0));
 }

@@ -26,3 +26,9 @@ void module_code_destroy(struct module_code *code);
 
 /* From .eh_frame, else from .debug_frame. */
 enum cfi_status module_code_find_fde(struct module_code *code, uint64_t address, struct fde *fde);
+
+/* As plt_find_export(). */
+bool module_code_find_export(struct module_code *code, const char *name, uint64_t *address);
+
+/* Whether the CFI says that there is more on the stack than at a function's entry. */
+bool module_code_has_frame_at(struct module_code *code, uint64_t address);

@@ -7,6 +7,8 @@
 #include "image/debug_files.h"
 #include "image/elf_symbol.h"
 
+#define CHOSEN_BY_LOADER UINT32_MAX
+
 struct relocation {
     uint64_t slot;
     uint64_t addend;
@@ -25,6 +27,9 @@ struct plt {
     struct table by_slot;                 /* one more than the index */
     size_t own_count;
     bool has_read_own, has_read_others;
+
+    struct elf_symbols dynamic_symbols;
+    struct table exports; /* by the hash of a name: its index, or CHOSEN_BY_LOADER */
 };
 
 /* .plt, .plt.sec, .plt.got, .plt.bnd and .iplt. */
@@ -62,6 +67,7 @@ void plt_destroy(struct plt *plt)
     array_free(&plt->sections);
     array_free(&plt->relocations);
     table_free(&plt->by_slot);
+    table_free(&plt->exports);
     free(plt);
 }
 
@@ -170,4 +176,29 @@ const char *plt_target_at(struct plt *plt, uint64_t address, uint64_t *start)
                                   : ifunc_name(plt, &stub, relocation);
     }
     return NULL;
+}
+
+static void read_exports(struct plt *plt)
+{
+    plt->dynamic_symbols = elf_symbols_in(plt->file, elf_file_find_section(plt->file, ".dynsym"));
+    for (uint32_t i = 1; i < plt->dynamic_symbols.count; i++) {
+        struct elf_symbol symbol = elf_symbol_get(&plt->dynamic_symbols, i);
+        if (symbol.section == SHN_UNDEF)
+            continue;
+        const char *name = elf_string_at(plt->dynamic_symbols.names, symbol.name);
+        struct table_slot *slot = table_find_or_add(&plt->exports, hash_bytes(name, strlen(name)));
+        slot->number = slot->number || symbol.type == STT_GNU_IFUNC ? CHOSEN_BY_LOADER : i;
+    }
+}
+
+bool plt_find_export(struct plt *plt, const char *name, uint64_t *address)
+{
+    if (plt->file && !plt->dynamic_symbols.count)
+        read_exports(plt);
+    const struct table_slot *slot = table_find(&plt->exports, hash_bytes(name, strlen(name)));
+    if (slot)
+        *address = slot->number == CHOSEN_BY_LOADER
+                       ? 0
+                       : elf_symbol_get(&plt->dynamic_symbols, slot->number).value;
+    return slot;
 }

@@ -15,3 +15,9 @@ void plt_destroy(struct plt *plt);
  * image_symbol_at(). The name lives as long as the image.
  */
 const char *plt_target_at(struct plt *plt, uint64_t address, uint64_t *start);
+
+/*
+ * Whether the image defines `name` for stubs, its own or another's, to lead to. The address is 0 if
+ * the loader chooses it: for an ifunc, or between several versions.
+ */
+bool plt_find_export(struct plt *plt, const char *name, uint64_t *address);

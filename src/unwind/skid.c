@@ -3,65 +3,169 @@
 #include "arch/code.h"
 #include "base/numbers.h"
 #include "unwind/module_code.h"
+#include "unwind/tail_calls.h"
 #include "unwind/walk.h"
+
+enum {
+    LONGEST_CALL = 8, /* bytes */
+    /* A walk that starts from a stale word seldom gets further than this. */
+    MOST_STALE_CALLERS = 4,
+};
 
 /* What a walk needs to know of the instruction at a sampled pc. */
 struct sampled_instruction {
-    uint8_t length; /* 0 if its bytes are not to be had */
-    uint8_t flow;   /* enum flow */
+    uint8_t length;     /* 0 if its bytes are not to be had */
+    uint8_t flow;       /* enum flow */
+    const char *import; /* where it leads, if it is part of a PLT entry */
 };
+
+struct skid {
+    struct site_cache *sites;
+    const struct walk_input *input;
+    uint64_t pc, sp;
+    const struct site *site;
+    const struct sampled_instruction *instruction;
+};
+
+static struct sampled_instruction decode_instruction(const struct site *site)
+{
+    struct instruction decoded;
+    const struct code_view *view = site->code ? &site->code->view : NULL;
+    if (!view || !read_instruction(&(struct code_reader){.code = view, .flow_only = true},
+                                   site->address, &decoded))
+        return (struct sampled_instruction){0};
+    return (struct sampled_instruction){decoded.length, decoded.flow,
+                                        view->import_at(view, site->address)};
+}
 
 static const struct sampled_instruction *instruction_at(struct site_cache *sites, struct site *site)
 {
-    if (site->instruction)
-        return site->instruction;
-    struct sampled_instruction *sampled = arena_allocate(&sites->arena, sizeof *sampled);
-    struct instruction decoded;
-    if (site->code &&
-        read_instruction(&(struct code_reader){.code = &site->code->view}, site->address, &decoded))
-        *sampled = (struct sampled_instruction){decoded.length, decoded.flow};
-    site->instruction = sampled;
-    return sampled;
+    if (!site->instruction) {
+        struct sampled_instruction *instruction =
+            arena_allocate(&sites->arena, sizeof *instruction);
+        *instruction = decode_instruction(site);
+        site->instruction = instruction;
+    }
+    return site->instruction;
+}
+
+/* Whether the top of the stack is the return address of a call that the sampled function made. */
+static bool has_just_called(const struct skid *skid)
+{
+    const struct walk_input *input = skid->input;
+    const struct sampled_instruction *instruction = skid->instruction;
+    size_t word = input->arch->word_size;
+    if ((instruction->length && instruction->flow == FLOW_NEXT) ||
+        MIN(input->sample->stack.size, input->stack_limit) < word)
+        return false;
+    uint64_t distance = load_little_endian(input->sample->stack.data, word) - skid->pc;
+    /* This also finds the calls in code without bytes, and a retpoline's, which counts as a jump.
+     */
+    if (instruction->flow != FLOW_CALL && instruction->flow != FLOW_CALL_INDIRECT)
+        return instruction->length ? distance == instruction->length : distance - 1 < LONGEST_CALL;
+    /* The stack is copied last of all, and by then the function may have made its next call. */
+    const struct site *site = skid->site;
+    return distance == instruction->length ||
+           site->address + distance - site->function_start < site->function_size;
 }
 
 /* Walks as if the word at sp had not been pushed. */
-static void walk_above_top_word(struct site_cache *sites, const struct walk_input *input,
-                                uint64_t pc, uint64_t sp, struct frames *frames,
+static void walk_above_top_word(const struct skid *skid, struct frames *frames,
                                 struct walk_result *result)
 {
-    uint32_t word = input->arch->word_size;
-    struct sample_record sample = *input->sample;
-    struct walk_input above = *input;
+    uint32_t word = skid->input->arch->word_size;
+    struct walk_input above = *skid->input;
+    struct sample_record sample = *above.sample;
     sample.stack = (struct bytes){sample.stack.data + word, sample.stack.size - word};
     sample.stack_capacity -= word;
     above.stack_limit -= word;
     above.sample = &sample;
-    walk_user_stack(sites, &above, pc, sp + word, frames, result);
-    result->window_start = sp;
+    walk_user_stack(skid->sites, &above, skid->pc, skid->sp + word, frames, result);
+    result->window_start = skid->sp;
+}
+
+/* Whether the walk ended as one does that has taken another function's words for its own. */
+static bool met_dead_end(const struct frame *chain, size_t callers, enum outcome outcome)
+{
+    const struct frame *last = &chain[callers];
+    if (callers > MOST_STALE_CALLERS || !last->rule || last->rule->stops || last->rule->is_presumed)
+        return false;
+    /* A signal frame really leads to another stack. A frame pointer that does is mere data. */
+    if (outcome == OUTCOME_OTHER_STACK)
+        return !(callers && last[-1].rule->signal_frame) && last->rule->cfa.kind == RULE_REGISTER &&
+               last->rule->cfa.base != last->site->key.arch->sp;
+    return outcome == OUTCOME_BAD_UNWIND_INFO || outcome == OUTCOME_UNMAPPED_PC ||
+           outcome == OUTCOME_NO_UNWIND_INFO;
+}
+
+/* Why the first caller cannot be the leaf's; NULL if it can. */
+static const char *objection_to(const struct skid *skid, const struct frame *chain, size_t callers,
+                                enum outcome outcome)
+{
+    const struct site *leaf = skid->site;
+    const struct site *caller = chain[1].site;
+    if (caller->call.kind == CALL_DIRECT && caller->key.module == leaf->key.module &&
+        caller->call.target == leaf->function_start)
+        return NULL;
+    if (met_dead_end(chain, callers, outcome))
+        return "it leads to a dead end";
+    /* The rule of longjmp gives the place that it jumps to, and not its caller. */
+    if (chain->rule->return_address.kind == RULE_AT_CFA &&
+        !tail_calls_lead_to(skid->sites, caller, leaf, skid->instruction->import))
+        return "its call is to another function";
+    return NULL;
+}
+
+static bool belongs_to_stack(const struct skid *skid, const struct frame *chain, size_t callers,
+                             enum outcome outcome)
+{
+    if (!callers)
+        return !met_dead_end(chain, 0, outcome);
+    const char *objection = objection_to(skid, chain, callers, outcome);
+    struct walk_trace *trace = skid->input->trace;
+    if (objection && trace) {
+        while (trace->reads.count && array_last(&trace->reads)->depth)
+            trace->reads.count--;
+        array_push(&trace->rejections,
+                   (struct traced_rejection){0, chain->rule, chain[1].pc, objection});
+    }
+    return !objection;
+}
+
+/* After `ret` and after a signal's return, the way to the caller is under sp and not in the dump.
+ */
+static bool has_left_frame(const struct skid *skid)
+{
+    return skid->instruction->flow == FLOW_RETURN ||
+           (skid->instruction->flow == FLOW_SYSTEM_CALL && skid->site->rule->signal_frame);
 }
 
 void walk_after_skid(struct site_cache *sites, const struct walk_input *input, uint64_t pc,
                      uint64_t sp, struct frames *frames, struct walk_result *result)
 {
+    static const struct step_rule no_step = {.stops = true, .outcome = OUTCOME_SKID};
     struct site *site =
         site_in_mapping(sites, address_space_find(input->task->code, pc),
                         (struct site_key){.offset = pc, .arch = input->arch}, input->time);
-    const struct sampled_instruction *instruction = instruction_at(sites, site);
-    enum flow flow = instruction->flow;
+    const struct skid skid = {sites, input, pc, sp, site, instruction_at(sites, site)};
+
+    /* A jump changes nothing that a rule reads, so its own rule still holds. */
+    uint64_t next = skid.instruction->flow == FLOW_NEXT ? pc + skid.instruction->length : pc;
     size_t first = frames->count;
-    if ((flow == FLOW_CALL || flow == FLOW_CALL_INDIRECT) &&
-        MIN(input->sample->stack.size, input->stack_limit) >= input->arch->word_size)
-        walk_above_top_word(sites, input, pc, sp, frames, result);
+    if (has_just_called(&skid))
+        walk_above_top_word(&skid, frames, result);
     else
-        walk_user_stack(sites, input, pc + (flow == FLOW_NEXT ? instruction->length : 0), sp,
-                        frames, result);
-    frames->items[first].site = site;
-    frames->items[first].pc = pc;
-    bool is_refused =
-        result->outcome == OUTCOME_BAD_UNWIND_INFO || result->outcome == OUTCOME_UNMAPPED_PC;
-    if (flow == FLOW_RETURN ||
-        (is_refused && frames->count == first + 1 && !frames->items[first].rule->stops)) {
+        walk_user_stack(sites, input, next, sp, frames, result);
+
+    struct frame *leaf = &frames->items[first];
+    if (has_left_frame(&skid) ||
+        !belongs_to_stack(&skid, leaf, frames->count - first - 1, result->outcome)) {
+        *leaf = (struct frame){.rule = &no_step, .sp = sp};
         frames->count = first + 1;
         result->outcome = OUTCOME_SKID;
     }
+    leaf->site = site;
+    leaf->pc = pc;
+    if (input->trace)
+        input->trace->has_skid = true;
 }
