@@ -63,7 +63,8 @@ static void append_place(struct writer *writer, size_t index)
     text_append_string(&writer->text, "\n     file ");
     text_append_printable_string(&writer->text, frame->site->key.module->path);
     if (frame->site->key.module->kind == MODULE_FILE)
-        text_printf(&writer->text, ", offset %#" PRIx64, frame->site->key.offset);
+        text_printf(&writer->text, ", offset %#" PRIx64,
+                    site_shown_offset(frame->site, frame->site->key.offset));
     text_append_string(&writer->text, "\n");
     for (uint32_t i = 0; i + 1 < names->count; i++) {
         text_append_string(&writer->text, "     inlined ");

@@ -55,7 +55,9 @@ static uint32_t add_location(struct translation *translation, uint32_t entry)
 {
     const struct named_site *named = site_names_get(translation->names, chain_entry_site(entry));
     struct profile_location location = {
-        .address = translation->detail == DETAIL_ADDRESSES ? site_name_offset(named->site) : 0,
+        .address = translation->detail == DETAIL_ADDRESSES
+                       ? site_shown_offset(named->site, site_name_offset(named->site))
+                       : 0,
         .module = translate_module(translation, named->site->key.module),
         .flags = chain_entry_is_borrowed(entry) ? LOCATION_BORROWED : 0,
     };

@@ -96,7 +96,9 @@ static void distrust_unproven_copy(struct site_cache *sites, struct frame *last,
     if (!header || !header->is_unproven)
         return;
     result->outcome = OUTCOME_FILE_MISMATCH;
-    last->site = site_at(sites, (struct site_key){.module = module, .offset = INT64_MAX});
+    struct site_key key = {.module = module, .is_return = last->site->key.is_return};
+    key.offset = SITE_DISTRUSTED | (site_name_offset(last->site) + key.is_return);
+    last->site = site_at(sites, key);
 }
 
 struct walk_result unwind_sample(struct site_cache *sites, const struct walk_input *input,

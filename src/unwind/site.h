@@ -76,3 +76,12 @@ static inline uint64_t site_name_offset(const struct site *site)
     uint64_t mode_bit = site->key.arch ? site->key.arch->mode_bit : 0;
     return (site->key.offset & ~mode_bit) - (site->key.is_return && !site->follows_no_call);
 }
+
+/* Added to the offset of a site whose file is not believed, so that the file gives it no name. */
+#define SITE_DISTRUSTED (UINT64_C(1) << 62)
+
+/* One of the site's offsets, as users are to see it. */
+static inline uint64_t site_shown_offset(const struct site *site, uint64_t offset)
+{
+    return site->key.module->kind == MODULE_FILE ? offset & ~SITE_DISTRUSTED : offset;
+}

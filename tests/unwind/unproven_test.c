@@ -1,6 +1,8 @@
 #include "../image/specimen.h"
 #include "support/builder.h"
 
+#include <inttypes.h>
+
 Test(unproven_copy, that_leads_nowhere_is_taken_for_another_build)
 {
     const uint64_t stack[] = {0x1234, 0};
@@ -27,4 +29,11 @@ Test(unproven_copy, that_leads_nowhere_is_taken_for_another_build)
     builder_free(&builder);
     assert_contains(result.out, "[truncated: file-mismatch];[app] 1");
     assert_contains(result.err, "is not the build that was recorded");
+
+    char *frame = format_string("[app <%" PRIx64 ">] 1", pc - 0x400000);
+    char *step = format_string(", offset %#" PRIx64 "\n", pc - 0x400000);
+    assert_contains(run_command(PROGRAM " --symfs root --addresses").out, frame);
+    assert_contains(run_command(PROGRAM " explain --symfs root --sample 0").out, step);
+    free(frame);
+    free(step);
 }
