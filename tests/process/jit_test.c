@@ -1,6 +1,8 @@
+#include "image/file_contents.h"
 #include "image/host.h"
 #include "process/jit.h"
 #include "process/jit_ranges.h"
+#include "process/module_store.h"
 #include "support/encoder.h"
 #include "support/support.h"
 
@@ -10,12 +12,14 @@
 #include <unistd.h>
 
 static struct search_options options;
-static struct jit_process *jit;
+static struct jit_process *jit, *child;
+static uint64_t writer; /* the pid in the loads to come */
 static struct text dump;
 static struct encoder out = {&dump, false};
 
 static void tear_down(void)
 {
+    jit_process_destroy(child);
     jit_process_destroy(jit);
     array_free(&dump);
 }
@@ -29,6 +33,12 @@ static void start_process(void)
     jit = jit_process_create(&options, &(struct origin){0}, (struct jit_start){.pid = 42});
 }
 
+static void fork_child(uint64_t time)
+{
+    child = jit_process_create(&options, &(struct origin){0},
+                               (struct jit_start){.pid = 43, .time = time, .parent = jit});
+}
+
 static void use_map(const char *text)
 {
     run_command("mkdir -p tmp");
@@ -36,9 +46,14 @@ static void use_map(const char *text)
     start_process();
 }
 
+static struct jit_claim claim_in(struct jit_process *process, uint64_t address)
+{
+    return jit_claim_at(&(struct module){.kind = MODULE_ANONYMOUS, .jit = process}, address);
+}
+
 static struct jit_claim claim_at(uint64_t address)
 {
-    return jit_claim_at(&(struct module){.kind = MODULE_ANONYMOUS, .jit = jit}, address);
+    return claim_in(jit, address);
 }
 
 static const char *mapped_name(uint64_t address)
@@ -77,16 +92,23 @@ Test(jit, a_map_may_have_passed_through_hands)
     cr_expect_str_eq(mapped_name(0x3000), "last");
 }
 
-Test(jit, a_map_older_than_the_process_is_anothers)
+/* Of a recording that was made just now; gives the time on its clock. */
+static struct origin present_origin(uint64_t *time)
 {
-    struct utsname host;
+    static struct utsname host;
     cr_assert_eq(uname(&host), 0);
     struct timespec now;
     cr_assert_eq(clock_gettime(CLOCK_MONOTONIC, &now), 0);
-    uint64_t started = (uint64_t)now.tv_sec * 1000000000;
-    struct origin origin = {.hostname = host.nodename,
-                            .kernel_release = host.release,
-                            .recorded_at = host_booted_at() + (int64_t)started + 1};
+    *time = (uint64_t)now.tv_sec * 1000000000;
+    return (struct origin){.hostname = host.nodename,
+                           .kernel_release = host.release,
+                           .recorded_at = host_booted_at() + (int64_t)*time + 1};
+}
+
+Test(jit, a_map_older_than_the_process_is_anothers)
+{
+    uint64_t started;
+    struct origin origin = present_origin(&started);
     const char *dates[] = {"now", "1 hour", "1 year ago"};
     const char *names[] = {"f", "f", ""};
     for (size_t i = 0; i < COUNT_OF(dates); i++) {
@@ -123,6 +145,50 @@ Test(jit, a_pipe_on_the_real_time_clock_keeps_a_fresh_map)
         cr_expect_str_eq(mapped_name(0x10), cases[i].name, "case %zu", i);
     }
     run_command("rm /tmp/perf-%d.map", getpid());
+}
+
+Test(jit, the_last_line_holds_in_a_map_that_was_finished_before_the_first_sample)
+{
+    use_map("10 10 old\n10 10 new");
+    uint64_t now;
+    struct origin origin = present_origin(&now);
+    origin.recorded_at += 3000 * NANOSECONDS_PER_SECOND;
+    for (uint64_t delay = 0; delay <= 3000; delay += 3000) {
+        jit_process_destroy(jit);
+        jit = jit_process_create(
+            &options, &origin,
+            (struct jit_start){42, .first_sample_time = now + delay * NANOSECONDS_PER_SECOND});
+        cr_expect_str_eq(mapped_name(0x10), delay ? "new" : "?");
+    }
+}
+
+Test(jit, a_childs_map_comes_before_its_parents)
+{
+    use_map("1000 10 inherited\n2000 10 parents");
+    run_command("echo 2000 10 childs >tmp/perf-43.map");
+    fork_child(1);
+    cr_expect_str_eq(claim_in(child, 0x1000).name, "inherited");
+    cr_expect_str_eq(claim_in(child, 0x2000).name, "childs");
+    cr_expect_str_eq(mapped_name(0x2000), "parents");
+}
+
+Test(jit, a_map_under_a_containers_pid_is_known_by_its_addresses)
+{
+    const uint64_t region = 0x7f1200000000;
+    run_command("mkdir tmp; cd tmp; printf '400000 10 ours\\n7f1200000000 20 f' >perf-1.map;"
+                "echo 7f1200000010 10 forked >perf-9.map;"
+                "printf '400000 10 theirs\\n7f9900000000 10 g' >perf-2.map");
+    start_process();
+    cr_expect_str_eq(mapped_name(region), "", "without evidence");
+    start_process();
+    jit_process_add_region(jit, (struct jit_range){region, 0x1000});
+    cr_expect_str_eq(mapped_name(region), "f");
+    cr_expect_str_eq(mapped_name(0x400000), "ours");
+    cr_expect_str_eq(mapped_name(region + 0x10), "?");
+
+    use_map("10 10 own");
+    jit_process_add_region(jit, (struct jit_range){region, 0x1000});
+    cr_expect_str_eq(mapped_name(region), "", "a process with a map of its own takes no other");
 }
 
 Test(jit, ranges_agree_with_a_linear_search)
@@ -179,7 +245,8 @@ static void end_record(size_t start)
 
 static void write_load(uint64_t time, uint64_t address, const char *name, const char *code)
 {
-    size_t start = start_record(0, time, (uint64_t[]){0, address, address, strlen(code), 0}, 5);
+    size_t start =
+        start_record(0, time, (uint64_t[]){writer, address, address, strlen(code), 0}, 5);
     encode_string(out, name);
     text_append_string(&dump, code);
     end_record(start);
@@ -205,10 +272,29 @@ static void use_dump(uint64_t mapped_at, struct recording_info recording)
     jit_process_add_dump(jit, "/jit-42.dump", mapped_at, &recording);
 }
 
+static void add_dump(struct jit_process *process, const char *path)
+{
+    write_scratch_file(path + 1, dump.items, dump.count);
+    jit_process_add_dump(process, path, 1, &(struct recording_info){.clock_is_monotonic = true});
+}
+
+static const char *name_in(struct jit_process *process, uint64_t address, uint64_t time)
+{
+    const struct jit_code *code = jit_code_at(process, address, time);
+    return code ? code->name : "";
+}
+
 static const char *code_name(uint64_t address, uint64_t time)
 {
-    const struct jit_code *code = jit_code_at(jit, address, time);
-    return code ? code->name : "";
+    return name_in(jit, address, time);
+}
+
+static uint32_t line_at(uint64_t address)
+{
+    const struct jit_code *code = jit_code_at(jit, address, 10);
+    const char *file;
+    uint32_t line;
+    return jit_code_line(code, address - code->address, &file, &line) ? line : 0;
 }
 
 Test(jit, only_a_dumps_own_name_announces_it)
@@ -308,5 +394,129 @@ Test(jit, a_dump_that_is_cut_keeps_its_whole_records)
         use_dump(0, (struct recording_info){0});
         cr_assert_str_eq(code_name(0x1000, 10), dump.count >= first_end ? "first" : "");
         cr_assert_str_eq(code_name(0x2000, 10), "");
+    }
+}
+
+Test(jit, a_dump_that_is_missing_empty_or_torn_is_reported)
+{
+    write_header(1, 0);
+    write_load(10, 0x1000, "first", "1");
+    const size_t sizes[] = {dump.count, dump.count - 1, 0};
+    const char *problems[] = {NULL, "/jit-42.dump ends early at byte 40", "is empty"};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        dump.count = sizes[i];
+        use_dump(0, (struct recording_info){0});
+        code_name(0x1000, 10);
+        const char *problem = jit_process_problem(jit);
+        cr_expect(problems[i] ? contains(problem, problems[i]) : !problem, "%zu", i);
+    }
+    start_process();
+    jit_process_add_dump(jit, "/gone/jit-4194305.dump", 0, &(struct recording_info){0});
+    code_name(0x1000, 10);
+    assert_contains(jit_process_problem(jit), "/gone/jit-4194305.dump was not found");
+}
+
+Test(jit, the_latest_load_of_several_dumps_holds)
+{
+    start_process();
+    write_header(1, 0);
+    write_load(10, 0x1000, "first", "1");
+    write_load(30, 0x1000, "third", "3");
+    add_dump(jit, "/jit-1.dump");
+    write_header(1, 0);
+    write_load(20, 0x1000, "second", "2");
+    add_dump(jit, "/jit-2.dump");
+    cr_expect_str_eq(code_name(0x1000, 19), "first");
+    cr_expect_str_eq(code_name(0x1000, 29), "second");
+    cr_expect_str_eq(code_name(0x1000, 30), "third");
+}
+
+Test(jit, a_child_has_its_own_code_and_what_its_parent_had_at_the_fork)
+{
+    start_process();
+    write_header(1, 0);
+    write_load(10, 0x1000, "inherited", "1");
+    write_load(10, 0x2000, "moves", "1");
+    write_load(30, 0x1000, "replaced", "2");
+    write_move(30, 0x2000, 0x5000);
+    write_load(30, 0x3000, "parents", "3");
+    write_load(30, 0x4000, "shared", "4");
+    add_dump(jit, "/jit-42.dump");
+    fork_child(20);
+    write_header(1, 0);
+    write_load(25, 0x3000, "childs", "5");
+    add_dump(child, "/jit-43.dump");
+    cr_expect_str_eq(name_in(child, 0x1000, 40), "inherited");
+    cr_expect_str_eq(name_in(child, 0x2000, 40), "moves");
+    cr_expect_str_eq(name_in(child, 0x3000, 40), "childs");
+    cr_expect_str_eq(name_in(child, 0x4000, 40), "shared");
+    cr_expect_str_eq(code_name(0x3000, 40), "parents");
+}
+
+Test(jit, relatives_that_write_one_dump_are_told_apart_by_pid)
+{
+    start_process();
+    write_header(1, 0);
+    const char *names[] = {"parents", "childs", "siblings"};
+    for (writer = 42; writer <= 44; writer++)
+        write_load(writer, 0x1000, names[writer - 42], "1");
+    add_dump(jit, "/jit-42.dump");
+    fork_child(20);
+    cr_expect_str_eq(code_name(0x1000, 50), "parents");
+    cr_expect_str_eq(name_in(child, 0x1000, 50), "childs");
+}
+
+Test(jit, a_load_of_zeros_is_code_without_bytes_that_keeps_its_name_and_extent)
+{
+    write_header(1, 0);
+    write_load(10, 0x1000, "blank", "1234");
+    encode_at(out, dump.count - 4, 0, 4);
+    use_dump(0, (struct recording_info){0});
+    struct module_store *modules = module_store_create(&options);
+    const struct module *load = module_for_jit_code(
+        modules, &(struct module){.kind = MODULE_ANONYMOUS, .path = "", .jit = jit},
+        jit_code_at(jit, 0x1000, 10));
+    cr_expect_eq(load->kind, MODULE_ANONYMOUS);
+    struct jit_claim claim = jit_claim_at(load, 0x1003);
+    cr_expect_str_eq(claim.name, "blank");
+    cr_expect(claim.extent.start == 0x1000 && claim.extent.size == 4);
+    module_store_destroy(modules);
+}
+
+Test(jit, lines_may_all_be_shifted_and_all_come_before_the_loads)
+{
+    for (uint64_t shift = 0; shift <= 64; shift += 64) {
+        write_header(1, 0);
+        for (uint32_t page = 1; page <= 2; page++) {
+            uint64_t address = (uint64_t)page << 12;
+            size_t start = start_record(2, 10, (uint64_t[]){address, 2}, 2);
+            write_line(address + shift, 10 * page, "a.c");
+            write_line(address + shift + 2, 10 * page + 1, "a.c");
+            end_record(start);
+        }
+        write_load(10, 0x1000, "f", "111");
+        write_load(10, 0x2000, "g", "222");
+        use_dump(0, (struct recording_info){0});
+        cr_expect_eq(line_at(0x1001), 10);
+        cr_expect_eq(line_at(0x1002), 11);
+        cr_expect_eq(line_at(0x2000), 20);
+    }
+}
+
+Test(jit, unwind_data_that_says_where_it_lies_serves_all_the_loads_after_it)
+{
+    write_header(1, 0);
+    size_t start = start_record(4, 10, (uint64_t[]){17, 12, 0}, 3);
+    encode(out, 0xffff0c01, 4);
+    encode(out, 0x9000, 8);
+    text_append_string(&dump, "frame");
+    end_record(start);
+    write_load(10, 0x1000, "f", "1");
+    write_load(10, 0x2000, "g", "2");
+    use_dump(0, (struct recording_info){0});
+    for (uint64_t address = 0x1000; address <= 0x2000; address += 0x1000) {
+        struct region frames = jit_code_at(jit, address, 10)->eh_frame;
+        cr_assert(frames.size == 5 && frames.address == 0x9000 - address);
+        cr_expect_arr_eq(frames.data, "frame", 5);
     }
 }

@@ -170,6 +170,70 @@ Test(machine, files_are_shared_between_processes_and_anonymous_code_is_not)
     cr_assert_str_eq(path_at(1, 0x5000), "/tmp/perf-1.map", "a JIT is only patching its code");
 }
 
+Test(machine, a_child_has_inherited_jit_code_under_its_own_pid)
+{
+    map_code(1, 0x5000, 0x1000, "//anon");
+    fork_task((struct task_record){2, 2, 1, 1, false});
+    fork_task((struct task_record){3, 3, 2, 2, false});
+    cr_assert_str_eq(path_at(3, 0x5000), "/tmp/perf-3.map");
+    cr_assert_str_eq(path_at(1, 0x5000), "/tmp/perf-1.map");
+}
+
+Test(machine, only_a_changeable_file_mapping_may_hold_jit_code)
+{
+    map_code(1, 0x1000, 0x1000, "/app");
+    map((struct mapping_record){1, 1, 0x5000, 0x1000, .path = "/code", .executable = true,
+                                .changeable = true});
+    cr_assert_null(mapping_at(1, 1, 0x1000).jit);
+    cr_assert_str_eq(mapping_at(1, 1, 0x5000).jit->path, "/tmp/perf-1.map");
+    cr_assert_str_eq(path_at(1, 0x5000), "/code");
+}
+
+Test(machine, a_program_keeps_the_text_that_it_copies_to_anonymous_or_huge_pages)
+{
+    map_code(1, 0x401000, 0x500000, "/app");
+    map_data(1, 0x600000, 0x200000, "//anon");
+    map_code(1, 0x600000, 0x200000, "//anon");
+    cr_assert_str_eq(path_at(1, 0x600000), "/app");
+    map_code(1, 0x400000, 0x600000, "/anon_hugepage (deleted)");
+    cr_assert_str_eq(path_at(1, 0x401000), "/app");
+    map_code(1, 0x401000, 0x501000, "//anon");
+    cr_assert_str_eq(path_at(1, 0x401000), "/tmp/perf-1.map", "it unpacked something larger");
+}
+
+Test(machine, a_copy_of_a_librarys_text_is_told_from_jit_code_in_its_place)
+{
+    for (int32_t pid = 1; pid <= 3; pid++) {
+        map_code(pid, 0x1000, 0x1000, "/app");
+        map_code(pid, 0x10000, 0x8000, "/lib.so");
+        map_data(pid, 0x18000, 0x8000, "/lib.so");
+    }
+    map_data(1, 0x90000, 0x8000, "//anon");
+    map_data(3, 0x18000, 0x8000, "//anon");
+    for (int32_t pid = 1; pid <= 3; pid++)
+        map_code(pid, 0x10000, 0x8000, "//anon");
+    cr_assert_str_eq(path_at(1, 0x10000), "/lib.so");
+    cr_assert_str_eq(path_at(2, 0x10000), "/tmp/perf-2.map", "nothing could hold the copy");
+    cr_assert_str_eq(path_at(3, 0x10000), "/tmp/perf-3.map", "its data is gone too");
+}
+
+Test(machine, text_that_was_copied_before_the_recording_shows_as_a_gap_in_its_file)
+{
+    for (int32_t pid = 1; pid <= 2; pid++) {
+        struct mapping_record piece = {
+            pid, pid, 0x10000, 0x1000, .path = "/app", .inode = 5, .synthesized = true};
+        map(piece);
+        map((struct mapping_record){pid, pid, 0x11000, 0x4000, .path = "//anon", .executable = true,
+                                    .synthesized = true});
+        piece.start = 0x15000;
+        piece.file_offset = pid == 1 ? 0x5000 : 0x1000;
+        map(piece);
+    }
+    cr_assert_str_eq(path_at(1, 0x14fff), "/app");
+    cr_assert_eq(mapping_at(1, 1, 0x11000).bias, 0x10000);
+    cr_assert_str_eq(path_at(2, 0x14fff), "/tmp/perf-2.map");
+}
+
 Test(machine, finds_the_mapping_that_holds_a_threads_stack)
 {
     map_data(1, 0x700000, 0x21000, "[stack]");
