@@ -143,6 +143,16 @@ Test(html, leaves_kernel_only_samples_out_of_the_shares_of_outcomes)
                     "50.00%\ncomplete  | 50.00%\nstack-limit  | 50.00%\nkernel-only  | 900\n");
 }
 
+Test(html, claims_no_share_truncated_that_it_cannot_know)
+{
+    write_text("unmarked", "app;main;lex 30\n");
+    write_text("marked", "app;[truncated: stack-limit];lex 10\n");
+    expect_status(0, "--format html -o report.html unmarked");
+    assert_contains(drive("say(shown('#figures'));"), " unknown\n");
+    expect_status(0, "--format html -o report.html unmarked marked");
+    assert_contains(drive("say(shown('#figures'));"), " ≥ 25.00%\n");
+}
+
 Test(html, a_diff_colours_changes_and_can_show_what_vanished)
 {
     write_text("base", "app;main;gone 2000\napp;main;grew 1000\napp;main;same 5000\n"
