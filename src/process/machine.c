@@ -215,9 +215,18 @@ struct task machine_task(struct machine *machine, const struct sample_record *sa
         .life = thread->life,
         .in_exec = thread->process->in_exec,
         .runtimes = thread->process->memory.runtimes,
+        .jit_frames = runtime_jit_frames(thread->process->memory.runtimes),
         .stack = stack_of(thread, sp),
         .code = thread->process->memory.code,
         .kernel_code = machine->kernel.code,
         .kernel = kernel_memory_kernel(&machine->kernel, context_of(machine)),
     };
+}
+
+enum jit_frames machine_survey_frames(struct machine *machine, const struct sample_record *sample,
+                                      uint64_t sp, uint64_t fp)
+{
+    struct process_memory *memory = &process_of(machine, sample->pid)->memory;
+    return survey_shows_frames(&memory->survey, memory->code, sample, sp, fp) ? JIT_FRAMES_ALL
+                                                                              : JIT_FRAMES_SOME;
 }

@@ -22,6 +22,7 @@ struct task {
     uint32_t life;    /* dense; another one after an exec or when the tid is reused */
     bool in_exec;     /* it may still hold the registers of the program that it is replacing */
     runtime_set runtimes;
+    enum jit_frames jit_frames;
     struct address_range stack; /* the mapping that holds sp; empty when not known */
     struct address_space *code;
     struct address_space *kernel_code; /* modules and BPF; all other addresses are the kernel's */
@@ -37,3 +38,7 @@ void machine_apply(struct machine *machine, const struct record *record);
 
 /* `sp` is the sample's user stack pointer, or 0. */
 struct task machine_task(struct machine *machine, const struct sample_record *sample, uint64_t sp);
+
+/* For a task with JIT_FRAMES_ALL_OR_SOME, gives JIT_FRAMES_ALL or JIT_FRAMES_SOME. */
+enum jit_frames machine_survey_frames(struct machine *machine, const struct sample_record *sample,
+                                      uint64_t sp, uint64_t fp);

@@ -1,6 +1,7 @@
 /* What a mapping record means for a process or for the kernel. */
 #pragma once
 
+#include "process/frame_survey.h"
 #include "process/machine.h"
 #include "process/remapped_text.h"
 
@@ -24,6 +25,7 @@ struct process_memory {
     uint64_t forked_at;
     struct remapping_evidence remapping;
     runtime_set runtimes;
+    struct frame_survey survey;
     struct address_range main_stack;
     /* The latest anonymous data, in which other threads' stacks lie; a ring once it is full. */
     ARRAY(struct address_range) stack_candidates;

@@ -4,6 +4,7 @@ core_sources += files(
   'mappings.c',
   'module_store.c',
   'dates.c',
+  'frame_survey.c',
   'jit.c',
   'jit_dump.c',
   'jit_files.c',

@@ -55,6 +55,7 @@ static const struct runtime_facts runtimes[RUNTIME_COUNT] = {
         {
             .name = "Mono",
             .files = " libmonosgen mono ",
+            .frames = JIT_FRAMES_ALL_OR_SOME,
             .launcher = "mono?(-sgen)",
             .for_names = {"--jitmap", "MONO_ENV_OPTIONS"},
             .for_frames = {.variable = "MONO_DEBUG", .value = "disable_omit_fp"},

@@ -27,6 +27,7 @@ typedef uint16_t runtime_set; /* a bit for each enum runtime */
 enum jit_frames {
     JIT_FRAMES_SOME,        /* nothing is promised */
     JIT_FRAMES_ALL_OR_NONE, /* as an option says; without it, all still save the frame pointer */
+    JIT_FRAMES_ALL_OR_SOME, /* as an option says, which process/frame_survey.h finds out */
     JIT_FRAMES_IF_NAMED,    /* all, under the option that also tells perf their names */
     JIT_FRAMES_ALL,
 };

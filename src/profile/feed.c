@@ -41,6 +41,12 @@ static void add_sample(struct feed *feed, const struct record *record, struct ba
     if (arch)
         sampled_register(sample, arch, arch->sp, &sp);
     struct task task = machine_task(feed->machine, sample, sp);
+    if (task.jit_frames == JIT_FRAMES_ALL_OR_SOME) {
+        uint64_t fp = 0;
+        if (arch)
+            sampled_register(sample, arch, arch->fp, &fp);
+        task.jit_frames = machine_survey_frames(feed->machine, sample, sp, fp);
+    }
     bool selected = selection_count(&feed->selection, info, sample->event);
     if (!is_wanted(feed, record, selected, &task)) {
         if (selected && !feed->has_kept_sample)

@@ -183,7 +183,7 @@ static bool confirm_interrupted(const struct question *question)
 
 static enum jit_frames promise_for(const struct walk *walk, const struct site *site)
 {
-    enum jit_frames promise = runtime_jit_frames(walk->input->task->runtimes);
+    enum jit_frames promise = walk->input->task->jit_frames;
     if (promise != JIT_FRAMES_IF_NAMED)
         return promise;
     return site->function_size ? JIT_FRAMES_ALL : JIT_FRAMES_SOME;

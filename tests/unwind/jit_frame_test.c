@@ -24,16 +24,18 @@ enum {
 #define NODE "/usr/bin/node"
 #define JAVA "/usr/lib/jvm/lib/server/libjvm.so"
 #define ERLANG "/usr/lib/erlang/beam.smp"
+#define MONO "/usr/bin/mono-sgen"
 #define WHOLE "root;outer;middle;leaf"
 #define CUT "[truncated: no-unwind-info];"
 
 struct state {
     uint64_t pc, fp;
     size_t skipped; /* words at the start of `stack` that lie below sp */
-    uint64_t stack[32];
+    uint64_t stack[64];
 };
 
-static const char *stack_in(const char *runtime, struct state state)
+/* The stack of the last of several samples. */
+static const char *last_stack_in(const char *runtime, const struct state *states, size_t count)
 {
     struct builder builder = {0};
     struct mapping_record mapping = {
@@ -43,24 +45,33 @@ static const char *stack_in(const char *runtime, struct state state)
     mapping.start = ROOT;
     mapping.path = "//anon";
     builder_mapping(&builder, 2, mapping);
-    builder_sample(&builder, (struct built_sample){
-                                 .time = 3,
-                                 .pid = PID,
-                                 .tid = PID,
-                                 .abi = SAMPLE_ABI_64,
-                                 .registers = {[BUILT_X86_BP] = state.fp,
-                                               [BUILT_X86_SP] = WORD(state.skipped),
-                                               [BUILT_X86_IP] = state.pc},
-                                 .stack = {(const uint8_t *)(state.stack + state.skipped),
-                                           sizeof state.stack - 8 * state.skipped},
-                             });
+    for (size_t i = 0; i < count; i++) {
+        builder_sample(&builder,
+                       (struct built_sample){
+                           .time = 3 + i,
+                           .ip = states[i].pc,
+                           .pid = PID,
+                           .tid = PID + (i + 1 < count),
+                           .abi = SAMPLE_ABI_64,
+                           .registers = {[BUILT_X86_BP] = states[i].fp,
+                                         [BUILT_X86_SP] = WORD(states[i].skipped),
+                                         [BUILT_X86_IP] = states[i].pc},
+                           .stack = {(const uint8_t *)(states[i].stack + states[i].skipped),
+                                     sizeof states[i].stack - 8 * states[i].skipped},
+                       });
+    }
     const char *path = builder_write(&builder, "perf.data", CONTAINER_FILE);
     builder_free(&builder);
     return run_command("mkdir -p root/tmp && printf '%%x 100 %%s\\n' %d root %d outer %d middle %d "
-                       "leaf %d old >root/tmp/perf-%d.map && %s -q --symfs root %s | "
+                       "leaf %d old >root/tmp/perf-%d.map && %s -q --symfs root --tid %d %s | "
                        "sed 's/^[^;]*;//; s/ 1$//' | tr -d '\\n'",
-                       ROOT, OUTER, MIDDLE, LEAF, OLD, PID, PROGRAM, path)
+                       ROOT, OUTER, MIDDLE, LEAF, OLD, PID, PROGRAM, PID, path)
         .out;
+}
+
+static const char *stack_in(const char *runtime, struct state state)
+{
+    return last_stack_in(runtime, &state, 1);
 }
 
 /* Every function has a record. `leaf` has two more words, of which the second is given. */
@@ -142,4 +153,23 @@ Test(jit_frame, a_planted_return_needs_a_null_frame_pointer)
     struct state state = with_frames(7);
     state.stack[6] = 5;
     cr_expect_str_eq(stack_in(NODE, state), CUT "outer;middle;leaf");
+}
+
+Test(jit_frame, mono_shows_its_option_by_a_long_chain_and_none_that_is_broken)
+{
+    struct state deep = {IN_LEAF, WORD(0), .stack = {0}};
+    for (size_t i = 0; i < 60; i += 2) {
+        deep.stack[i] = WORD(i + 2);
+        deep.stack[i + 1] = IN_OLD + i;
+    }
+    struct state broken = deep;
+    broken.stack[4] = 0x1234;
+    struct state doubtful = with_frames(IN_OLD);
+    cr_expect_str_eq(stack_in(MONO, doubtful), CUT "leaf");
+    /* The null pointer of a planted return is no part of Mono's chains. */
+    doubtful.stack[6] = WORD(8);
+    cr_expect_str_eq(last_stack_in(MONO, (struct state[]){deep, doubtful}, 2),
+                     CUT "outer;middle;leaf");
+    cr_expect_str_eq(last_stack_in(MONO, (struct state[]){broken, deep, doubtful}, 3), CUT "leaf");
+    cr_expect_str_eq(last_stack_in(UNKNOWN, (struct state[]){deep, doubtful}, 2), CUT "leaf");
 }
