@@ -59,8 +59,7 @@ static bool has_just_called(const struct skid *skid)
         MIN(input->sample->stack.size, input->stack_limit) < word)
         return false;
     uint64_t distance = load_little_endian(input->sample->stack.data, word) - skid->pc;
-    /* This also finds the calls in code without bytes, and a retpoline's, which counts as a jump.
-     */
+    /* Code without bytes makes calls too, and so does a retpoline, which decodes as a jump. */
     if (instruction->flow != FLOW_CALL && instruction->flow != FLOW_CALL_INDIRECT)
         return instruction->length ? distance == instruction->length : distance - 1 < LONGEST_CALL;
     /* The stack is copied last of all, and by then the function may have made its next call. */
@@ -132,8 +131,7 @@ static bool belongs_to_stack(const struct skid *skid, const struct frame *chain,
     return !objection;
 }
 
-/* After `ret` and after a signal's return, the way to the caller is under sp and not in the dump.
- */
+/* After `ret` or a signal's return, the way to the caller lies under sp, outside the dump. */
 static bool has_left_frame(const struct skid *skid)
 {
     return skid->instruction->flow == FLOW_RETURN ||
@@ -152,13 +150,14 @@ void walk_after_skid(struct site_cache *sites, const struct walk_input *input, u
     /* A jump changes nothing that a rule reads, so its own rule still holds. */
     uint64_t next = skid.instruction->flow == FLOW_NEXT ? pc + skid.instruction->length : pc;
     size_t first = frames->count;
-    if (has_just_called(&skid))
+    bool has_called = has_just_called(&skid);
+    if (has_called)
         walk_above_top_word(&skid, frames, result);
     else
         walk_user_stack(sites, input, next, sp, frames, result);
 
     struct frame *leaf = &frames->items[first];
-    if (has_left_frame(&skid) ||
+    if ((!has_called && has_left_frame(&skid)) ||
         !belongs_to_stack(&skid, leaf, frames->count - first - 1, result->outcome)) {
         *leaf = (struct frame){.rule = &no_step, .sp = sp};
         frames->count = first + 1;

@@ -84,6 +84,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct region stack = take_copy(&input, input.left, 0);
 
     struct sample_record sample = {
+        .mode = SAMPLE_MODE_USER,
+        .has_exact_ip = header.has_exact_ip,
         .abi = SAMPLE_ABI_64,
         .registers = {(const uint8_t *)header.registers, WALK_REGISTER_SLOTS, false},
         .register_mask = ((uint64_t)1 << WALK_REGISTER_SLOTS) - 1,

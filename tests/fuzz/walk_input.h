@@ -13,5 +13,6 @@ struct walk_input_header {
     uint16_t code_size, cfi_size;
     uint16_t cfi_address; /* from the start of the code */
     uint8_t machine;      /* 0 is x86-64 */
-    uint8_t stack_is_partial;
+    uint8_t stack_is_partial : 1;
+    uint8_t has_exact_ip : 1;
 };

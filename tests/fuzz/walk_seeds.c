@@ -14,7 +14,8 @@ static void add_sample(struct seeds *seeds, const struct sample_record *sample, 
 {
     struct walk_input_header header = {.code_size = (uint16_t)code.size,
                                        .cfi_size = (uint16_t)cfi.size,
-                                       .cfi_address = (uint16_t)(cfi.address - code.address)};
+                                       .cfi_address = (uint16_t)(cfi.address - code.address),
+                                       .has_exact_ip = sample->number % 2};
     for (size_t bit = 0, slot = 0; bit < WALK_REGISTER_SLOTS; bit++)
         if (sample->register_mask >> bit & 1)
             header.registers[bit] = words_get(sample->registers, slot++);

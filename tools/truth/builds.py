@@ -29,7 +29,7 @@ WITH_CFI = Target("With CFI", 99.9, 0.02)
 SYMBOLS_ONLY = Target("No CFI, with symbols", 99, 0.1)
 STRIPPED = Target("No CFI, stripped", 95, 0.1)
 NEAR_SKID = Target("Precise events, with a skid of one instruction", 98, 0.02)
-FAR_SKID = Target("Precise events, with a skid of 1 to 100", 0, 8, far_skid=True)
+FAR_SKID = Target("Precise events, with a skid of 1 to 100", 0, 7, far_skid=True)
 STITCHED = Target("Cut stacks, stitched", 0, 0.5, stitch=True)
 
 
@@ -130,7 +130,7 @@ def with_skid(target: Target, most: int, names: str) -> list[Build]:
     ]
 
 
-SKIDDED = "gcc gcc-O0 gcc-static clang-c++ i386-gcc stripped-gcc"
+SKIDDED = "gcc gcc-O0 gcc-retpoline gcc-static clang-c++ i386-gcc stripped-gcc"
 BUILDS += with_skid(NEAR_SKID, 1, SKIDDED) + with_skid(FAR_SKID, 100, SKIDDED)
 
 

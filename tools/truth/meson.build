@@ -34,7 +34,7 @@ test(
 )
 
 # A quick part of the matrix. Static programs have no loader to step through.
-quick_builds = ['gcc-static', 'twins-every-11']
+quick_builds = ['gcc-static', 'skid-*-gcc-static', 'twins-every-11']
 if find_program('musl-gcc', required: false).found()
   quick_builds += 'stripped-musl-static'
 endif
