@@ -259,3 +259,29 @@ Test(walk, jit_code_outside_its_frame_skips_no_caller)
             JIT_START + 1, word(2), 1, {word(2), at("after_pointer"), 0, at("after_main")}},
         "_start;main;jitted");
 }
+
+Test(walk, an_old_return_address_from_compiled_code_shows_by_its_dead_callers)
+{
+    struct state state = {
+        JIT_START + 0x80,
+        word(3),
+        1,
+        {7, at("in_calls_pointer"), 7, word(5), at("after_pointer"), 0, at("after_main")}};
+    expect_stack(state, "_start;main;jitted");
+    state.stack[2] = at("after_pointer");
+    state.stack[4] = at("after_main");
+    expect_stack(state, "[truncated: no-unwind-info];jitted");
+}
+
+Test(walk, a_planted_return_leads_to_code_that_never_returns)
+{
+    expect_stack(called_from_main("plain", "fiber_end"), "fiber_end;plain");
+    expect_stack(called_from_main("plain", "never_called"), "[truncated: bad-unwind-info];plain");
+}
+
+Test(walk, only_a_function_that_never_returns_has_a_null_return_address)
+{
+    expect_stack((struct state){at("plain"), .stack = {at("in_endless_fiber"), 0}},
+                 "endless_fiber;plain");
+    expect_stack((struct state){at("plain"), .stack = {0}}, "[truncated: unmapped-pc];plain");
+}
