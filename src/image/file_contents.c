@@ -26,6 +26,7 @@ static int status_from(const struct stat *facts, struct file_status *status)
     *status = (struct file_status){
         .device = facts->st_dev,
         .inode = facts->st_ino,
+        .size = (uint64_t)facts->st_size,
         .modified_at = modified_at,
     };
     if (S_ISDIR(facts->st_mode))

@@ -8,6 +8,7 @@
 /* What the file system says of a file. */
 struct file_status {
     uint64_t device, inode;
+    uint64_t size;
     uint64_t generation; /* 0 when unknown */
     int64_t modified_at; /* ns since 1970 */
 };

@@ -1,41 +1,43 @@
 #include "process/jit.h"
 
 #include "base/numbers.h"
-#include "base/once.h"
 #include "base/text.h"
 #include "image/host.h"
-#include "process/jit_dump.h"
-#include "process/jit_files.h"
 #include "process/jit_map.h"
+#include "process/jit_mapped_dump.h"
+
+#include <pthread.h>
 
 #define DUMP_PREFIX "jit-"
 #define DUMP_SUFFIX ".dump"
 
 enum {
     MOST_DUMPS = 256,
-    MOST_REGIONS = 16, /* the first are enough to recognise a map by */
+    MOST_REGIONS = 16,     /* the first are enough to recognise a map by */
+    PAUSE_PER_READING = 4, /* of a growing map, as a multiple of the time that it took */
 };
 
-struct mapped_dump {
-    char *path;
-    struct jit_dump_clock clock;
-    struct once reading;
-    struct jit_dump *dump; /* NULL if it is of no use */
-    char *problem;         /* NULL if it is whole */
-    _Atomic(struct mapped_dump *) next;
+/* The reader adds to the list while others follow it. */
+struct dump_link {
+    struct mapped_dump *dump;
+    _Atomic(struct dump_link *) next;
 };
 
 struct jit_process {
     struct jit_places places;
     struct jit_start start;
     int64_t unsampled_until; /* a date before the first sample; 0 if not known */
-    _Atomic(struct mapped_dump *) dumps;
+    _Atomic(struct dump_link *) dumps;
     struct jit_range regions[MOST_REGIONS];
-    atomic_size_t region_count;
+    _Atomic size_t region_count;
 
-    struct once map_reading, foreign_map_reading;
-    struct jit_map *map;         /* under its own pid */
+    pthread_mutex_t lock; /* guards what follows */
+    struct jit_map *map;  /* under its own pid */
+    size_t map_size;
+    int64_t next_look_at_map;    /* a date */
     struct jit_map *foreign_map; /* under any other */
+    bool has_sought_foreign_map;
+    struct interner names;
 };
 
 struct jit_process *jit_process_create(const struct search_options *search,
@@ -44,6 +46,7 @@ struct jit_process *jit_process_create(const struct search_options *search,
     struct jit_process *jit = allocate(1, sizeof *jit);
     jit->places = jit_places_of(search, origin, start.pid, start.time);
     jit->start = start;
+    pthread_mutex_init(&jit->lock, NULL);
     jit->unsampled_until = jit_date_before(origin, start.first_sample_time);
     return jit;
 }
@@ -52,13 +55,13 @@ void jit_process_destroy(struct jit_process *jit)
 {
     if (!jit)
         return;
-    for (struct mapped_dump *mapped; (mapped = jit->dumps);) {
-        jit->dumps = mapped->next;
-        jit_dump_destroy(mapped->dump);
-        free(mapped->problem);
-        free(mapped->path);
-        free(mapped);
+    for (struct dump_link *link; (link = jit->dumps);) {
+        jit->dumps = link->next;
+        mapped_dump_destroy(link->dump);
+        free(link);
     }
+    interner_free(&jit->names);
+    pthread_mutex_destroy(&jit->lock);
     jit_map_destroy(jit->map);
     jit_map_destroy(jit->foreign_map);
     free(jit);
@@ -99,62 +102,23 @@ bool jit_is_dump_path(const char *path)
 void jit_process_add_dump(struct jit_process *jit, const char *path, uint64_t time,
                           const struct recording_info *recording)
 {
-    _Atomic(struct mapped_dump *) *link = &jit->dumps;
-    for (size_t count = 1; *link; link = &(*link)->next, count++) {
-        if (count == MOST_DUMPS || strcmp((*link)->path, path) == 0)
+    _Atomic(struct dump_link *) *end = &jit->dumps;
+    for (size_t count = 1; *end; end = &(*end)->next, count++) {
+        if (count == MOST_DUMPS || strcmp(mapped_dump_path((*end)->dump), path) == 0)
             return;
     }
-    struct mapped_dump *mapped = allocate(1, sizeof *mapped);
-    mapped->path = copy_string(path);
-    mapped->clock =
-        (struct jit_dump_clock){recording->time_conversion, recording->clock_is_monotonic, time};
-    *link = mapped;
-}
-
-static void read_dump(const struct jit_process *jit, struct mapped_dump *mapped)
-{
-    struct file_contents contents;
-    if (!jit_load_dump(&jit->places, mapped->path, &contents)) {
-        mapped->problem = format_string("the jitdump %s was not found; copy it, from its container "
-                                        "if need be, to DIR and give --symfs DIR",
-                                        mapped->path);
-        return;
-    }
-    mapped->dump = jit_dump_create(contents, &mapped->clock, jit);
-    size_t offset;
-    if (!mapped->dump)
-        mapped->problem = format_string("the jitdump %s is empty or unreadable; let the program "
-                                        "exit normally, or have it write a perf map too",
-                                        mapped->path);
-    else if (jit_dump_ends_early(mapped->dump, &offset))
-        mapped->problem = format_string("the jitdump %s ends early at byte %zu; code that was "
-                                        "compiled later is known only from a perf map",
-                                        mapped->path, offset);
-}
-
-static const struct jit_dump *dump_of(const struct jit_process *jit, struct mapped_dump *mapped)
-{
-    if (once_begin(&mapped->reading)) {
-        read_dump(jit, mapped);
-        once_end(&mapped->reading);
-    }
-    return mapped->dump;
+    struct jit_dump_clock clock = {recording->time_conversion, recording->clock_is_monotonic, time};
+    struct dump_link *link = allocate(1, sizeof *link);
+    link->dump = mapped_dump_create(path, &clock, &jit->places, jit);
+    *end = link;
 }
 
 const char *jit_process_problem(const struct jit_process *jit)
 {
-    for (const struct mapped_dump *mapped = jit->dumps; mapped; mapped = mapped->next) {
-        if (mapped->problem)
-            return mapped->problem;
-    }
-    return NULL;
-}
-
-static bool is_better(struct jit_answer answer, struct jit_answer other)
-{
-    if (!answer.code || !other.code)
-        return answer.code != NULL;
-    return answer.is_own == other.is_own ? answer.loaded_at > other.loaded_at : answer.is_own;
+    const char *problem = NULL;
+    for (const struct dump_link *link = jit->dumps; link && !problem; link = link->next)
+        problem = mapped_dump_problem(link->dump);
+    return problem;
 }
 
 const struct jit_code *jit_code_at(struct jit_process *jit, uint64_t address, uint64_t time)
@@ -162,76 +126,74 @@ const struct jit_code *jit_code_at(struct jit_process *jit, uint64_t address, ui
     struct jit_query query = {address, time, .pid = jit->start.pid, .parted_at = time};
     struct jit_answer best = {0};
     for (; jit; jit = jit->start.parent) {
-        for (struct mapped_dump *mapped = jit->dumps; mapped && mapped->clock.mapped_at <= time;
-             mapped = mapped->next) {
-            const struct jit_dump *dump = dump_of(jit, mapped);
-            struct jit_answer answer = dump ? jit_dump_find(dump, &query) : (struct jit_answer){0};
-            best = is_better(answer, best) ? answer : best;
-        }
+        for (const struct dump_link *link = jit->dumps; link; link = link->next)
+            mapped_dump_ask(link->dump, &query, &best);
         query.parted_at = MIN(query.parted_at, jit->start.time);
     }
     return best.code;
 }
 
-static struct jit_map *own_map(struct jit_process *jit)
+static const struct jit_map *own_map(struct jit_process *jit)
 {
-    if (once_begin(&jit->map_reading)) {
-        struct file_contents contents;
-        if (jit_load_own_map(&jit->places, &contents)) {
-            /* Archives and images may date every file to 1970. */
-            int64_t written_at = contents.status.modified_at;
-            jit->map = jit_map_create(contents, written_at > host_booted_at() &&
-                                                    written_at < jit->unsampled_until);
-        }
-        once_end(&jit->map_reading);
+    int64_t began = host_date();
+    if (began < jit->next_look_at_map)
+        return jit->map;
+    char *path = jit_find_own_map(&jit->places);
+    struct file_contents contents;
+    if (jit_load_if_longer(path, jit->map_size, &contents)) {
+        /* Archives and images may date every file to 1970. */
+        int64_t written_at = contents.status.modified_at;
+        jit_map_destroy(jit->map);
+        jit->map_size = contents.bytes.size;
+        jit->map = jit_map_create(contents, written_at > host_booted_at() &&
+                                                written_at < jit->unsampled_until);
     }
+    free(path);
+    int64_t now = host_date();
+    jit->next_look_at_map =
+        jit->places.is_live ? now + PAUSE_PER_READING * (now - began) : INT64_MAX;
     return jit->map;
 }
 
-static struct jit_map *foreign_map(struct jit_process *jit)
+static const struct jit_map *foreign_map(struct jit_process *jit)
 {
-    if (once_begin(&jit->foreign_map_reading)) {
-        struct file_contents contents;
-        if (jit_load_maps_of_regions(&jit->places, jit->regions, jit->region_count, &contents))
-            jit->foreign_map = jit_map_create(contents, false);
-        once_end(&jit->foreign_map_reading);
-    }
+    struct file_contents contents;
+    if (!jit->has_sought_foreign_map &&
+        jit_load_maps_of_regions(&jit->places, jit->regions, jit->region_count, &contents))
+        jit->foreign_map = jit_map_create(contents, false);
+    jit->has_sought_foreign_map = true;
     return jit->foreign_map;
 }
 
 /* A child's map comes before its parent's. False if none of them has one. */
-static bool ask_maps(struct jit_process *jit, struct jit_map *(*map_of)(struct jit_process *),
-                     uint64_t address, bool wants_name, struct jit_claim *claim)
+static bool ask_maps(struct jit_process *jit, const struct jit_map *(*map_of)(struct jit_process *),
+                     uint64_t address, struct jit_claim *claim)
 {
     bool has_map = false;
     for (; jit && !claim->is_claimed; jit = jit->start.parent) {
-        struct jit_map *map = map_of(jit);
+        pthread_mutex_lock(&jit->lock);
+        const struct jit_map *map = map_of(jit);
         if (map)
-            *claim = jit_map_find(map, address, wants_name);
+            *claim = jit_map_find(map, address, &jit->names);
         has_map |= map != NULL;
+        pthread_mutex_unlock(&jit->lock);
     }
     return has_map;
 }
 
-static struct jit_claim find_claim(const struct module *module, uint64_t address, bool wants_name)
+struct jit_claim jit_claim_at(const struct module *module, uint64_t address)
 {
     const struct jit_code *code = module->code;
     if (code && address - code->address < code->size)
-        return (struct jit_claim){
-            .name = code->name, .extent = {code->address, code->size}, .is_claimed = true};
+        return (struct jit_claim){code->name, {code->address, code->size}, .is_claimed = true};
     struct jit_claim claim = {0};
-    if (!ask_maps(module->jit, own_map, address, wants_name, &claim))
-        ask_maps(module->jit, foreign_map, address, wants_name, &claim);
+    if (!ask_maps(module->jit, own_map, address, &claim))
+        ask_maps(module->jit, foreign_map, address, &claim);
     return claim;
-}
-
-struct jit_claim jit_claim_at(const struct module *module, uint64_t address)
-{
-    return find_claim(module, address, true);
 }
 
 bool jit_function_at(const struct module *module, uint64_t address, struct jit_range *extent)
 {
-    *extent = find_claim(module, address, false).extent;
+    *extent = jit_claim_at(module, address).extent;
     return extent->size != 0;
 }

@@ -36,6 +36,17 @@ struct load {
     uint64_t lines_base;  /* the address that they take the code to be at */
 };
 
+/* What holds for the whole file. */
+struct writer {
+    const struct jit_process *process;
+    bool swapped;
+    struct time_conversion conversion; /* all 0 unless times are in cycles */
+    uint64_t clock_lead; /* how far its clock is ahead of the recording's, modulo 2^64 */
+    uint64_t line_shift; /* what it adds to the address of each line */
+    int32_t first_pid;   /* of its loads */
+    bool has_several_pids;
+};
+
 struct jit_dump {
     struct file_contents contents;
     ARRAY(struct load) loads; /* by time */
@@ -43,13 +54,10 @@ struct jit_dump {
     uint64_t *times;
     struct jit_range *ranges;
     struct jit_ranges index;
-    struct table by_number; /* filled on first use */
-    const struct jit_process *process;
-    int32_t first_pid; /* of its loads */
-    bool has_several_writers;
-    size_t torn_at;      /* 0 if it is whole */
-    uint64_t line_shift; /* what the writer added to the address of each line */
-    uint64_t clock_lead; /* how far the dump's clock is ahead of the recording's, modulo 2^64 */
+    struct table by_number;       /* filled on first use */
+    size_t file_offset;           /* of `contents` */
+    size_t end_of_loads, torn_at; /* offsets in the file; 0 for none */
+    struct writer writer;
 };
 
 struct parser {
@@ -100,7 +108,7 @@ static void attach_lines(struct parser *parser, struct load *load)
 static void read_load(struct parser *parser, struct cursor record, uint64_t time)
 {
     struct jit_dump *dump = parser->dump;
-    struct load load = {.code.process = dump->process, .from = time, .until = UINT64_MAX};
+    struct load load = {.code.process = dump->writer.process, .from = time, .until = UINT64_MAX};
     load.pid = (int32_t)cursor_u32(&record);
     cursor_take(&record, 12); /* tid, vma */
     load.code.address = cursor_u64(&record);
@@ -115,9 +123,9 @@ static void read_load(struct parser *parser, struct cursor record, uint64_t time
     attach_lines(parser, &load);
     if (record.failed)
         return;
-    if (!dump->loads.count)
-        dump->first_pid = load.pid;
-    dump->has_several_writers |= load.pid != dump->first_pid;
+    if (!dump->loads.count && !dump->file_offset)
+        dump->writer.first_pid = load.pid;
+    dump->writer.has_several_pids |= load.pid != dump->writer.first_pid;
     array_push(&dump->loads, load);
 }
 
@@ -201,13 +209,12 @@ static uint64_t time_from_cycles(const struct time_conversion *conversion, uint6
            (rest * conversion->multiplier >> shift);
 }
 
-/* `conversion` is NULL unless times are in cycles. */
-static void read_records(struct jit_dump *dump, struct cursor records,
-                         const struct time_conversion *conversion)
+static void read_records(struct jit_dump *dump, struct cursor records)
 {
     struct parser parser = {.dump = dump, .lowest_line_offset = UINT64_MAX};
+    size_t end = dump->file_offset + dump->contents.bytes.size;
     while (records.left && dump->loads.count < JIT_RANGES_MAX) {
-        size_t offset = dump->contents.bytes.size - records.left;
+        size_t offset = end - records.left;
         uint32_t type = cursor_u32(&records);
         uint64_t size = cursor_u32(&records);
         uint64_t time = cursor_u64(&records);
@@ -216,8 +223,10 @@ static void read_records(struct jit_dump *dump, struct cursor records,
             dump->torn_at = offset;
             break;
         }
-        if (conversion)
-            time = time_from_cycles(conversion, time);
+        if (dump->writer.conversion.multiplier)
+            time = time_from_cycles(&dump->writer.conversion, time);
+        if (type == CODE_LOAD)
+            dump->end_of_loads = end - records.left;
         if (type == CODE_LOAD)
             read_load(&parser, record, time);
         else if (type == CODE_MOVE)
@@ -231,8 +240,8 @@ static void read_records(struct jit_dump *dump, struct cursor records,
     table_free(&parser.waiting_lines);
     array_free(&parser.line_records);
     /* LLVM shifts its lines as V8 does, but has no signature. A first line starts its code. */
-    if (parser.lowest_line_offset == sizeof(Elf64_Ehdr) && !dump->line_shift)
-        dump->line_shift = sizeof(Elf64_Ehdr);
+    if (parser.lowest_line_offset == sizeof(Elf64_Ehdr) && !dump->writer.line_shift)
+        dump->writer.line_shift = sizeof(Elf64_Ehdr);
 }
 
 static int compare_loads(const void *left, const void *right)
@@ -256,7 +265,7 @@ static void index_loads(struct jit_dump *dump)
     dump->ranges = allocate(count, sizeof *dump->ranges);
     dump->times = allocate(count, sizeof *dump->times);
     for (uint32_t i = 0; i < count; i++) {
-        loads[i].lines_base += dump->line_shift;
+        loads[i].lines_base += dump->writer.line_shift;
         dump->times[i] = loads[i].from;
         dump->ranges[i] = (struct jit_range){loads[i].code.address, loads[i].code.size};
     }
@@ -300,16 +309,32 @@ struct jit_dump *jit_dump_create(struct file_contents contents, const struct jit
 
     struct jit_dump *dump = allocate(1, sizeof *dump);
     dump->contents = contents;
-    dump->process = process;
+    dump->writer.process = process;
     /* V8 makes up for where `perf inject` once put the code: right after an ELF header. */
     if (is_from_v8)
-        dump->line_shift =
+        dump->writer.line_shift =
             machine == EM_386 || machine == EM_ARM ? sizeof(Elf32_Ehdr) : sizeof(Elf64_Ehdr);
-    read_records(dump, cursor, counts_cycles ? &clock->conversion : NULL);
+    dump->writer.swapped = cursor.swapped;
+    if (counts_cycles)
+        dump->writer.conversion = clock->conversion;
+    read_records(dump, cursor);
     index_loads(dump);
     if (!counts_cycles)
-        dump->clock_lead = estimate_clock_lead(dump, header_time, clock);
+        dump->writer.clock_lead = estimate_clock_lead(dump, header_time, clock);
     file_contents_evict(&dump->contents, dump->contents.bytes);
+    return dump;
+}
+
+struct jit_dump *jit_dump_continue(const struct jit_dump *earlier, struct bytes file, size_t offset)
+{
+    size_t size = file.size - offset;
+    uint8_t *copy = memcpy(reallocate(NULL, size, 1), file.data + offset, size);
+    struct jit_dump *dump = allocate(1, sizeof *dump);
+    dump->contents.bytes = (struct bytes){copy, size};
+    dump->file_offset = offset;
+    dump->writer = earlier->writer;
+    read_records(dump, cursor_over(copy, size, dump->writer.swapped));
+    index_loads(dump);
     return dump;
 }
 
@@ -324,6 +349,11 @@ void jit_dump_destroy(struct jit_dump *dump)
     array_free(&dump->loads);
     file_contents_free(&dump->contents);
     free(dump);
+}
+
+size_t jit_dump_end_of_loads(const struct jit_dump *dump)
+{
+    return dump->end_of_loads;
 }
 
 bool jit_dump_ends_early(const struct jit_dump *dump, size_t *offset)
@@ -344,7 +374,7 @@ const struct jit_code *jit_dump_numbered(struct jit_dump *dump, uint64_t number)
 static uint32_t count_loaded_by(const struct jit_dump *dump, uint64_t time)
 {
     return (uint32_t)count_up_to(dump->times, dump->loads.count, sizeof time,
-                                 time + dump->clock_lead);
+                                 time + dump->writer.clock_lead);
 }
 
 /* Steps back from a load to the last one at that address that the asker made or inherited. */
@@ -352,12 +382,12 @@ static bool find_own_load(const struct jit_dump *dump, const struct jit_query *q
                           uint32_t *index)
 {
     uint32_t inherited = count_loaded_by(dump, query->parted_at);
-    if (!dump->has_several_writers)
+    if (!dump->writer.has_several_pids)
         return *index < inherited ||
                jit_ranges_find(&dump->index, query->address, inherited, index);
     do {
         int32_t writer = dump->loads.items[*index].pid;
-        if (writer == query->pid || (writer == dump->first_pid && *index < inherited))
+        if (writer == query->pid || (writer == dump->writer.first_pid && *index < inherited))
             return true;
     } while (jit_ranges_find(&dump->index, query->address, *index, index));
     return false;
@@ -369,13 +399,14 @@ struct jit_answer jit_dump_find(const struct jit_dump *dump, const struct jit_qu
     if (!jit_ranges_find(&dump->index, query->address, count_loaded_by(dump, query->time), &latest))
         return (struct jit_answer){0};
     uint32_t own = latest;
-    bool is_own = (query->parted_at == query->time && !dump->has_several_writers) ||
+    bool is_own = (query->parted_at == query->time && !dump->writer.has_several_pids) ||
                   find_own_load(dump, query, &own);
     const struct load *load = &dump->loads.items[is_own ? own : latest];
     uint64_t time = is_own && load->pid != query->pid ? query->parted_at : query->time;
-    if (time + dump->clock_lead >= load->until && load->until != UINT64_MAX)
+    if (time + dump->writer.clock_lead >= load->until && load->until != UINT64_MAX)
         return (struct jit_answer){0};
-    return (struct jit_answer){&load->code, (int64_t)(load->from - dump->clock_lead), is_own};
+    return (struct jit_answer){&load->code, (int64_t)(load->from - dump->writer.clock_lead),
+                               is_own};
 }
 
 bool jit_code_line(const struct jit_code *code, uint64_t offset, const char **file, uint32_t *line)

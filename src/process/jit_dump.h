@@ -16,10 +16,16 @@ struct jit_dump_clock {
 /* Takes `contents` over, and keeps whatever precedes any damage. NULL if it is no jitdump. */
 struct jit_dump *jit_dump_create(struct file_contents contents, const struct jit_dump_clock *clock,
                                  const struct jit_process *process);
+/* The records from `offset` on in a later state of the same file, which is only borrowed. */
+struct jit_dump *jit_dump_continue(const struct jit_dump *earlier, struct bytes file,
+                                   size_t offset);
 void jit_dump_destroy(struct jit_dump *dump);
 
 /* Whether its last record is torn or damaged, and where that starts. */
 bool jit_dump_ends_early(const struct jit_dump *dump, size_t *offset);
+
+/* The offset just after its last load, where it can be continued; 0 if it has none. */
+size_t jit_dump_end_of_loads(const struct jit_dump *dump);
 
 /* The load that the writer gave this number, or NULL. For one thread at a time. */
 const struct jit_code *jit_dump_numbered(struct jit_dump *dump, uint64_t number);

@@ -39,54 +39,64 @@ struct jit_places jit_places_of(const struct search_options *search, const struc
         .search = search,
         .pid = pid,
         .may_be_on_host = !search->symfs || recorded_on_this_host(origin),
+        .is_live = !origin->recorded_at,
         .earliest_write = jit_date_before(origin, time),
     };
 }
 
-static bool load_under(const char *root, const char *path, int64_t earliest_write,
-                       struct file_contents *contents)
+static char *find_under(const char *root, const char *path, int64_t earliest_write)
 {
     if (!root)
-        return false;
+        return NULL;
     char *whole_path = format_string("%s%s", root, path);
     struct file_status status;
-    bool is_loaded = file_status_of(whole_path, &status) == 0 &&
-                     (!earliest_write || status.modified_at >= earliest_write) &&
-                     file_contents_load(whole_path, contents) == 0;
+    if (file_status_of(whole_path, &status) == 0 &&
+        (!earliest_write || status.modified_at >= earliest_write))
+        return whole_path;
     free(whole_path);
-    return is_loaded;
+    return NULL;
 }
 
 /* `inner_path` is the same file as a process in a container would name it. */
-static bool load(const struct jit_places *places, const char *path, const char *inner_path,
-                 struct file_contents *contents)
+static char *find(const struct jit_places *places, const char *path, const char *inner_path)
 {
     const char *symfs = places->search->symfs;
     char *container = container_root(places->search, places->pid);
     char *flat_path = format_string("/%s", last_path_part(path));
-    bool is_loaded =
-        load_under(symfs, path, 0, contents) || load_under(symfs, flat_path, 0, contents) ||
-        load_under(container, inner_path, places->earliest_write, contents) ||
-        load_under(places->may_be_on_host ? "" : NULL, path, places->earliest_write, contents);
+    char *found = find_under(symfs, path, 0);
+    found = found ?: find_under(symfs, flat_path, 0);
+    found = found ?: find_under(container, inner_path, places->earliest_write);
+    found = found ?: find_under(places->may_be_on_host ? "" : NULL, path, places->earliest_write);
     free(flat_path);
     free(container);
-    return is_loaded;
+    return found;
 }
 
-bool jit_load_dump(const struct jit_places *places, const char *path,
-                   struct file_contents *contents)
+char *jit_find_dump(const struct jit_places *places, const char *path)
 {
-    return load(places, path, path, contents);
+    return find(places, path, path);
 }
 
-bool jit_load_own_map(const struct jit_places *places, struct file_contents *contents)
+char *jit_find_own_map(const struct jit_places *places)
 {
     char *path = format_string(JIT_MAP_PATH, places->pid);
     char *inner_path = format_string(JIT_MAP_PATH, pid_in_container(places->pid));
-    bool is_loaded = load(places, path, inner_path, contents);
+    char *found = find(places, path, inner_path);
     free(inner_path);
     free(path);
-    return is_loaded;
+    return found;
+}
+
+bool jit_load_if_longer(const char *path, size_t size, struct file_contents *contents)
+{
+    struct file_status status;
+    if (!path || file_status_of(path, &status) || status.size <= size ||
+        file_contents_load(path, contents))
+        return false;
+    if (contents->bytes.size > size)
+        return true;
+    file_contents_free(contents); /* it has been rewritten meanwhile */
+    return false;
 }
 
 struct map_search {
@@ -124,8 +134,8 @@ static void search_folder(struct map_search *search, const char *root, const cha
     int count = scandir(folder, &entries, is_map, versionsort);
     for (int i = 0, tried = 0; i < count; i++) {
         struct file_contents map;
-        if (tried < MOST_MAPS_TRIED &&
-            load_under(folder, entries[i]->d_name, earliest_write, &map)) {
+        char *path = find_under(folder, entries[i]->d_name, earliest_write);
+        if (tried < MOST_MAPS_TRIED && jit_load_if_longer(path, 0, &map)) {
             tried++;
             if (describes_regions(search, map.bytes)) {
                 text_append(&search->found, map.bytes.data, map.bytes.size);
@@ -133,6 +143,7 @@ static void search_folder(struct map_search *search, const char *root, const cha
             }
             file_contents_free(&map);
         }
+        free(path);
         free(entries[i]);
     }
     free(entries);

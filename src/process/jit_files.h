@@ -12,6 +12,7 @@ struct jit_places {
     const struct search_options *search;
     int32_t pid;
     bool may_be_on_host;    /* at their own paths */
+    bool is_live;           /* the recording comes through a pipe, so they may still grow */
     int64_t earliest_write; /* a file last written before this is another process's; may be 0 */
 };
 
@@ -22,9 +23,12 @@ struct jit_places jit_places_of(const struct search_options *search, const struc
 /* A date, in ns since 1970, at which `time` was yet to come; 0 if that cannot be told. */
 int64_t jit_date_before(const struct origin *origin, uint64_t time);
 
-bool jit_load_dump(const struct jit_places *places, const char *path,
-                   struct file_contents *contents);
-bool jit_load_own_map(const struct jit_places *places, struct file_contents *contents);
+/* These two give NULL if there is no such file. Caller frees. */
+char *jit_find_dump(const struct jit_places *places, const char *path);
+char *jit_find_own_map(const struct jit_places *places);
+
+/* False unless `path`, which may be NULL, is readable and has more than `size` bytes. */
+bool jit_load_if_longer(const char *path, size_t size, struct file_contents *contents);
 
 /*
  * A process in a pid namespace names its map by a pid that the recording does not hold. This loads,

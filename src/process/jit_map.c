@@ -1,9 +1,6 @@
 #include "process/jit_map.h"
 
-#include "base/interner.h"
 #include "base/lines.h"
-
-#include <pthread.h>
 
 struct jit_map {
     struct file_contents contents;
@@ -11,9 +8,6 @@ struct jit_map {
     ARRAY(struct bytes) names; /* of the ranges, in the file */
     struct jit_ranges index;
     bool is_settled;
-
-    pthread_mutex_t lock;
-    struct interner asked_names;
 };
 
 bool jit_map_take_line(struct bytes *text, struct jit_range *range, struct bytes *name)
@@ -30,7 +24,6 @@ bool jit_map_take_line(struct bytes *text, struct jit_range *range, struct bytes
 struct jit_map *jit_map_create(struct file_contents contents, bool is_settled)
 {
     struct jit_map *map = allocate(1, sizeof *map);
-    pthread_mutex_init(&map->lock, NULL);
     map->contents = contents;
     map->is_settled = is_settled;
     struct bytes text = without_byte_order_mark(contents.bytes);
@@ -48,8 +41,6 @@ void jit_map_destroy(struct jit_map *map)
 {
     if (!map)
         return;
-    interner_free(&map->asked_names);
-    pthread_mutex_destroy(&map->lock);
     jit_ranges_free(&map->index);
     array_free(&map->names);
     array_free(&map->ranges);
@@ -62,7 +53,7 @@ static bool is_same_name(struct bytes a, struct bytes b)
     return a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
 }
 
-struct jit_claim jit_map_find(struct jit_map *map, uint64_t address, bool wants_name)
+struct jit_claim jit_map_find(const struct jit_map *map, uint64_t address, struct interner *names)
 {
     uint32_t line;
     if (!jit_ranges_find(&map->index, address, UINT32_MAX, &line))
@@ -76,10 +67,7 @@ struct jit_claim jit_map_find(struct jit_map *map, uint64_t address, bool wants_
             claim.extent = (struct jit_range){0};
         claim.is_ambiguous |= !is_same_name(name, map->names.items[line]);
     }
-    if (wants_name && !claim.is_ambiguous) {
-        pthread_mutex_lock(&map->lock);
-        claim.name = interner_keep(&map->asked_names, name.data, name.size);
-        pthread_mutex_unlock(&map->lock);
-    }
+    if (!claim.is_ambiguous)
+        claim.name = interner_keep(names, name.data, name.size);
     return claim;
 }

@@ -1,6 +1,7 @@
 /* A perf map: lines of "START SIZE name". It does not say when each was true. */
 #pragma once
 
+#include "base/interner.h"
 #include "image/file_contents.h"
 #include "process/jit.h"
 
@@ -16,6 +17,5 @@ bool jit_map_take_line(struct bytes *text, struct jit_range *range, struct bytes
 struct jit_map *jit_map_create(struct file_contents contents, bool is_settled);
 void jit_map_destroy(struct jit_map *map);
 
-/* Thread-safe. What all the lines that cover `address` agree on. A name lives as long as the map.
- */
-struct jit_claim jit_map_find(struct jit_map *map, uint64_t address, bool wants_name);
+/* What all the lines that cover `address` agree on. The name is kept in `names`. */
+struct jit_claim jit_map_find(const struct jit_map *map, uint64_t address, struct interner *names);

@@ -9,6 +9,7 @@ core_sources += files(
   'jit_dump.c',
   'jit_files.c',
   'jit_map.c',
+  'jit_mapped_dump.c',
   'jit_ranges.c',
   'remapped_text.c',
   'runtime.c',

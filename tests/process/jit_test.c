@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 static struct search_options options;
+static struct origin test_origin = {.recorded_at = 1};
 static struct jit_process *jit, *child;
 static uint64_t writer; /* the pid in the loads to come */
 static struct text dump;
@@ -30,12 +31,12 @@ static void start_process(void)
 {
     options.symfs = scratch_folder();
     jit_process_destroy(jit);
-    jit = jit_process_create(&options, &(struct origin){0}, (struct jit_start){.pid = 42});
+    jit = jit_process_create(&options, &test_origin, (struct jit_start){.pid = 42});
 }
 
 static void fork_child(uint64_t time)
 {
-    child = jit_process_create(&options, &(struct origin){0},
+    child = jit_process_create(&options, &test_origin,
                                (struct jit_start){.pid = 43, .time = time, .parent = jit});
 }
 
@@ -518,5 +519,39 @@ Test(jit, unwind_data_that_says_where_it_lies_serves_all_the_loads_after_it)
         struct region frames = jit_code_at(jit, address, 10)->eh_frame;
         cr_assert(frames.size == 5 && frames.address == 0x9000 - address);
         cr_expect_arr_eq(frames.data, "frame", 5);
+    }
+}
+
+Test(jit, under_a_live_pipe_a_dump_is_read_on_as_it_grows)
+{
+    test_origin.recorded_at = 0;
+    use_dump(0, (struct recording_info){0});
+    cr_expect_str_eq(code_name(0x1000, 1), "");
+    assert_contains(jit_process_problem(jit), "record to a file");
+    write_header(1, 0);
+    for (uint64_t time = 10; time < 200; time += 2) {
+        char *name = format_string("f%d", (int)time);
+        write_load(time, 0x1000, name, "1");
+        write_load(time, time << 16, name, "1");
+        write_scratch_file("jit-42.dump", dump.items, dump.count - 1);
+        cr_assert_str_eq(code_name(0x1000, time), name);
+        write_scratch_file("jit-42.dump", dump.items, dump.count);
+        cr_assert_str_eq(code_name(time << 16, time + 1), name);
+        cr_assert_str_eq(code_name(0x1000, 10), "f10");
+        free(name);
+    }
+}
+
+Test(jit, under_a_live_pipe_a_map_may_come_late_and_grow, .timeout = 30)
+{
+    test_origin.recorded_at = 0;
+    start_process();
+    for (unsigned address = 1; address <= 2; address++) {
+        cr_expect_str_eq(mapped_name(address), "");
+        run_command("echo %u 1 f >>perf-42.map", address);
+        /* It pauses between readings. */
+        while (!mapped_name(address)[0])
+            usleep(1000);
+        cr_expect_str_eq(mapped_name(1), "f");
     }
 }
