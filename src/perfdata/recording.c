@@ -141,8 +141,10 @@ static bool decode_side_band(struct recording *recording, struct record *record)
         side_band_decode(&recording->context.metadata, &recording->current.raw, record);
     if (decoded == DECODED_MALFORMED)
         return skip_current(recording, "a record about a task or its code is malformed");
-    if (decoded == DECODED_RECORD && record->kind == RECORD_MAPPING &&
-        recording->current.raw.misc & PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT)
+    /* perf leaves the other bits of this record uninitialised, so it may pass for a guest's. */
+    const struct raw_record *raw = &recording->current.raw;
+    if ((raw->type == PERF_RECORD_MMAP || raw->type == PERF_RECORD_MMAP2) &&
+        raw->misc & PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT)
         recording->context.metadata.info.mappings_timed_out = true;
     if (decoded == DECODED_RECORD && record->kind == RECORD_EXIT)
         deferred_give_up_thread(&recording->deferred, record->task.tid);

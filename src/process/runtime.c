@@ -42,6 +42,7 @@ static const struct runtime_facts runtimes[RUNTIME_COUNT] = {
         {
             .name = "V8",
             .files = " chrome chromium deno electron libcef ",
+            .for_names = {"V8's flag --perf-prof"},
             .frames = JIT_FRAMES_ALL,
         },
     [RUNTIME_DOTNET] =

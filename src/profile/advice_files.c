@@ -1,6 +1,8 @@
 /* Advice on files that cost stacks or names. */
 #include "profile/adviser.h"
 
+#include <unistd.h>
+
 static void advise_on_absent_file(const struct adviser *adviser, const struct troubled_file *file)
 {
     const char *path = file->path;
@@ -59,7 +61,7 @@ static void advise_on_symbols(const struct adviser *adviser, const struct troubl
     const struct summary *summary = adviser->summary;
     if (is_debian_glibc(file->path) && !summary->symfs)
         give_advice(adviser, GAIN_NAMES, file->unnamed_samples,
-                    copy_string("sudo apt install libc6-dbg"),
+                    format_string("%sapt install libc6-dbg", geteuid() ? "sudo " : ""),
                     "%s lacks symbols. Install its debug package.", file->path);
     else if (is_packaged(file->path) && file->build_id[0] && !summary->asked_debuginfod)
         give_advice(

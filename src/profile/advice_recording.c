@@ -1,8 +1,10 @@
 /* Advice on how to run perf. */
 #include "base/numbers.h"
+#include "image/host.h"
 #include "profile/adviser.h"
 
 #include <inttypes.h>
+#include <sys/resource.h>
 
 enum {
     KIB = 1024,
@@ -34,13 +36,24 @@ static uint64_t buffer_size(const struct perf_command *command)
     return found ? number << (10 * (found - units)) : number * PAGE;
 }
 
+/* The usual RLIMIT_MEMLOCK of the recording machine, or this process's if it runs there with less.
+ */
+static uint64_t lockable_bytes(const struct recording_info *recording)
+{
+    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
+    if (recorded_on_this_host(&(struct origin){.hostname = recording->hostname}))
+        getrlimit(RLIMIT_MEMLOCK, &limit);
+    bool is_recent = strverscmp(recording->kernel_release ?: "", "5.16") >= 0;
+    return is_recent ? MIN(limit.rlim_cur, DEFAULT_MEMLOCK) : 0;
+}
+
 /* perf refuses to start with a larger one, unless the user has CAP_IPC_LOCK. */
 static uint64_t largest_buffer_for_anyone(const struct recording_info *recording)
 {
+    uint64_t extra =
+        recording->online_cpus ? lockable_bytes(recording) / recording->online_cpus : 0;
     uint64_t size = DEFAULT_BUFFER;
-    if (!recording->online_cpus || strverscmp(recording->kernel_release ?: "", "5.16") < 0)
-        return size;
-    while ((2 * size - DEFAULT_BUFFER) * recording->online_cpus <= DEFAULT_MEMLOCK)
+    while (2 * size <= DEFAULT_BUFFER + extra)
         size *= 2;
     return size;
 }

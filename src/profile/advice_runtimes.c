@@ -110,11 +110,13 @@ static void advise_on_jit(const struct adviser *adviser, const struct troubled_f
                     "%s was asked to name its JIT code, but %s lacks the names. Let the program "
                     "exit normally, and keep that file or the jitdump with the recording.",
                     runtime->name, file->path);
-    else
-        give_advice(adviser, GAIN_NAMES, file->unnamed_samples, NULL,
-                    "Code that was made at run time has no names. Have the program list them in "
-                    "%s, as lines of START SIZE NAME.",
-                    file->path);
+    else if (!runtime->name)
+        give_advice(
+            adviser, GAIN_NAMES, file->unnamed_samples, NULL,
+            "Code that was made at run time has no names. Have the program list them in "
+            "%s, as lines of START SIZE NAME. If it is a library that was loaded from a memfd, "
+            "record with --buildid-mmap, which also turns off perf's build-id cache.",
+            file->path);
 }
 
 static void advise_on_precompiled(const struct adviser *adviser, const struct troubled_file *file)

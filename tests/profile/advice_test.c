@@ -2,6 +2,8 @@
 #include "cli/scene.h"
 #include "profile/advice.h"
 
+#include <sys/resource.h>
+
 enum {
     OTHER_CODE = 0x10000000,
     RUNTIME_CODE = 0x20000000,
@@ -80,6 +82,7 @@ Test(advice, each_runtime_gets_its_own_switch_and_no_others)
         {"perf|record|php|a.php", "/bin/php8.2", "-- php -d opcache.jit_debug=16 a.php\n"},
         {"perf|record|-p|7", "/bin/postgres",
          "Start it with -c jit_profiling_support=on. (wins 3 samples)\n\n"},
+        {"perf|record|deno", "/bin/deno", "Start it with V8's flag --perf-prof."},
         {"perf|record|luajit", "/bin/luajit", "Stacks end in LuaJIT's JIT code"},
         {"perf|record|./app", "/lib/libc.so.6", "Have the program list them in /tmp/perf-7.map"},
     };
@@ -178,7 +181,8 @@ Test(advice, asks_for_no_buffer_that_a_plain_user_cannot_lock)
 /* The command of the first advice on a summary that no recording stands behind. */
 static void expect_command(struct summary summary, const char *const *words, const char *expected)
 {
-    struct recording_info recording = {.kernel_release = "6.1", .online_cpus = 4};
+    struct recording_info recording = {
+        .hostname = "elsewhere", .kernel_release = "6.1", .online_cpus = 4};
     while (*words)
         array_push(&recording.command_line, *words++);
     advise(&summary, &recording);
@@ -198,6 +202,31 @@ Test(advice, a_larger_dump_keeps_the_users_line_and_gets_a_buffer_to_suit)
     summary.forecast.recommended.stack_size = LARGEST_DUMP;
     expect_command(summary, WORDS("app"), "perf record --call-graph dwarf,65528 -m 2M -- app");
     expect_command(summary, WORDS("-m", "8192"), "perf record -m 8192 --call-graph dwarf,65528");
+}
+
+Test(advice, a_low_limit_on_locked_memory_here_rules_out_a_larger_buffer)
+{
+    cr_assert_eq(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){0, 0}), 0);
+    struct summary summary = {.lost_samples = 1, .sample_records = 9};
+    advise(&summary, &(struct recording_info){.kernel_release = "6.1", .online_cpus = 2});
+    cr_expect_str_eq(summary.advice.items->command, "perf record -F 999");
+    summary_free(&summary);
+}
+
+Test(advice, a_stripped_file_gets_a_command_that_a_stock_debian_has)
+{
+    struct summary summary = {.arguments = "perf.data", .counts.samples = 9};
+    static const char *const paths[] = {"/usr/lib/x86_64-linux-gnu/libc.so.6", "/usr/bin/tool",
+                                        "/opt/app"};
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        array_push(&summary.files,
+                   (struct troubled_file){paths[i], "ab", .unnamed_samples = 9 - i});
+    advise(&summary, &(struct recording_info){0});
+    cr_assert_eq(summary.advice.count, 3);
+    assert_contains(summary.advice.items[0].command, "apt install libc6-dbg");
+    assert_contains(summary.advice.items[1].command, "} perf-unwind --debuginfod perf.data");
+    assert_contains(summary.advice.items[2].command, "perf-unwind --debug-dir DIR perf.data");
+    summary_free(&summary);
 }
 
 Test(advice, skid_and_throttling_change_only_their_own_options)
@@ -228,7 +257,7 @@ Test(advice, missing_mappings_are_traced_to_the_option_that_cost_them)
 
     BEGIN("-p|7");
     builder_begin(&scene, PERF_RECORD_MMAP,
-                  PERF_RECORD_MISC_USER | PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT);
+                  PERF_RECORD_MISC_GUEST_KERNEL | PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT);
     builder_put(&scene, SCENE_PID, 4);
     builder_put(&scene, SCENE_PID, 4);
     for (int field = 0; field < 3; field++)
