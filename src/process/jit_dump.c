@@ -377,6 +377,11 @@ static uint32_t count_loaded_by(const struct jit_dump *dump, uint64_t time)
                                  time + dump->writer.clock_lead);
 }
 
+bool jit_dump_has_lost(const struct jit_dump *dump, uint64_t time)
+{
+    return dump->torn_at && count_loaded_by(dump, time) == dump->loads.count;
+}
+
 /* Steps back from a load to the last one at that address that the asker made or inherited. */
 static bool find_own_load(const struct jit_dump *dump, const struct jit_query *query,
                           uint32_t *index)

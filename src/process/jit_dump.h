@@ -24,6 +24,9 @@ void jit_dump_destroy(struct jit_dump *dump);
 /* Whether its last record is torn or damaged, and where that starts. */
 bool jit_dump_ends_early(const struct jit_dump *dump, size_t *offset);
 
+/* Whether it ends early, and the records of `time` may be among those that are lost. */
+bool jit_dump_has_lost(const struct jit_dump *dump, uint64_t time);
+
 /* The offset just after its last load, where it can be continued; 0 if it has none. */
 size_t jit_dump_end_of_loads(const struct jit_dump *dump);
 

@@ -83,8 +83,8 @@ static char *describe_problem(const struct mapped_dump *mapped, const struct jit
         return format_string("the jitdump %s is empty or unreadable; let the program exit "
                              "normally, or have it write a perf map too",
                              mapped->path);
-    return format_string("the jitdump %s ends early at byte %zu; code that was compiled later is "
-                         "known only from a perf map",
+    return format_string("the jitdump %s ends early at byte %zu, so later code has only a perf "
+                         "map's names, or those of the code that it replaced",
                          mapped->path, offset);
 }
 
@@ -145,6 +145,26 @@ static bool is_better(struct jit_answer answer, struct jit_answer other)
     return answer.is_own == other.is_own ? answer.loaded_at > other.loaded_at : answer.is_own;
 }
 
+static struct jit_answer ask_parts(const struct part *part, const struct jit_query *query)
+{
+    struct jit_answer best = {0};
+    for (; part; part = part->earlier) {
+        struct jit_answer answer = jit_dump_find(part->dump, query);
+        best = is_better(answer, best) ? answer : best;
+    }
+    return best;
+}
+
+/* An address that has been reused once may have been reused again in the records that are lost. */
+static bool may_be_replaced(const struct part *latest, struct jit_query query,
+                            struct jit_answer answer)
+{
+    if (!jit_dump_has_lost(latest->dump, query.time))
+        return false;
+    query.time = query.parted_at = (uint64_t)answer.loaded_at - 1;
+    return ask_parts(latest, &query).code != NULL;
+}
+
 void mapped_dump_ask(struct mapped_dump *mapped, const struct jit_query *query,
                      struct jit_answer *best)
 {
@@ -157,9 +177,8 @@ void mapped_dump_ask(struct mapped_dump *mapped, const struct jit_query *query,
     }
     if (query->time > mapped->read_up_to)
         read_on(mapped, query->time);
-    for (const struct part *part = mapped->latest; part; part = part->earlier) {
-        struct jit_answer answer = jit_dump_find(part->dump, query);
-        if (is_better(answer, *best))
-            *best = answer;
-    }
+    const struct part *latest = mapped->latest;
+    struct jit_answer answer = ask_parts(latest, query);
+    if (is_better(answer, *best) && !may_be_replaced(latest, *query, answer))
+        *best = answer;
 }

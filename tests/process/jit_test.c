@@ -555,3 +555,17 @@ Test(jit, under_a_live_pipe_a_map_may_come_late_and_grow, .timeout = 30)
         cr_expect_str_eq(mapped_name(1), "f");
     }
 }
+
+Test(jit, past_the_end_of_a_torn_dump_a_reused_address_has_no_name)
+{
+    write_header(1, 0);
+    write_load(10, 0x1000, "first", "1");
+    write_load(20, 0x1000, "second", "2");
+    write_load(30, 0x2000, "lasting", "3");
+    write_load(40, 0x1000, "lost", "4");
+    dump.count--;
+    use_dump(0, (struct recording_info){0});
+    cr_expect_str_eq(code_name(0x1000, 29), "second");
+    cr_expect_str_eq(code_name(0x1000, 50), "");
+    cr_expect_str_eq(code_name(0x2000, 50), "lasting");
+}
