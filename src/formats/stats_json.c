@@ -58,10 +58,11 @@ static json_t *files_json(const struct summary *summary)
         for (const char *line = file->search_log; *line; line = strchr(line, '\n') + 1)
             json_array_append_new(places, json_stringn(line, strcspn(line, "\n")));
         json_array_append_new(
-            array, json_pack("{s:s, s:s, s:s, s:o, s:o, s:o}", "path", file->path, "build_id",
+            array, json_pack("{s:s, s:s, s:s, s:o, s:o, s:o, s:o}", "path", file->path, "build_id",
                              file->build_id, "problem", troubled_file_problem(file), "cut",
                              by_outcome(file->cut, file->cut), "unnamed_samples",
-                             count_to_json(file->unnamed_samples), "looked_at", places));
+                             count_to_json(file->unnamed_samples), "ambiguous_samples",
+                             count_to_json(file->ambiguous_samples), "looked_at", places));
     }
     return array;
 }
@@ -98,6 +99,7 @@ void stats_write_json(const struct summary *summary, const struct profile *profi
         {"version", json_integer(STATS_JSON_VERSION)},
         {"recording", json_string(summary->path)},
         {"damage", summary->damage ? json_string(summary->damage) : json_null()},
+        {"jit_problem", summary->jit_problem ? json_string(summary->jit_problem) : json_null()},
         {"sample_records", count_to_json(summary->sample_records)},
         {"outcomes", by_outcome(summary->counts.outcomes_of_all_events, NULL)},
         {"lost_samples", count_to_json(summary->lost_samples)},

@@ -195,6 +195,9 @@ static void write_file(const struct troubled_file *file, bool shows_search, FILE
     if (file->unnamed_samples)
         fprintf(out, "; %" PRIu64 " sample%s with unnamed frames", file->unnamed_samples,
                 plural(file->unnamed_samples));
+    if (file->ambiguous_samples)
+        fprintf(out, "; %" PRIu64 " sample%s with ambiguous frames", file->ambiguous_samples,
+                plural(file->ambiguous_samples));
     fputc('\n', out);
     if (file->build_id[0])
         fprintf(out, "    build id %s\n", file->build_id);

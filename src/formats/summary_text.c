@@ -49,6 +49,15 @@ void summary_write_notes(const struct summary *summary, FILE *out)
                 summary->unsupported_cpu);
     if (summary->kernel_problem)
         fprintf(out, "  %s\n", summary->kernel_problem);
+    if (summary->jit_problem)
+        fprintf(out, "  %s\n", summary->jit_problem);
+    uint64_t ambiguous = 0;
+    ARRAY_FOREACH(file, &summary->files)
+        ambiguous += file->ambiguous_samples;
+    if (ambiguous)
+        fprintf(out,
+                "  ambiguous: %" PRIu64 " sample%s (%.1f%%), in JIT code at reused addresses\n",
+                ambiguous, plural(ambiguous), percent(ambiguous, summary->counts.samples));
 }
 
 /* The file in which most stacks with this outcome ended; NULL if no file is to blame. */

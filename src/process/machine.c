@@ -31,6 +31,7 @@ struct machine {
     struct interner names;
     struct arena arena;
     uint32_t lives;
+    ARRAY(const struct jit_process *) dump_writers;
 };
 
 struct machine *machine_create(const struct recording *recording, struct module_store *modules)
@@ -48,6 +49,7 @@ void machine_destroy(struct machine *machine)
             process_memory_free(&process->memory);
     }
     address_space_release(machine->kernel.code);
+    array_free(&machine->dump_writers);
     table_free(&machine->threads);
     table_free(&machine->processes);
     interner_free(&machine->names);
@@ -149,7 +151,10 @@ static void apply_mapping(struct machine *machine, const struct mapping_record *
         kernel_memory_map(&machine->kernel, context_of(machine), record);
         machine->context.kernel_build_id = machine->kernel.kernel->boot->build_id;
     } else if (record->length) {
-        process_memory_map(&process_of(machine, record->pid)->memory, context_of(machine), record);
+        struct process_memory *memory = &process_of(machine, record->pid)->memory;
+        process_memory_map(memory, context_of(machine), record);
+        if (memory->anonymous && jit_is_dump_path(record->path))
+            array_push(&machine->dump_writers, memory->anonymous->jit);
     }
 }
 
@@ -175,6 +180,14 @@ void machine_apply(struct machine *machine, const struct record *record)
     case RECORD_SAMPLE:
         break;
     }
+}
+
+const char *machine_jit_problem(const struct machine *machine)
+{
+    const char *problem = NULL;
+    ARRAY_FOREACH(writer, &machine->dump_writers)
+        problem = problem ?: jit_process_problem(*writer);
+    return problem;
 }
 
 /* Named as perf names it. */

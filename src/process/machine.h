@@ -36,6 +36,9 @@ void machine_destroy(struct machine *machine);
 /* Takes any record but a sample. */
 void machine_apply(struct machine *machine, const struct record *record);
 
+/* After all walks: what was wrong with the first jitdump that failed them, or NULL. */
+const char *machine_jit_problem(const struct machine *machine);
+
 /* `sp` is the sample's user stack pointer, or 0. */
 struct task machine_task(struct machine *machine, const struct sample_record *sample, uint64_t sp);
 

@@ -37,6 +37,7 @@ static const struct runtime_facts runtimes[RUNTIME_COUNT] = {
             .frames = JIT_FRAMES_ALL,
             .launcher = "node?(js)",
             .for_names = {"--interpreted-frames-native-stack --perf-prof", "NODE_OPTIONS"},
+            .names_in_jitdump = true,
         },
     [RUNTIME_V8] =
         {
@@ -50,6 +51,7 @@ static const struct runtime_facts runtimes[RUNTIME_COUNT] = {
             .name = ".NET",
             .files = " libcoreclr ",
             .for_names = {.variable = "DOTNET_PerfMapEnabled", .value = "1"},
+            .names_in_jitdump = true,
             .against_precompiled = {.variable = "DOTNET_ReadyToRun", .value = "0"},
         },
     [RUNTIME_MONO] =

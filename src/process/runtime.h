@@ -48,7 +48,8 @@ struct runtime_facts {
     struct runtime_switch against_precompiled; /* code, which comes in PE files */
     const char *cost_of_names;                 /* a sentence; may be NULL */
     enum jit_frames frames;
-    bool only_interprets; /* without `for_names`, so that no frame then looks unnamed */
+    bool names_in_jitdump; /* with `for_names` */
+    bool only_interprets;  /* without `for_names`, so that no frame then looks unnamed */
 };
 
 /* The runtime that this file is a part of, as a set of one or of none. */

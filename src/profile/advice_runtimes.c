@@ -108,7 +108,8 @@ static void advise_on_jit(const struct adviser *adviser, const struct troubled_f
     if (exists(&runtime->for_names))
         give_advice(adviser, GAIN_NAMES, file->unnamed_samples, NULL,
                     "%s was asked to name its JIT code, but %s lacks the names. Let the program "
-                    "exit normally, and keep that file or the jitdump with the recording.",
+                    "exit normally, and keep that file or the jitdump with the recording. "
+                    "From a container, copy it to DIR and give --symfs DIR.",
                     runtime->name, file->path);
     else if (!runtime->name)
         give_advice(
@@ -117,6 +118,22 @@ static void advise_on_jit(const struct adviser *adviser, const struct troubled_f
             "%s, as lines of START SIZE NAME. If it is a library that was loaded from a memfd, "
             "record with --buildid-mmap, which also turns off perf's build-id cache.",
             file->path);
+}
+
+static void advise_on_reuse(const struct adviser *adviser, const struct troubled_file *file)
+{
+    if (file->runtime && file->runtime->names_in_jitdump) {
+        struct restart restart = restart_of(adviser, file->runtime);
+        bool was_off = turn_on(&restart, &file->runtime->for_names);
+        advise_restart(adviser, &restart, GAIN_FUNCTIONS, file->ambiguous_samples,
+                       "reuses addresses, and only a jitdump says when each function had them");
+        if (was_off)
+            return;
+    }
+    give_advice(adviser, GAIN_FUNCTIONS, file->ambiguous_samples, NULL,
+                "%s gives the same addresses to several functions. Have the runtime write a "
+                "jitdump, which says when each had them, and record with -k mono.",
+                file->path);
 }
 
 static void advise_on_precompiled(const struct adviser *adviser, const struct troubled_file *file)
@@ -138,6 +155,8 @@ static void advise_on_precompiled(const struct adviser *adviser, const struct tr
 void advise_on_runtime_code(const struct adviser *adviser, const struct troubled_file *file)
 {
     (file->is_jit ? advise_on_jit : advise_on_precompiled)(adviser, file);
+    if (file->ambiguous_samples)
+        advise_on_reuse(adviser, file);
 }
 
 void advise_on_interpreter(const struct adviser *adviser)

@@ -14,10 +14,41 @@ struct module_link {
     uint64_t samples;
 };
 
+void count_if_ambiguous(struct tally *tally, const struct unwound_sample *sample,
+                        const struct site_names *names)
+{
+    for (size_t i = 0; sample->selected && i < sample->walk.frame_count; i++) {
+        const struct site *site = sample->frames[i].site;
+        if (site_names_get(names, site->id)->names.is_ambiguous) {
+            tally_module_cost(tally, site->key.module)->ambiguous_samples++;
+            return;
+        }
+    }
+}
+
+static void count_ambiguous_stacks(struct tally *tally, const struct profile *sums,
+                                   const struct site_names *names)
+{
+    const struct module **modules = allocate(sums->chains.nodes.count, sizeof *modules);
+    for (uint32_t chain = 1; chain < sums->chains.nodes.count; chain++) {
+        const struct named_site *leaf =
+            site_names_get(names, chain_entry_site(chain_leaf(sums, chain)));
+        modules[chain] =
+            leaf->names.is_ambiguous ? leaf->site->key.module : modules[chain_callers(sums, chain)];
+    }
+    ARRAY_FOREACH(stack, &sums->stacks) {
+        if (modules[stack->chain])
+            tally_module_cost(tally, modules[stack->chain])->ambiguous_samples += stack->samples;
+    }
+    free(modules);
+}
+
 void count_samples_by_module(struct tally *tally, const struct collector *collector,
                              const struct site_names *names)
 {
     const struct profile *sums = &collector->sums;
+    if (names->has_ambiguous)
+        count_ambiguous_stacks(tally, sums, names);
     ARRAY(struct module_link) links = {0};
     array_resize(&links, 1);
     uint32_t *lists = allocate(sums->chains.nodes.count, sizeof *lists);
@@ -175,6 +206,7 @@ static void list_files(const struct tally *tally, struct machine *machine, struc
             file->state = IMAGE_MISMATCH;
         file->samples += cost->samples;
         file->unnamed_samples += cost->unnamed_samples;
+        file->ambiguous_samples += cost->ambiguous_samples;
         add_each(file->cut, cost->cut, OUTCOME_COUNT);
     }
     array_sort(&summary->files, compare_files);
@@ -207,6 +239,8 @@ void list_culprits(const struct tally *tally, const struct site_names *names,
     list_large_frames(tally, names, summary);
     list_files(tally, machine, summary);
     find_silent_interpreter(tally, summary);
+    const char *jit_problem = machine_jit_problem(machine);
+    summary->jit_problem = jit_problem ? summary_keep(summary, jit_problem) : NULL;
     /* JIT code that cost nothing was listed only for that, and comes last. */
     while (summary->files.count && troubled_file_cost(array_last(&summary->files)) == 0)
         summary->files.count--;

@@ -9,6 +9,10 @@
 void count_samples_by_module(struct tally *tally, const struct collector *collector,
                              const struct site_names *names);
 
-/* Fills the summary's `large_frames`, `files` and `silent_interpreter`. */
+/* The same for a sample that goes to no collector, as far as it is ambiguous. */
+void count_if_ambiguous(struct tally *tally, const struct unwound_sample *sample,
+                        const struct site_names *names);
+
+/* Fills the summary's `large_frames`, `files`, `silent_interpreter` and `jit_problem`. */
 void list_culprits(const struct tally *tally, const struct site_names *names,
                    struct machine *machine, struct summary *summary);

@@ -84,7 +84,11 @@ static bool take_samples(struct sample_sink *sink, const struct unwound_sample *
                          size_t count)
 {
     struct reading *reading = (struct reading *)sink;
-    site_names_resolve(&reading->session->names);
+    struct site_names *names = &reading->session->names;
+    site_names_resolve(names);
+    /* The last tally is no worker's. */
+    for (size_t i = 0; names->has_ambiguous && i < count; i++)
+        count_if_ambiguous(array_last(&reading->tallies), &samples[i], names);
     return reading->consumer->take(reading->consumer, samples, count);
 }
 

@@ -11,8 +11,10 @@ void site_names_resolve(struct site_names *names)
     }
     if (requests.count)
         symbolizer_resolve(names->symbolizer, requests.items, requests.count, names->threads);
-    for (size_t i = 0; i < requests.count; i++)
+    for (size_t i = 0; i < requests.count; i++) {
         names->by_id.items[first + i].names = requests.items[i].names;
+        names->has_ambiguous |= requests.items[i].names.is_ambiguous;
+    }
     array_free(&requests);
 }
 

@@ -17,6 +17,7 @@ struct site_names {
     struct symbolizer *symbolizer;
     unsigned threads;
     ARRAY(struct named_site) by_id;
+    bool has_ambiguous;
 };
 
 void site_names_resolve(struct site_names *names);

@@ -24,12 +24,14 @@ const char *troubled_file_problem(const struct troubled_file *file)
         [IMAGE_MISSING] = "missing", [IMAGE_MISMATCH] = "mismatch", [IMAGE_BROKEN] = "broken"};
     if (file->state != IMAGE_USABLE)
         return problems[file->state];
+    if (file->ambiguous_samples && file->ambiguous_samples == troubled_file_cost(file))
+        return "reused addresses";
     return truncated_count(file->cut) > file->unnamed_samples ? "no unwind data" : "no symbols";
 }
 
 uint64_t troubled_file_cost(const struct troubled_file *file)
 {
-    return MAX(truncated_count(file->cut), file->unnamed_samples);
+    return MAX(truncated_count(file->cut), MAX(file->unnamed_samples, file->ambiguous_samples));
 }
 
 bool is_minor_share(const struct summary *summary, uint64_t samples)

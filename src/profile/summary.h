@@ -85,6 +85,7 @@ struct troubled_file {
     uint64_t samples;                    /* with a frame in it; 0 if not counted */
     uint64_t cut[OUTCOME_COUNT]; /* stacks that ended in it for want of the file or its rules */
     uint64_t unnamed_samples;    /* with at least one unnamed frame in it */
+    uint64_t ambiguous_samples;  /* with a frame that a perf map gives to several functions */
 };
 
 /* Of the selected event's samples that passed the filters. */
@@ -109,8 +110,8 @@ struct summary {
     const char *damage;    /* the message for a damaged recording, or NULL */
     const char *event;
     const char *unsupported_cpu; /* set if stack dumps were left unused because of it */
-    const char *kernel_problem;  /* may be NULL */
-    uint64_t sample_records;     /* of all events */
+    const char *kernel_problem, *jit_problem; /* may be NULL */
+    uint64_t sample_records;                  /* of all events */
     ARRAY(struct other_event) other_events;
     uint64_t lost_samples, throttles, throttled_samples;
     bool was_filtered, was_stitched, asked_debuginfod;
@@ -133,7 +134,7 @@ void summary_free(struct summary *summary);
 /* A printable copy that the summary owns. */
 const char *summary_keep(struct summary *summary, const char *string);
 
-/* "missing", "mismatch", "broken", "no unwind data" or "no symbols". */
+/* "missing", "mismatch", "broken", "reused addresses", "no unwind data" or "no symbols". */
 const char *troubled_file_problem(const struct troubled_file *file);
 
 /* In samples. */

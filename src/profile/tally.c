@@ -136,6 +136,7 @@ void tally_merge(struct tally *total, const struct tally *part)
         sum->pid = MAX(sum->pid, cost->pid);
         sum->samples += cost->samples;
         sum->unnamed_samples += cost->unnamed_samples;
+        sum->ambiguous_samples += cost->ambiguous_samples;
     }
 }
 

@@ -16,6 +16,7 @@ struct module_cost {
     uint64_t cut[OUTCOME_COUNT];
     int32_t pid;                       /* the highest of those whose stacks it cut */
     uint64_t samples, unnamed_samples; /* with a frame in it, and with an unnamed one */
+    uint64_t ambiguous_samples;
 };
 
 /* All zeroes, with the first member set, has seen nothing. */

@@ -139,6 +139,30 @@ Test(cli_stacks, time_in_a_guest_is_not_charged_to_the_host_function_that_entere
     assert_prints("perf.data", "app;[guest] 10\napp;_start;[guest] 10\n");
 }
 
+Test(cli_stacks, ambiguous_jit_frames_and_missing_jitdumps_are_told_of)
+{
+    struct builder scene = scene_begin();
+    const char *paths[] = {"//anon", "/gone/jit-7.dump"};
+    for (uint64_t i = 0; i < COUNT_OF(paths); i++)
+        builder_mapping(&scene, 3,
+                        (struct mapping_record){7, 7, 0x900000 + (i << 12), 0x1000, 0, paths[i],
+                                                .executable = true});
+    scene_add(&scene, (struct built_sample){.ip = 0x900000});
+    scene_add(&scene, (struct built_sample){.ip = 0x900010});
+    scene_end(&scene);
+    run_command("printf '900000 20 old\\n900000 10 new' >perf-7.map");
+    assert_prints("--symfs .", "app;[ambiguous JIT code] 10\napp;old 10\n");
+    const char *commands[] = {"--symfs .", "--symfs . --format script"};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        const char *summary = expect_status(0, commands[i]).err;
+        assert_contains(summary, "ambiguous: 1 sample (50.0%)");
+        assert_contains(summary, "write a jitdump");
+        assert_contains(summary, "the jitdump /gone/jit-7.dump was not found");
+    }
+    assert_contains(expect_status(0, "stats --symfs .").out,
+                    "/tmp/perf-7.map: reused addresses; 1 sample with ambiguous frames");
+}
+
 Test(cli_stacks, kernel_and_jit_frames_are_annotated_on_request)
 {
     struct builder scene = scene_begin();

@@ -531,12 +531,12 @@ Test(jit, under_a_live_pipe_a_dump_is_read_on_as_it_grows)
     write_header(1, 0);
     for (uint64_t time = 10; time < 200; time += 2) {
         char *name = format_string("f%d", (int)time);
-        write_load(time, 0x1000, name, "1");
         write_load(time, time << 16, name, "1");
+        write_load(time, 0x1000, name, "1");
         write_scratch_file("jit-42.dump", dump.items, dump.count - 1);
-        cr_assert_str_eq(code_name(0x1000, time), name);
+        cr_assert_str_eq(code_name(time << 16, time), name);
         write_scratch_file("jit-42.dump", dump.items, dump.count);
-        cr_assert_str_eq(code_name(time << 16, time + 1), name);
+        cr_assert_str_eq(code_name(0x1000, time + 1), name);
         cr_assert_str_eq(code_name(0x1000, 10), "f10");
         free(name);
     }
