@@ -11,7 +11,7 @@ static const struct runtime_facts runtimes[RUNTIME_COUNT] = {
             .files = " beam ",
             .frames = JIT_FRAMES_IF_NAMED,
             .launcher = "erl",
-            .for_names = {"+JPperf true", "ERL_FLAGS"},
+            .for_names = {.options = "+JPperf true", .variable = "ERL_FLAGS"},
         },
     [RUNTIME_HOTSPOT] =
         {
@@ -19,9 +19,9 @@ static const struct runtime_facts runtimes[RUNTIME_COUNT] = {
             .files = " libjvm ",
             .frames = JIT_FRAMES_ALL_OR_NONE,
             .launcher = "java",
-            .for_names = {"-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
-                          "JAVA_TOOL_OPTIONS"},
-            .for_frames = {"-XX:+PreserveFramePointer", "JAVA_TOOL_OPTIONS"},
+            .for_names = {.options = "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
+                          .variable = "JAVA_TOOL_OPTIONS"},
+            .for_frames = {.options = "-XX:+PreserveFramePointer", .variable = "JAVA_TOOL_OPTIONS"},
         },
     [RUNTIME_JULIA] =
         {
@@ -36,14 +36,15 @@ static const struct runtime_facts runtimes[RUNTIME_COUNT] = {
             .files = " libnode node nodejs ",
             .frames = JIT_FRAMES_ALL,
             .launcher = "node?(js)",
-            .for_names = {"--interpreted-frames-native-stack --perf-prof", "NODE_OPTIONS"},
+            .for_names = {.options = "--interpreted-frames-native-stack --perf-prof",
+                          .variable = "NODE_OPTIONS"},
             .names_in_jitdump = true,
         },
     [RUNTIME_V8] =
         {
             .name = "V8",
             .files = " chrome chromium deno electron libcef ",
-            .for_names = {"V8's flag --perf-prof"},
+            .for_names = {.options = "V8's flag --perf-prof"},
             .frames = JIT_FRAMES_ALL,
         },
     [RUNTIME_DOTNET] =
@@ -60,7 +61,7 @@ static const struct runtime_facts runtimes[RUNTIME_COUNT] = {
             .files = " libmonosgen mono ",
             .frames = JIT_FRAMES_ALL_OR_SOME,
             .launcher = "mono?(-sgen)",
-            .for_names = {"--jitmap", "MONO_ENV_OPTIONS"},
+            .for_names = {.options = "--jitmap", .variable = "MONO_ENV_OPTIONS"},
             .for_frames = {.variable = "MONO_DEBUG", .value = "disable_omit_fp"},
         },
     [RUNTIME_LUAJIT] =
@@ -73,14 +74,14 @@ static const struct runtime_facts runtimes[RUNTIME_COUNT] = {
             .name = "PHP",
             .files = " libphp php ",
             .launcher = "php*([0-9.])",
-            .for_names = {"-d opcache.jit_debug=16"},
+            .for_names = {.options = "-d opcache.jit_debug=16"},
         },
     [RUNTIME_POSTGRESQL] =
         {
             .name = "PostgreSQL",
             .files = " postgres ",
-            .for_names = {"-c jit_profiling_support=on"},
-            .for_frames = {"-c jit_profiling_support=on"},
+            .for_names = {.options = "-c jit_profiling_support=on"},
+            .for_frames = {.options = "-c jit_profiling_support=on"},
         },
     [RUNTIME_PYTHON] =
         {
@@ -88,7 +89,9 @@ static const struct runtime_facts runtimes[RUNTIME_COUNT] = {
             .files = " libpython python ",
             .versions = "3.@(1[3-9]|[2-9][0-9])*",
             .launcher = "python*([0-9.t])",
-            .for_names = {"-X perf_jit", "PYTHON_PERF_JIT_SUPPORT", "1"},
+            .for_names = {.options = "-X perf_jit",
+                          .variable = "PYTHON_PERF_JIT_SUPPORT",
+                          .value = "1"},
             .only_interprets = true,
         },
     [RUNTIME_PYTHON_3_12] =
@@ -97,7 +100,7 @@ static const struct runtime_facts runtimes[RUNTIME_COUNT] = {
             .files = " libpython python ",
             .versions = "3.12*",
             .launcher = "python*([0-9.])",
-            .for_names = {"-X perf", "PYTHONPERFSUPPORT", "1"},
+            .for_names = {.options = "-X perf", .variable = "PYTHONPERFSUPPORT", .value = "1"},
             .cost_of_names =
                 "Stacks then end at the innermost Python function; from 3.13 on they are whole.",
             .only_interprets = true,

@@ -59,4 +59,4 @@ runtime_set runtime_of_file(const char *path);
 const struct runtime_facts *runtime_facts(runtime_set set);
 
 /* What holds for the JIT code of a process with these runtimes. */
-enum jit_frames runtime_jit_frames(runtime_set runtimes);
+enum jit_frames runtime_jit_frames(runtime_set set);

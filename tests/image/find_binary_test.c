@@ -369,7 +369,6 @@ Test(find_binary, a_recording_without_a_release_is_placed_by_what_else_it_says)
 #include <asm/prctl.h>
 #include <errno.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 Test(find_binary, the_hosts_32_bit_vdso_is_found)
 {
