@@ -7,6 +7,7 @@
 
 enum option_key {
     KEY_RULES = 0x100,
+    KEY_POOL,
     KEY_JSON,
     KEY_JUNIT,
     KEY_MARKDOWN,
@@ -26,7 +27,7 @@ struct destination {
 struct check_command {
     struct common_options common;
     struct rules rules;
-    bool json;
+    bool json, pools;
     const char *junit_path, *markdown_path;
     ARRAY(struct destination) destinations;
     struct check_report report;
@@ -44,11 +45,13 @@ static const struct argp_option option_list[] = {
      "Matching functions and their callees take at most PCT%", 0},
     {RULE_MAX_SELF_SHARE, KEY_MAX_SELF_SHARE, "REGEX=PCT", 0, "The same without their callees", 0},
     {NULL, 0, NULL, 0, "Regression rules:", 3},
-    {RULE_BASELINE, KEY_BASELINE, "FILE", 0, "Compare with this run; give five if you can", 0},
+    {RULE_BASELINE, KEY_BASELINE, "FILE", 0,
+     "Compare with this run, or those that a pattern matches; give five if you can", 0},
     {"max-increase", KEY_LIMITS + LIMIT_MAX_INCREASE, "POINTS", 0,
      "No function's share really grows by POINTS (default: 1)", 0},
     {"max-total-increase", KEY_LIMITS + LIMIT_MAX_TOTAL_INCREASE, "PCT", 0,
      "The total cost of fixed work really grows by at most PCT%", 0},
+    {"pool", KEY_POOL, NULL, 0, "The inputs are runs of one build; give them one verdict", 0},
     {"noise", KEY_LIMITS + LIMIT_NOISE, "PCT", 0,
      "With few baselines, assume that costs vary by PCT% from run to run (default: 15)", 0},
     {NULL, 0, NULL, 0, "Rule files and reports:", 4},
@@ -66,6 +69,7 @@ static const char help[] =
     "Examples:\n"
     "  perf-unwind check --min-complete 95 --max-share '^malloc$=5' perf.data\n"
     "  perf-unwind check --baseline=base{1..5}.pb.gz --junit report.xml perf.data\n"
+    "  perf-unwind check --baseline 'base/*.pb.gz' --pool new/*.pb.gz\n"
     "\n"
     "Exit status:\n"
     "  0  every rule passed\n"
@@ -97,6 +101,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         if (!rules_read(&command->rules, argument, &error))
             argp_error(state, "%s", error.message);
         return 0;
+    case KEY_POOL:
+        command->pools = true;
+        return 0;
     case KEY_JSON:
         command->json = true;
         return 0;
@@ -115,21 +122,30 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     }
 }
 
-/* `list` holds the baselines, whose problems count against every input. */
-static enum exit_status check_input(struct check_command *command, struct session *session,
-                                    struct run_list *list, const char *path)
+/* Gives the inputs one result. `list` holds the baselines, whose problems count against it. */
+static enum exit_status check_together(struct check_command *command, struct session *session,
+                                       struct run_list *list, const char *const *paths,
+                                       size_t count)
 {
+    struct text title = {0};
+    for (size_t i = 0; i < count; i++) {
+        text_printf(&title, "%s%s", i ? ", " : "", paths[i]);
+        run_list_load(list, session, &command->common, paths[i]);
+    }
     struct check_result result;
-    check_result_init(&result, path);
-    enum exit_status status = run_list_load(list, session, &command->common, path);
+    check_result_init(&result, text_string(&title));
+    array_free(&title);
+    enum exit_status status = EXIT_DONE;
     ARRAY_FOREACH(loaded, &list->loaded) {
         status = worse_status(status, (*loaded)->status);
         if ((*loaded)->status != EXIT_DONE)
             check_result_add_error(&result, (*loaded)->error.message);
     }
-    if (status != EXIT_UNUSABLE && !check_run(&result, &command->rules, list->runs.items))
+    if (status != EXIT_UNUSABLE &&
+        !check_runs(&result, &command->rules, list->runs.items, list->runs.count))
         status = EXIT_UNUSABLE;
-    run_list_drop_last(list);
+    while (count--)
+        run_list_drop_last(list);
     array_push(&command->report, result);
     bool passed = verdict_passes(check_result_status(&result));
     return worse_status(status, passed ? EXIT_DONE : EXIT_RULE_FAILED);
@@ -143,8 +159,12 @@ static enum exit_status check_inputs(struct check_command *command)
     ARRAY_FOREACH(path, &command->rules.baselines)
         run_list_require(&list, session, &command->common, *path);
     enum exit_status status = EXIT_DONE;
-    ARRAY_FOREACH(path, &command->common.inputs)
-        status = worse_status(status, check_input(command, session, &list, *path));
+    command->report.baselines = command->rules.baselines.count;
+    command->report.inputs = command->common.inputs.count;
+    size_t step = command->pools ? command->report.inputs : 1;
+    for (size_t i = 0; i < command->report.inputs; i += step)
+        status = worse_status(status, check_together(command, session, &list,
+                                                     &command->common.inputs.items[i], step));
     run_list_free(&list);
     session_destroy(session);
     return status;

@@ -111,7 +111,8 @@ static void write_comparison(const struct diff_command *command, const struct ru
                              FILE *out)
 {
     struct comparison comparison;
-    comparison_make(&comparison, list->runs.items, list->runs.count - 1, command->comparison);
+    comparison_make(&comparison, list->runs.items, list->runs.count - 1, list->runs.count,
+                    command->comparison);
     struct diff diff;
     diff_make(&diff, &comparison, command->top);
     const struct summary *summary = run_list_last_summary(list);

@@ -23,11 +23,7 @@ static bool last_can_be_compared(const struct run_list *list, struct error *erro
         return fail(error,
                     "%s: it holds no samples to compare; check the filters, or record it again",
                     last->path);
-    /* The earlier runs agree with each other, so one that names its event stands for all. */
-    for (size_t i = list->runs.count - 1; last->profile->event && i-- > 0;)
-        if (list->runs.items[i].profile->event)
-            return runs_are_comparable(&list->runs.items[i], last, error);
-    return true;
+    return run_is_comparable(list->runs.items, list->runs.count - 1, error);
 }
 
 enum exit_status run_list_require(struct run_list *list, struct session *session,

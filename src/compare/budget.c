@@ -1,7 +1,7 @@
 #include "compare/budget.h"
 
 #include "base/numbers.h"
-#include "compare/call_tree.h"
+#include "profile/call_tree.h"
 
 /* By string id. */
 struct name_match {
@@ -84,7 +84,8 @@ static const char *heaviest_match(const struct meter *meter)
     return heaviest;
 }
 
-struct budget_use budget_measure(const struct budget *budget, const struct measured_run *run)
+void budget_measure(const struct budget *budget, const struct measured_run *run,
+                    struct budget_use *use)
 {
     const struct profile *profile = run->profile;
     struct meter meter = {
@@ -94,22 +95,22 @@ struct budget_use budget_measure(const struct budget *budget, const struct measu
         .location_matches = allocate(interner_count(&profile->locations), sizeof(string_id)),
     };
     match_locations(&meter);
-    struct budget_use use = {0};
     ARRAY_FOREACH(stack, &profile->stacks) {
         uint64_t weight = stack_weight(stack, run->by_samples);
         string_id match = match_stack(&meter, stack);
         if (match) {
             meter.names[match].weight += weight;
-            use.at_least = add_saturating(use.at_least, weight);
+            use->at_least = add_saturating(use->at_least, weight);
         }
         if (match || (!budget->is_self && lacks_callers(profile, stack)))
-            use.at_most = add_saturating(use.at_most, weight);
+            use->at_most = add_saturating(use->at_most, weight);
     }
-    use.functions = meter.functions;
-    use.heaviest = heaviest_match(&meter);
-    for (uint32_t id = 0; !use.functions && id < interner_count(&profile->threads); id++)
-        use.matches_command |= matches(&meter, profile_thread(profile, id)->comm);
+    if (meter.functions > use->functions) {
+        use->functions = meter.functions;
+        use->heaviest = heaviest_match(&meter);
+    }
+    for (uint32_t id = 0; !use->functions && id < interner_count(&profile->threads); id++)
+        use->matches_command |= matches(&meter, profile_thread(profile, id)->comm);
     free(meter.names);
     free(meter.location_matches);
-    return use;
 }

@@ -12,4 +12,6 @@ struct budget_use {
     bool matches_command;
 };
 
-struct budget_use budget_measure(const struct budget *budget, const struct measured_run *run);
+/* Adds the run to `use`. The names in it are those of the run with the most matches. */
+void budget_measure(const struct budget *budget, const struct measured_run *run,
+                    struct budget_use *use);

@@ -71,7 +71,8 @@ static uint32_t follow_best_caller(struct path_finder *finder, strand_array *str
     return best;
 }
 
-struct call_path path_finder_trace(struct path_finder *finder, uint32_t name, enum measure measure)
+struct call_path path_finder_trace(struct path_finder *finder, uint32_t name, enum measure measure,
+                                   size_t longest)
 {
     const struct comparison *comparison = finder->comparison;
     double size = change_size(&comparison->functions[name].by[measure]);
@@ -84,18 +85,19 @@ struct call_path path_finder_trace(struct path_finder *finder, uint32_t name, en
             array_push(&strands, (struct strand){i, size > 0 ? growth : -growth});
     }
 
-    struct call_path path = {.names = {name}, .length = 1, .carried = 1};
-    while (path.length < CALL_PATH_MAX) {
+    struct call_path path = {.carried = 1};
+    array_push(&path.names, name);
+    while (path.names.count < longest) {
         int64_t growth;
         uint32_t caller = follow_best_caller(finder, &strands, &growth);
         double carried = fmin((double)growth * NODE_WEIGHT_UNIT / fabs(size), 1);
-        if (!growth || (carried < 0.5 && path.length > 1))
+        if (!growth || (carried < 0.5 && path.names.count > 1))
             break;
         if (!caller) {
             path.reaches_root = !comparison->tree.nodes.items[strands.items[0].node].is_cut;
             break;
         }
-        path.names[path.length++] = caller;
+        array_push(&path.names, caller);
         path.carried = carried;
     }
     array_free(&strands);

@@ -1,15 +1,10 @@
 /* Which callers a function's change comes through. */
 #pragma once
 
-#include "compare/comparison.h"
-
-enum {
-    CALL_PATH_MAX = 32,
-};
+#include "compare/changes.h"
 
 struct call_path {
-    uint32_t names[CALL_PATH_MAX]; /* the function, its caller, and so on outwards */
-    size_t length;
+    ARRAY(uint32_t) names; /* the function, its caller, and so on outwards; the caller frees it */
     bool reaches_root;
     double carried; /* the fraction of the function's change that takes this path, at most 1 */
 };
@@ -25,4 +20,5 @@ void path_finder_init(struct path_finder *finder, const struct comparison *compa
 void path_finder_free(struct path_finder *finder);
 
 /* Follows the caller with most of the change, for as long as the path keeps half of it. */
-struct call_path path_finder_trace(struct path_finder *finder, uint32_t name, enum measure measure);
+struct call_path path_finder_trace(struct path_finder *finder, uint32_t name, enum measure measure,
+                                   size_t longest);

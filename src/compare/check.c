@@ -9,7 +9,12 @@
 #include <math.h>
 
 enum {
-    LISTED_REGRESSIONS = 10,
+    /* Where no limit says otherwise, a check warns unless it would have seen this much growth. */
+    NOTABLE_GROWTH_PERCENT = 3,
+    /* Code without names hides too much to be left unsaid, and then too much to judge by. */
+    NOTABLE_UNNAMED_PERCENT = 10,
+    BLINDING_UNNAMED_PERCENT = 90,
+    BLINDING_UNNAMED_SPREAD = 50, /* between two runs */
 };
 
 /* Percentages are quotients: one that equals its limit may miss it by this much. */
@@ -18,8 +23,8 @@ enum {
 struct judge {
     struct check_result *result;
     const struct rules *rules;
-    const struct measured_run *runs; /* the baselines, then `run` */
-    const struct measured_run *run;
+    const struct measured_run *runs, *new_runs, *end; /* the baselines come first */
+    const struct measured_run *run; /* the new one that the rules of quality look at */
 };
 
 const char *verdict_status_name(enum verdict_status status)
@@ -122,21 +127,14 @@ static void check_min_samples(const struct judge *judge)
                  "; the file holds no sample counts (if its weights are, pass --weight samples)");
 }
 
-/* Returns whether shares are worth judging. */
-static bool check_size(const struct judge *judge)
+static void check_sizes(const struct judge *judge)
 {
     const struct rules *rules = judge->rules;
-    if (!judge->run->weight) {
-        add_verdict(judge->result, "input", NAN);
-        conclude(judge->result, VERDICT_INCONCLUSIVE,
-                 "it holds no samples; check the filters, and that the program ran");
-        return false;
-    }
     bool judges_shares = rules->budgets.count || rules->baselines.count;
     double least = fmin(limit_or(rules, LIMIT_MIN_SAMPLES, INFINITY), DEFAULT_MIN_SAMPLES);
-    for (const struct measured_run *run = judge->runs; run <= judge->run; run++) {
+    for (const struct measured_run *run = judge->runs; run < judge->end; run++) {
         if ((double)run->samples >= least ||
-            (run == judge->run && rules->limits[LIMIT_MIN_SAMPLES].is_set))
+            (run >= judge->new_runs && rules->limits[LIMIT_MIN_SAMPLES].is_set))
             continue;
         add_verdict(judge->result, "input", NAN);
         conclude(judge->result, judges_shares ? VERDICT_INCONCLUSIVE : VERDICT_WARNING,
@@ -145,7 +143,6 @@ static bool check_size(const struct judge *judge)
                  run->path, run->profile->has_sample_counts ? "has" : "seems to have", run->samples,
                  least);
     }
-    return true;
 }
 
 static void check_min_complete(const struct judge *judge)
@@ -195,20 +192,69 @@ static void check_max_unnamed(const struct judge *judge)
     struct verdict *verdict = start_rule(judge, LIMIT_MAX_UNNAMED);
     if (!verdict)
         return;
-    verdict->value = percent(judge->run->unnamed_weight, judge->run->weight);
+    verdict->value = percent(judge->run->unnamed.weight, judge->run->weight);
     conclude(judge->result, at_most(verdict->value, verdict->limit),
              "%.2f%% of the cost is in code without a name", verdict->value);
+}
+
+/* A rule of quality must hold for each new run, so the worst verdict stands. */
+static void check_each_run(struct judge *judge, void (*check)(const struct judge *))
+{
+    struct check_result *result = judge->result;
+    size_t first = result->verdicts.count;
+    for (judge->run = judge->new_runs; judge->run < judge->end; judge->run++) {
+        check(judge);
+        if (result->verdicts.count == first)
+            return;
+        if (judge->end - judge->new_runs > 1)
+            conclude(result, VERDICT_PASS, " (%s)", judge->run->path);
+        if (array_last(&result->verdicts)->status > result->verdicts.items[first].status)
+            result->verdicts.items[first] = *array_last(&result->verdicts);
+        result->verdicts.count = first + 1;
+    }
+}
+
+static double unnamed_percent(const struct measured_run *run)
+{
+    return percent(run->unnamed.weight, run->weight);
+}
+
+/* Makes the last verdict at least `status`, because of the run's code without names. */
+static void blame_unnamed(const struct judge *judge, const struct measured_run *run,
+                          enum verdict_status status)
+{
+    conclude(judge->result, status,
+             "; %.0f%% of the %s %s is in code without names, most of it in %s (`perf-unwind "
+             "stats` says how to name it; --max-unnamed accepts it)",
+             unnamed_percent(run), run < judge->new_runs ? "baseline" : "input", run->path,
+             run->unnamed.file);
+}
+
+/* The run from `first` on with the most unnamed code, if that is notable and was not accepted. */
+static const struct measured_run *least_named(const struct judge *judge,
+                                              const struct measured_run *first)
+{
+    const struct measured_run *worst = first;
+    for (const struct measured_run *run = first; run < judge->end; run++)
+        worst = unnamed_percent(run) > unnamed_percent(worst) ? run : worst;
+    double accepted = limit_or(judge->rules, LIMIT_MAX_UNNAMED, 0);
+    return unnamed_percent(worst) > fmax(accepted, NOTABLE_UNNAMED_PERCENT) ? worst : NULL;
 }
 
 static void check_budget(const struct judge *judge, const struct budget *budget)
 {
     struct check_result *result = judge->result;
-    struct budget_use use = budget_measure(budget, judge->run);
+    struct budget_use use = {0};
+    uint64_t weight = 0;
+    for (const struct measured_run *run = judge->new_runs; run < judge->end; run++) {
+        budget_measure(budget, run, &use);
+        weight = add_saturating(weight, run->weight);
+    }
     struct verdict *verdict = add_verdict(
         result, budget->is_self ? RULE_MAX_SELF_SHARE : RULE_MAX_SHARE, budget->percent);
     verdict->pattern = arena_copy_printable(&result->strings, budget->pattern);
-    verdict->value = verdict->lower = percent(use.at_least, judge->run->weight);
-    verdict->upper = percent(use.at_most, judge->run->weight);
+    verdict->value = verdict->lower = percent(use.at_least, weight);
+    verdict->upper = percent(use.at_most, weight);
 
     conclude(result, at_most(verdict->lower, verdict->limit), "%.2f%%", verdict->lower);
     if (use.at_most > use.at_least)
@@ -225,39 +271,83 @@ static void check_budget(const struct judge *judge, const struct budget *budget)
         conclude(result, VERDICT_INCONCLUSIVE,
                  "; truncated stacks may hide enough to break the budget (`perf-unwind stats` "
                  "says how to record them whole)");
+    const struct measured_run *unnamed = least_named(judge, judge->new_runs);
+    if (!use.functions && unnamed && unnamed_percent(unnamed) > verdict->limit)
+        blame_unnamed(judge, unnamed, VERDICT_INCONCLUSIVE);
 }
 
-static const struct diff_row *largest_doubtful_growth(const struct diff *diff)
+static void set_value(struct verdict *verdict, const struct change *change)
 {
-    ARRAY_FOREACH(row, &diff->ranked[MEASURE_SELF])
-        if (row->change.finding == FINDING_NOISE && change_size(&row->change) > 0)
-            return row;
-    return NULL;
+    verdict->value = change_size(change);
+    verdict->lower = verdict->value - change->margin;
+    verdict->upper = verdict->value + change->margin;
 }
 
-static void check_increase(const struct judge *judge, double limit)
+static void report_regression(struct check_result *result)
+{
+    const struct diff_rows *rows = &result->diff.regressions;
+    const struct diff_row *row = rows->items;
+    set_value(array_last(&result->verdicts), &row->change);
+    size_t callers = row->path_carries >= 0.5 ? row->path_length - 1 : 0;
+    while (callers && strcmp(row->path[callers - 1], row->function) == 0)
+        callers--;
+    if (callers)
+        conclude(result, VERDICT_FAIL, "%s > %s carries the growth: ", row->path[callers - 1],
+                 row->function);
+    conclude(result, VERDICT_FAIL, "%s grew from %.2f%% to %.2f%%", row->function, row->change.base,
+             row->change.now);
+    if (rows->count > 1 && row[1].is_hot_spot)
+        conclude(result, VERDICT_FAIL, "; under it, the hot spot %s %s from %.2f%% to %.2f%%",
+                 row[1].function, change_size(&row[1].change) > 0 ? "grew" : "went",
+                 row[1].change.base, row[1].change.now);
+}
+
+/* No share really grew. That is a pass only if growth of the size asked for would have shown. */
+static void report_sensitivity(const struct judge *judge, const struct comparison *comparison)
 {
     struct check_result *result = judge->result;
-    const struct diff *diff = &result->diff;
-    struct verdict *verdict = add_verdict(result, limit_name(LIMIT_MAX_INCREASE), limit);
-    verdict->lists_regressions = true;
-    if (diff->regressions.count) {
-        const struct diff_row *row = diff->regressions.items;
-        verdict->value = change_size(&row->change);
-        verdict->lower = verdict->value - row->change.margin;
-        verdict->upper = verdict->value + row->change.margin;
-        conclude(result, VERDICT_FAIL, "%s grew from %.2f%% to %.2f%%", row->function,
-                 row->change.base, row->change.now);
+    double asked = limit_or(judge->rules, LIMIT_MAX_INCREASE, NOTABLE_GROWTH_PERCENT);
+    double detectable = 100 * fmax(noise_detectable(&comparison->noise), comparison->min_change);
+    conclude(result, VERDICT_PASS, "no share grew beyond the limit and the noise");
+    if (at_most(detectable, asked) == VERDICT_PASS && 100 * comparison->possible_growth < asked) {
+        conclude(result, VERDICT_PASS, "; a function of 10%% would show from %+.1f points",
+                 detectable);
         return;
     }
-    conclude(result, VERDICT_PASS,
-             "no share grew beyond the limit and the noise; a function of 10%% would show from "
-             "%+.1f points",
-             diff->detectable);
-    const struct diff_row *row = largest_doubtful_growth(diff);
-    if (row)
-        conclude(result, VERDICT_PASS, "; within noise, %s went from %.2f%% to %.2f%% (±%.2f)",
-                 row->function, row->change.base, row->change.now, row->change.margin);
+    conclude(result, VERDICT_WARNING, ", but these runs cannot rule out %+g points: ", asked);
+    const struct change *change =
+        &comparison->functions[comparison->most_doubtful].by[comparison->doubtful_measure];
+    if (100 * comparison->possible_growth >= asked)
+        conclude(result, VERDICT_WARNING, "%s went from %.2f%% to %.2f%% (±%.2f), and ",
+                 comparison->tree.names.items[comparison->most_doubtful], 100 * change->base,
+                 100 * change->now, 100 * change->margin);
+    conclude(result, VERDICT_WARNING,
+             "a function of 10%% would show from %+.1f points; add baselines, record for longer, "
+             "or judge several new runs with --pool",
+             detectable);
+}
+
+static void check_increase(const struct judge *judge, const struct comparison *comparison)
+{
+    struct check_result *result = judge->result;
+    add_verdict(result, limit_name(LIMIT_MAX_INCREASE), comparison->options.min_percent)
+        ->lists_regressions = true;
+    const struct measured_run *unnamed = least_named(judge, judge->runs);
+    double blinding = BLINDING_UNNAMED_PERCENT;
+    for (const struct measured_run *run = judge->runs; run < judge->end; run++)
+        blinding = fmin(blinding, unnamed_percent(run) + BLINDING_UNNAMED_SPREAD);
+    if (result->diff.lost_evidence) {
+        conclude(result, VERDICT_INCONCLUSIVE, "%s", result->diff.lost_evidence);
+    } else if (result->diff.regressions.count) {
+        report_regression(result);
+    } else if (unnamed && unnamed_percent(unnamed) >= blinding) {
+        conclude(result, VERDICT_INCONCLUSIVE, "functions cannot be compared");
+        blame_unnamed(judge, unnamed, VERDICT_INCONCLUSIVE);
+    } else {
+        report_sensitivity(judge, comparison);
+        if (unnamed)
+            blame_unnamed(judge, unnamed, VERDICT_WARNING);
+    }
 }
 
 /* Shares cannot show a uniform slowdown, so the total is given even without a limit. */
@@ -274,54 +364,67 @@ static void check_total(const struct judge *judge)
                  "--weight samples");
         return;
     }
-    verdict->value = change_size(total);
-    verdict->lower = verdict->value - total->margin;
-    verdict->upper = verdict->value + total->margin;
+    set_value(verdict, total);
     conclude(result, VERDICT_PASS, "the total cost changed by %+.1f%% (±%.1f)", verdict->value,
              total->margin);
-    if (!has_limit || at_most(verdict->value, verdict->limit) == VERDICT_PASS)
-        return;
-    if (total->finding == FINDING_REAL)
+    if (!has_limit) {
+        if (really_grew(total) || verdict->value >= NOTABLE_GROWTH_PERCENT)
+            conclude(result, VERDICT_WARNING, ", %s the noise; for fixed work, set --%s",
+                     really_grew(total) ? "beyond" : "though within",
+                     limit_name(LIMIT_MAX_TOTAL_INCREASE));
+    } else if (at_most(verdict->value, verdict->limit) == VERDICT_PASS) {
+        if (verdict->value + total->margin / 2 > verdict->limit)
+            conclude(result, VERDICT_WARNING, ", so growth beyond the limit is not ruled out");
+    } else if (really_grew(total)) {
         conclude(result, VERDICT_FAIL, ", beyond the limit and the noise");
-    else if (total->finding == FINDING_MACHINE)
-        conclude(result, VERDICT_WARNING, ", beyond the limit, but by interrupts and page faults");
-    else
-        conclude(result, VERDICT_WARNING, ", beyond the limit but within the noise");
+    } else {
+        conclude(result, VERDICT_INCONCLUSIVE,
+                 ", beyond the limit but within the noise; add baselines, or judge several new "
+                 "runs with --pool");
+    }
 }
 
-static bool check_regression(const struct judge *judge)
+static void check_regression(const struct judge *judge)
 {
-    struct error error;
-    for (const struct measured_run *run = judge->runs; run < judge->run; run++) {
-        if (!runs_are_comparable(run, judge->run, &error)) {
-            check_result_add_error(judge->result, error.message);
-            return false;
-        }
-    }
     struct comparison_options options = {
         .min_percent = limit_or(judge->rules, LIMIT_MAX_INCREASE, DEFAULT_MIN_PERCENT),
         .noise_percent = limit_or(judge->rules, LIMIT_NOISE, DEFAULT_NOISE_PERCENT),
     };
     struct comparison comparison;
-    comparison_make(&comparison, judge->runs, judge->rules->baselines.count, options);
-    diff_make(&judge->result->diff, &comparison, LISTED_REGRESSIONS);
-    comparison_free(&comparison);
-    check_increase(judge, options.min_percent);
+    comparison_make(&comparison, judge->runs, judge->rules->baselines.count,
+                    (size_t)(judge->end - judge->runs), options);
+    diff_make_regressions(&judge->result->diff, &comparison);
+    check_increase(judge, &comparison);
     check_total(judge);
-    return true;
+    comparison_free(&comparison);
 }
 
-bool check_run(struct check_result *result, const struct rules *rules,
-               const struct measured_run *runs)
+bool check_runs(struct check_result *result, const struct rules *rules,
+                const struct measured_run *runs, size_t run_count)
 {
-    struct judge judge = {result, rules, runs, &runs[rules->baselines.count]};
-    check_min_samples(&judge);
-    if (!check_size(&judge))
-        return true;
-    check_min_complete(&judge);
-    check_max_lost(&judge);
-    check_max_unnamed(&judge);
+    struct judge judge = {result,           rules, runs, runs + rules->baselines.count,
+                          runs + run_count, NULL};
+    check_each_run(&judge, check_min_samples);
+    for (const struct measured_run *run = judge.new_runs; run < judge.end; run++) {
+        struct error error;
+        if (!run_is_comparable(runs, (size_t)(run - runs), &error)) {
+            check_result_add_error(result, error.message);
+            return false;
+        }
+        if (!run->weight) {
+            add_verdict(result, "input", NAN);
+            conclude(result, VERDICT_INCONCLUSIVE,
+                     "%s holds no samples; check the filters, and that the program ran", run->path);
+            return true;
+        }
+    }
+    check_sizes(&judge);
+    check_each_run(&judge, check_min_complete);
+    check_each_run(&judge, check_max_lost);
+    check_each_run(&judge, check_max_unnamed);
     ARRAY_FOREACH(budget, &rules->budgets)
         check_budget(&judge, budget);
-    return !rules->baselines.count || check_regression(&judge);
+    if (rules->baselines.count)
+        check_regression(&judge);
+    return true;
 }

@@ -1,6 +1,7 @@
 #include "compare/diff.h"
 
 #include "base/numbers.h"
+#include "compare/blame.h"
 #include "compare/call_path.h"
 #include "compare/notes.h"
 
@@ -8,6 +9,11 @@
 
 /* Changes below this part of the minimum are listed only when all are asked for. */
 #define NEGLIGIBLE 0.1
+
+enum {
+    LONGEST_RANKED_PATH = 32,
+    LISTED_REGRESSIONS = 10,
+};
 
 struct candidate {
     uint32_t name;
@@ -39,7 +45,6 @@ static struct change scaled(struct change change, double scale)
     change.base *= scale;
     change.now *= scale;
     change.margin *= scale;
-    change.moved *= scale;
     return change;
 }
 
@@ -48,16 +53,30 @@ static const char *keep_name(struct maker *maker, uint32_t name)
     return arena_copy_string(&maker->diff->strings, maker->comparison->tree.names.items[name]);
 }
 
-static void add_path(struct maker *maker, uint32_t name, struct diff_row *row)
+static void add_row(struct maker *maker, struct diff_rows *rows, uint32_t name,
+                    enum measure measure)
 {
-    if (!maker->paths.comparison)
-        path_finder_init(&maker->paths, maker->comparison);
-    struct call_path path = path_finder_trace(&maker->paths, name, row->measure);
-    row->path = arena_allocate(&maker->diff->strings, path.length * sizeof *row->path);
-    for (size_t i = path.length; i-- > 0;)
-        row->path[row->path_length++] = keep_name(maker, path.names[i]);
-    row->path_reaches_root = path.reaches_root;
-    row->path_carries = path.carried;
+    const struct function_change *function = &maker->comparison->functions[name];
+    struct diff_row row = {
+        .function = keep_name(maker, name),
+        .measure = measure,
+        .change = scaled(function->by[measure], maker->scale),
+    };
+    if (row.change.finding == FINDING_MOVED && function->partner)
+        row.partner = keep_name(maker, function->partner);
+    if (is_large(maker->comparison, fabs(change_size(&function->by[measure])))) {
+        if (!maker->paths.comparison)
+            path_finder_init(&maker->paths, maker->comparison);
+        size_t longest = rows == &maker->diff->regressions ? SIZE_MAX : LONGEST_RANKED_PATH;
+        struct call_path path = path_finder_trace(&maker->paths, name, measure, longest);
+        row.path = arena_allocate(&maker->diff->strings, path.names.count * sizeof *row.path);
+        for (size_t i = path.names.count; i-- > 0;)
+            row.path[row.path_length++] = keep_name(maker, path.names.items[i]);
+        row.path_reaches_root = path.reaches_root;
+        row.path_carries = path.carried;
+        array_free(&path.names);
+    }
+    array_push(rows, row);
 }
 
 /* Moves the best of the candidates into `rows`, and drops the rest. */
@@ -65,23 +84,11 @@ static void take_best(struct maker *maker, struct diff_rows *rows)
 {
     array_sort(&maker->candidates, order_candidates);
     size_t count = MIN(maker->candidates.count, maker->limit);
-    while (count > 1 && maker->limit != SIZE_MAX && rows != &maker->diff->regressions &&
+    while (count > 1 && maker->limit != SIZE_MAX &&
            maker->candidates.items[count - 1].score < maker->comparison->min_change * NEGLIGIBLE)
         count--;
-    for (size_t i = 0; i < count; i++) {
-        const struct candidate *candidate = &maker->candidates.items[i];
-        const struct function_change *function = &maker->comparison->functions[candidate->name];
-        struct diff_row row = {
-            .function = keep_name(maker, candidate->name),
-            .measure = candidate->measure,
-            .change = scaled(function->by[candidate->measure], maker->scale),
-        };
-        if (row.change.finding == FINDING_MOVED && function->partner)
-            row.partner = keep_name(maker, function->partner);
-        if (row.change.finding != FINDING_SMALL)
-            add_path(maker, candidate->name, &row);
-        array_push(rows, row);
-    }
+    for (size_t i = 0; i < count; i++)
+        add_row(maker, rows, maker->candidates.items[i].name, maker->candidates.items[i].measure);
     rows->omitted += maker->candidates.count - count;
     maker->candidates.count = 0;
 }
@@ -118,69 +125,10 @@ static void list_one_sided(struct maker *maker, double direction, struct diff_ro
     take_best(maker, rows);
 }
 
-static bool grew(const struct function_change *function, enum measure measure)
-{
-    return function->by[measure].finding == FINDING_REAL && change_size(&function->by[measure]) > 0;
-}
-
-/* By name, the growth of the stacks in which it is the innermost function that really grew. */
-static int64_t *assign_blame(const struct comparison *comparison)
-{
-    const struct call_tree *tree = &comparison->tree;
-    int64_t *blame = allocate(tree->names.count, sizeof *blame);
-    uint32_t *owners = allocate(tree->nodes.count, sizeof *owners);
-    for (size_t i = 1; i < tree->nodes.count; i++) {
-        const struct call_node *node = &tree->nodes.items[i];
-        const struct function_change *function = &comparison->functions[node->name];
-        bool owns_callees = node_is_function(node) && grew(function, MEASURE_INCLUSIVE);
-        owners[i] = owns_callees ? node->name : owners[node->parent];
-        blame[grew(function, MEASURE_SELF) ? node->name : owners[i]] += node_growth(comparison, i);
-    }
-    free(owners);
-    return blame;
-}
-
-static void list_regressions(struct maker *maker)
-{
-    const struct comparison *comparison = maker->comparison;
-    int64_t *blame = NULL;
-    for (uint32_t name = 1; name < comparison->tree.names.count; name++) {
-        const struct function_change *function = &comparison->functions[name];
-        enum measure measure = grew(function, MEASURE_SELF) ? MEASURE_SELF : MEASURE_INCLUSIVE;
-        if (!grew(function, measure))
-            continue;
-        blame = blame ?: assign_blame(comparison);
-        double own = (double)blame[name] * NODE_WEIGHT_UNIT;
-        array_push(&maker->candidates, (struct candidate){name, measure, true, own, 0});
-    }
-    free(blame);
-
-    array_sort(&maker->candidates, order_candidates);
-    size_t kept = 0;
-    ARRAY_FOREACH(candidate, &maker->candidates) {
-        const struct change *change =
-            &comparison->functions[candidate->name].by[candidate->measure];
-        if (!kept || candidate->measure == MEASURE_SELF ||
-            candidate->score > fmin(change_size(change) / 2, change->margin))
-            maker->candidates.items[kept++] = *candidate;
-    }
-    maker->candidates.count = kept;
-    take_best(maker, &maker->diff->regressions);
-}
-
-/* Margins grow with the new value, so this approaches the answer from below. */
-static double least_detectable(const struct comparison *comparison)
-{
-    struct series series = {.mean = 0.1, .now = 0.1};
-    for (int round = 0; round < 20; round++)
-        series.now = fmin(series.mean + noise_margin(&comparison->noise, &series), 1);
-    return fmax(series.now - series.mean, comparison->min_change);
-}
-
 static void describe_inputs(struct diff *diff, const struct comparison *comparison)
 {
     bool weighs_time = false;
-    for (size_t i = 0; i <= comparison->baselines; i++) {
+    for (size_t i = 0; i < comparison->run_count; i++) {
         const struct measured_run *run = &comparison->runs[i];
         weighs_time |= run_weighs_time(run);
         array_push(&diff->inputs, (struct diff_input){
@@ -197,24 +145,42 @@ static void describe_inputs(struct diff *diff, const struct comparison *comparis
     diff->unit = comparison->options.absolute ? diff->weight_unit : UNIT_PERCENT;
 }
 
+static struct maker begin(struct diff *diff, const struct comparison *comparison, size_t limit)
+{
+    *diff =
+        (struct diff){.total = scaled(comparison->total, 100), .has_total = comparison->has_total};
+    describe_inputs(diff, comparison);
+    notes_add(diff, comparison);
+    return (struct maker){.diff = diff,
+                          .comparison = comparison,
+                          .limit = limit,
+                          .scale = comparison->options.absolute ? comparison->whole : 100};
+}
+
+void diff_make_regressions(struct diff *diff, const struct comparison *comparison)
+{
+    struct maker maker = begin(diff, comparison, SIZE_MAX);
+    struct culprit culprits[LISTED_REGRESSIONS];
+    size_t count = diff->lost_evidence ? 0 : blame_find(comparison, culprits, LISTED_REGRESSIONS);
+    for (size_t i = 0; i < count; i++) {
+        add_row(&maker, &diff->regressions, culprits[i].name, culprits[i].measure);
+        if (culprits[i].hot_spot) {
+            add_row(&maker, &diff->regressions, culprits[i].hot_spot, MEASURE_SELF);
+            array_last(&diff->regressions)->is_hot_spot = true;
+        }
+    }
+    path_finder_free(&maker.paths);
+}
+
 void diff_make(struct diff *diff, const struct comparison *comparison, size_t limit)
 {
-    struct maker maker = {.diff = diff, .comparison = comparison, .limit = limit};
-    maker.scale = comparison->options.absolute ? comparison->whole : 100;
-    *diff = (struct diff){
-        .total = scaled(comparison->total, 100),
-        .has_total = comparison->has_total,
-        .detectable = least_detectable(comparison) * maker.scale,
-    };
-    describe_inputs(diff, comparison);
+    struct maker maker = begin(diff, comparison, limit);
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
         rank(&maker, measure, 1);
         rank(&maker, measure, -1);
     }
     list_one_sided(&maker, 1, &diff->added);
     list_one_sided(&maker, -1, &diff->vanished);
-    list_regressions(&maker);
-    notes_add(diff, comparison);
     path_finder_free(&maker.paths);
     array_free(&maker.candidates);
 }

@@ -9,13 +9,13 @@
 /* Amounts are in the diff's unit. */
 struct diff_row {
     const char *function;
-    const char
-        *partner; /* with whom cost changed hands; NULL unless the finding is FINDING_MOVED */
+    const char *partner; /* with whom cost changed hands, if the finding is FINDING_MOVED */
     enum measure measure;
     struct change change;
     const char **path; /* outermost first, ending in the function; none for a small change */
     size_t path_length;
     bool path_reaches_root;
+    bool is_hot_spot;    /* of the regression in the row before */
     double path_carries; /* a fraction of the change */
 };
 
@@ -44,17 +44,19 @@ struct diff {
     enum diff_unit unit, weight_unit;
     struct change total; /* in percent of the baselines' total */
     bool has_total;
-    double detectable; /* the least growth that would be found in a typical function of 10% */
 
     /* Growth, then shrinkage; in each, real changes come first and then the largest. */
     struct diff_rows ranked[MEASURE_COUNT];
     struct diff_rows added, vanished;
-    /* Real growth, the likeliest cause first, without callers that only pass it on. */
+    /* Only for a check: the calls that carry real growth, the likeliest cause first. */
     struct diff_rows regressions;
     ARRAY(const char *) notes;
+    const char *lost_evidence; /* the note on a side that lost names or stacks to a file, or NULL */
     struct arena strings;
 };
 
 /* Each list holds at most `limit` rows in each direction; SIZE_MAX lists every change. */
 void diff_make(struct diff *diff, const struct comparison *comparison, size_t limit);
+/* The same without any list of changes but that of the regressions. */
+void diff_make_regressions(struct diff *diff, const struct comparison *comparison);
 void diff_free(struct diff *diff);

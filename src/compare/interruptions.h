@@ -1,11 +1,15 @@
 /*
- * Kernel work that a program does not ask for: interrupts, the preemption that follows them, and
- * page faults. Its cost follows the machine's load and memory, and comes in bursts that no few
- * baselines foretell: it can take 0.3% of one run and 22% of the next.
+ * Work whose cost follows the machine and not the program: interrupts, the preemption that follows
+ * them, and the kernel's page allocator, which in a virtual machine waits for the host in bursts.
+ * The rest of a page fault's cost follows the number of faults, and is the program's own.
  */
 #pragma once
 
-#include "compare/call_tree.h"
+#include "compare/run.h"
+#include "profile/call_tree.h"
 
-/* By node, whether it is such work; NULL if none is. The caller frees it. */
-bool *interruptions_find(const struct call_tree *tree);
+/*
+ * By node, whether it is such work; the caller frees it. `runs` are the tree's sources. If one of
+ * them is mostly interrupts, then those are its subject, and no node is marked.
+ */
+bool *interruptions_find(const struct call_tree *tree, const struct measured_run *runs);

@@ -1,199 +1,211 @@
 #include "compare/measuring.h"
 
 #include "base/numbers.h"
+#include "compare/interruptions.h"
 
 #include <math.h>
 
+struct cost {
+    uint64_t all, own; /* with and without interrupts */
+};
+
 /* What one run spent in one function. */
 struct tally {
-    uint64_t by[MEASURE_COUNT];
+    struct cost by[MEASURE_COUNT];
     uint64_t in_cut_stacks; /* inclusive */
 };
 
+/* A run visits only its own nodes, so that time does not grow with the square of the runs. */
 struct meter {
     struct comparison *comparison;
-    const bool *left_out;
-    double *kept;                         /* by run, the fraction of its weight that counts */
-    struct series *series[MEASURE_COUNT]; /* by name */
-    struct series *unseen;                /* by name, the cut stacks that do not show it */
+    bool *interrupts;                     /* by node */
+    struct series *series[MEASURE_COUNT]; /* by name, without interrupts */
+    ARRAY(uint32_t) visited;              /* the run's nodes */
+    struct cost *costs;                   /* by node; zeroes between runs */
+    bool *is_visited;                     /* by node; likewise */
+    struct tally *tallies;                /* by name; likewise */
+    double cut[SIDE_COUNT];
 };
 
-static void add_to_series(const struct comparison *comparison, struct series *series, size_t run,
-                          double value)
+static void add_cost(struct cost *sum, struct cost part)
 {
-    if (run < comparison->baselines)
-        series_add_baseline(series, run, value);
-    else
-        series->now = value;
+    sum->all = add_saturating(sum->all, part.all);
+    sum->own = add_saturating(sum->own, part.own);
 }
 
-/* Values are shares of what `kept` leaves of each run, or else multiples of the weight `whole`. */
-static struct noise_model model_noise(const struct comparison *comparison, const double *kept,
-                                      double whole)
+static void measure_total(struct comparison *comparison)
 {
-    struct noise_model model = {
-        .baselines = comparison->baselines,
-        .of_shares = kept != NULL,
-        .assumed_noise = comparison->options.noise_percent / 100,
-    };
-    for (size_t i = 0; i <= comparison->baselines; i++) {
-        const struct measured_run *run = &comparison->runs[i];
-        double share = kept ? 1 / kept[i] : (double)run->weight / whole;
-        double sample = share / run->effective_samples;
-        if (i < comparison->baselines)
-            model.baseline_sample += sample / (double)comparison->baselines;
-        else
-            model.new_sample = sample;
-    }
-    return model;
-}
-
-struct change measure_total(const struct comparison *comparison, const uint64_t *left_out)
-{
+    struct noise_model model = comparison->noise;
     struct series total = {0};
-    for (size_t i = 0; i <= comparison->baselines; i++)
-        add_to_series(comparison, &total, i,
-                      (double)(comparison->runs[i].weight - (left_out ? left_out[i] : 0)));
-    struct noise_model model = model_noise(comparison, NULL, 1);
-    struct change change = {
-        .base = 1,
-        .now = total.now / total.mean,
-        .margin = noise_margin_of_total(&model, &total) / total.mean,
-    };
-    change.finding = fabs(change_size(&change)) > change.margin ? FINDING_REAL : FINDING_NOISE;
-    return change;
-}
-
-void measure_runs(struct comparison *comparison)
-{
-    struct series total = {0};
-    struct series cut = {0};
     double largest = 0;
     comparison->has_total = true;
-    for (size_t i = 0; i <= comparison->baselines; i++) {
+    for (size_t i = 0; i < comparison->run_count; i++) {
         const struct measured_run *run = &comparison->runs[i];
-        add_to_series(comparison, &total, i, (double)run->weight);
-        add_to_series(comparison, &cut, i, (double)run->cut_weight / (double)run->weight);
+        enum side side = side_of_run(comparison, i);
+        series_add(&total, &model, side, (double)run->weight);
+        model.sample[side] += (double)run->weight / run->effective_samples / model.runs[side];
         largest = fmax(largest, (double)run->weight);
         comparison->has_total &= run_weighs_samples(run) == run_weighs_samples(comparison->runs);
     }
-    comparison->total = measure_total(comparison, NULL);
-    comparison->cut_shares[SIDE_BASE] = cut.mean;
-    comparison->cut_shares[SIDE_NEW] = cut.now;
+    double base = total.mean[SIDE_BASE];
+    struct change *change = &comparison->total;
+    *change = (struct change){.base = 1,
+                              .now = total.mean[SIDE_NEW] / base,
+                              .margin = noise_margin_of_total(&model, &total) / base};
+    change->finding = fabs(change_size(change)) > change->margin ? FINDING_REAL : FINDING_NOISE;
     comparison->whole = comparison->options.absolute ? largest : 0;
-    comparison->min_change = comparison->options.min_percent / 100 *
-                             (comparison->options.absolute ? total.mean / largest : 1);
+    comparison->min_change =
+        comparison->options.min_percent / 100 * (comparison->options.absolute ? base / largest : 1);
 }
 
-/* Returns the weight of the cut stacks. `weights` is by node, and becomes inclusive. */
-static uint64_t tally_functions(const struct call_tree *tree, uint64_t *weights,
-                                struct tally *tallies)
+static int order_descending(const void *a, const void *b)
 {
-    uint64_t cut = 0;
-    for (size_t i = 0; i < tree->nodes.count; i++) {
-        const struct call_node *node = &tree->nodes.items[i];
-        if (!weights[i])
-            continue;
-        cut += node->is_cut ? weights[i] : 0;
-        if (node->role != NODE_MARKER)
-            tallies[node->name].by[MEASURE_SELF] += weights[i];
-        /* A folded line of one frame, as in "main 5", has a function in its command's place. */
-        if (node->role == NODE_COMMAND)
-            tallies[node->name].by[MEASURE_INCLUSIVE] += weights[i];
-    }
-    call_tree_accumulate(tree, weights);
-    for (size_t i = 0; i < tree->nodes.count; i++) {
-        const struct call_node *node = &tree->nodes.items[i];
-        if (node->is_outermost) {
-            tallies[node->name].by[MEASURE_INCLUSIVE] += weights[i];
-            tallies[node->name].in_cut_stacks += node->is_cut ? weights[i] : 0;
+    return COMPARE(*(const uint32_t *)b, *(const uint32_t *)a);
+}
+
+/* Sets the self costs of the run's nodes and lists them, callees first. Returns the sum. */
+static struct cost weigh_nodes(struct meter *meter, size_t index)
+{
+    const struct call_tree *tree = &meter->comparison->tree;
+    const struct measured_run *run = &meter->comparison->runs[index];
+    const uint32_t *leaf = tree->sources.items[index].stack_nodes;
+    struct cost sum = {0};
+    meter->visited.count = 0;
+    ARRAY_FOREACH(stack, &run->profile->stacks) {
+        uint32_t node = *leaf++;
+        uint64_t weight = stack_weight(stack, run->by_samples);
+        struct cost cost = {weight, meter->interrupts[node] ? 0 : weight};
+        add_cost(&meter->costs[node], cost);
+        add_cost(&sum, cost);
+        for (; node && !meter->is_visited[node]; node = tree->nodes.items[node].parent) {
+            meter->is_visited[node] = true;
+            array_push(&meter->visited, node);
         }
     }
-    return cut;
+    array_sort(&meter->visited, order_descending);
+    return sum;
+}
+
+/* `unit` is the weight that makes one unit of `self_weights`. Leaves the nodes' costs zeroed. */
+static void tally_functions(struct meter *meter, uint64_t *self_weights, double unit)
+{
+    const struct call_node *nodes = meter->comparison->tree.nodes.items;
+    ARRAY_FOREACH(i, &meter->visited) {
+        struct tally *tally = &meter->tallies[nodes[*i].name];
+        self_weights[*i] += (uint64_t)llround((double)meter->costs[*i].all / unit);
+        if (nodes[*i].role != NODE_MARKER)
+            add_cost(&tally->by[MEASURE_SELF], meter->costs[*i]);
+        /* A folded line of one frame, as in "main 5", has a function in its command's place. */
+        if (nodes[*i].role == NODE_COMMAND)
+            add_cost(&tally->by[MEASURE_INCLUSIVE], meter->costs[*i]);
+    }
+    ARRAY_FOREACH(i, &meter->visited) {
+        const struct call_node *node = &nodes[*i];
+        if (node->is_outermost) {
+            add_cost(&meter->tallies[node->name].by[MEASURE_INCLUSIVE], meter->costs[*i]);
+            meter->tallies[node->name].in_cut_stacks += node->is_cut ? meter->costs[*i].all : 0;
+        }
+        add_cost(&meter->costs[node->parent], meter->costs[*i]);
+        meter->costs[*i] = (struct cost){0};
+        meter->is_visited[*i] = false;
+    }
 }
 
 static void measure_run(struct meter *meter, size_t index)
 {
     struct comparison *comparison = meter->comparison;
-    const struct call_tree *tree = &comparison->tree;
+    struct noise_model *noise = &comparison->noise;
     const struct measured_run *run = &comparison->runs[index];
-    uint64_t *weights = call_tree_weigh(tree, index, run->by_samples);
-    uint64_t kept = 0;
-    for (size_t i = 0; i < tree->nodes.count; i++) {
-        if (meter->left_out && meter->left_out[i])
-            weights[i] = 0;
-        kept = add_saturating(kept, weights[i]);
-    }
-    meter->kept[index] = (double)kept / (double)run->weight;
-    double whole = comparison->options.absolute ? comparison->whole : (double)kept;
+    enum side side = side_of_run(comparison, index);
+    struct cost sum = weigh_nodes(meter, index);
+    double whole = comparison->options.absolute ? comparison->whole : (double)sum.all;
+    double own_whole = comparison->options.absolute ? comparison->whole : (double)sum.own;
+    double of_mean = whole * noise->runs[side]; /* a weight over this is its part of the mean */
+    noise->sample[side] += (double)sum.all / own_whole / run->effective_samples / noise->runs[side];
+    meter->cut[side] += (double)run->cut_weight / of_mean;
+    comparison->cut_percent[side] += percent(run->cut_weight, sum.all) / noise->runs[side];
 
-    bool is_baseline = index < comparison->baselines;
-    uint64_t *side = comparison->self_weights[is_baseline ? SIDE_BASE : SIDE_NEW];
-    double unit = whole * NODE_WEIGHT_UNIT * (is_baseline ? (double)comparison->baselines : 1);
-    for (size_t i = 0; i < tree->nodes.count; i++)
-        if (weights[i])
-            side[i] += (uint64_t)llround((double)weights[i] / unit);
-
-    struct tally *tallies = allocate(tree->names.count, sizeof *tallies);
-    uint64_t cut = tally_functions(tree, weights, tallies);
-    for (size_t name = 1; name < tree->names.count; name++) {
-        for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
-            add_to_series(comparison, &meter->series[measure][name], index,
-                          (double)tallies[name].by[measure] / whole);
-        add_to_series(comparison, &meter->unseen[name], index,
-                      (double)(cut - tallies[name].in_cut_stacks) / whole);
+    tally_functions(meter, comparison->self_weights[side], of_mean * NODE_WEIGHT_UNIT);
+    ARRAY_FOREACH(node, &meter->visited) {
+        uint32_t name = comparison->tree.nodes.items[*node].name;
+        struct function_change *function = &comparison->functions[name];
+        struct tally *tally = &meter->tallies[name];
+        for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
+            struct change *change = &function->by[measure];
+            *(side == SIDE_BASE ? &change->base : &change->now) +=
+                (double)tally->by[measure].all / of_mean;
+            series_add(&meter->series[measure][name], noise, side,
+                       (double)tally->by[measure].own / own_whole);
+        }
+        function->revealed += (side == SIDE_NEW ? 1 : -1) * (double)tally->in_cut_stacks / of_mean;
+        *tally = (struct tally){0};
     }
-    free(tallies);
-    free(weights);
 }
 
-static void set_changes(const struct meter *meter)
+static void set_margins(const struct meter *meter)
 {
     struct comparison *comparison = meter->comparison;
     size_t names = comparison->tree.names.count;
     size_t tested = 0;
-    for (size_t name = 0; name < names; name++) {
+    for (size_t name = 0; name < names; name++)
         for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
-            const struct series *series = &meter->series[measure][name];
-            tested += fmax(series->mean, series->now) > comparison->min_change;
+            const struct change *change = &comparison->functions[name].by[measure];
+            tested += fmax(change->base, change->now) > comparison->min_change;
         }
-    }
-    comparison->noise = model_noise(comparison, comparison->options.absolute ? NULL : meter->kept,
-                                    comparison->whole);
     noise_model_fit(&comparison->noise, meter->series[MEASURE_SELF], names, tested);
-    comparison->functions = allocate(names, sizeof *comparison->functions);
     for (size_t name = 0; name < names; name++) {
         struct function_change *function = &comparison->functions[name];
-        function->revealed = meter->unseen[name].mean - meter->unseen[name].now;
+        function->revealed += meter->cut[SIDE_BASE] - meter->cut[SIDE_NEW];
         for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
             const struct series *series = &meter->series[measure][name];
-            function->by[measure] = (struct change){
-                .base = series->mean,
-                .now = series->now,
-                .margin = noise_margin(&comparison->noise, series),
-            };
+            function->own[measure] = series->mean[SIDE_NEW] - series->mean[SIDE_BASE];
+            /* The second is for interrupts themselves, whose series is empty. */
+            struct change *change = &function->by[measure];
+            change->margin =
+                fmax(noise_margin(&comparison->noise, series),
+                     noise_margin(&comparison->noise,
+                                  &(struct series){.mean = {change->base, change->now}}));
         }
     }
 }
 
-void measure_functions(struct comparison *comparison, const bool *left_out)
+void measure_runs(struct comparison *comparison)
 {
+    ARRAY(const struct profile *) profiles = {0};
+    for (size_t i = 0; i < comparison->run_count; i++)
+        array_push(&profiles, comparison->runs[i].profile);
+    call_tree_build(&comparison->tree, profiles.items, profiles.count);
+    array_free(&profiles);
+
+    comparison->noise = (struct noise_model){
+        .runs = {(double)comparison->baselines,
+                 (double)(comparison->run_count - comparison->baselines)},
+        .assumed_noise = comparison->options.noise_percent / 100,
+    };
+    measure_total(comparison);
+    comparison->noise.of_shares = !comparison->options.absolute;
+
     size_t names = comparison->tree.names.count;
-    struct series *series = allocate((MEASURE_COUNT + 1) * names, sizeof *series);
+    size_t nodes = comparison->tree.nodes.count;
+    struct series *series = allocate(MEASURE_COUNT * names, sizeof *series);
     struct meter meter = {
         .comparison = comparison,
-        .left_out = left_out,
-        .kept = allocate(comparison->baselines + 1, sizeof *meter.kept),
+        .interrupts = interruptions_find(&comparison->tree, comparison->runs),
         .series = {series, series + names},
-        .unseen = series + MEASURE_COUNT * names,
+        .costs = allocate(nodes, sizeof *meter.costs),
+        .is_visited = allocate(nodes, sizeof *meter.is_visited),
+        .tallies = allocate(names, sizeof *meter.tallies),
     };
-    for (enum side side = 0; side < SIDE_COUNT; side++) {
-        free(comparison->self_weights[side]);
-        comparison->self_weights[side] = allocate(comparison->tree.nodes.count, sizeof(uint64_t));
-    }
-    for (size_t run = 0; run <= comparison->baselines; run++)
+    comparison->functions = allocate(names, sizeof *comparison->functions);
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        comparison->self_weights[side] = allocate(nodes, sizeof(uint64_t));
+    for (size_t run = 0; run < comparison->run_count; run++)
         measure_run(&meter, run);
-    set_changes(&meter);
-    free(meter.kept);
+    set_margins(&meter);
+    array_free(&meter.visited);
+    free(meter.tallies);
+    free(meter.is_visited);
+    free(meter.costs);
+    free(meter.interrupts);
     free(series);
 }

@@ -1,7 +1,7 @@
 core_sources += files(
+  'blame.c',
   'budget.c',
   'call_path.c',
-  'call_tree.c',
   'check.c',
   'comparison.c',
   'diff.c',

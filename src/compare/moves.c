@@ -4,281 +4,284 @@
 
 #include <math.h>
 
-/*
- * A detour is a run of calls in a stack that the other side does not have. Its host is the function
- * that makes the first of them. The host's loss of self cost, and of the other side's detours, pays
- * for its detours: as far as that goes, the cost in them has only moved.
- */
-
 enum {
-    NO_CALL = 0,
+    /* A stray sample or two on the other side does not make a call common to both. */
     ONE_SIDED_RATIO = 20,
 };
 
-/* Beyond this share, a caller and callee are too much of the program to tell a move from growth. */
-#define LARGEST_PAIR (2.0 / 3)
-#define NEARLY_EVERYTHING 0.9
-#define MUCH_DEARER 2
+/* Two amounts are the same cost if the smaller is this much of the larger. */
+#define SAME_COST 0.85
 
+/* A function under a host. Amounts are by side. */
 struct call {
-    uint32_t caller, callee; /* names; the caller of an outermost frame is 0 */
-    uint64_t weights[SIDE_COUNT];
+    uint32_t host, name; /* names; the host of an outermost frame is 0 */
+    double inclusive[SIDE_COUNT];
+    double self[SIDE_COUNT]; /* as a guest; if `name` is the host, its own self cost */
+    double gain, unpaid;     /* in self cost; negative for a loss */
 };
 
-/* Amounts by name, on one side. */
-struct account {
-    double unjoined;        /* the detours that it hosts, less what returns to its own calls */
-    double self_in_detours; /* its own, in those of any host */
-    double absorbed;        /* self cost that its detours have here, and lose on the other side */
-    double moved[MEASURE_COUNT];
-    double partner_amount;
-    uint32_t partner;
+struct call_table {
+    ARRAY(struct call) calls;
+    struct table indices; /* by host and name, plus one */
 };
 
-/* By node, on one side. */
-struct step {
-    uint32_t host; /* a node; 0 outside detours */
-    /* The same, but it lasts through common calls, until the host's own calls are met again. */
-    uint32_t anchor;
-    float paid;   /* the fraction of the cost here that has only moved */
-    float joined; /* the amount under it that returns to a call that the host made directly */
+struct place {
+    double inclusive[SIDE_COUNT];
+    double moved;  /* of the growth in `inclusive` */
+    uint32_t call; /* an index */
+    uint32_t host; /* of its callees */
+    bool is_guest;
 };
 
 struct finder {
     struct comparison *comparison;
-    const struct call_node *nodes;
-    size_t node_count;
-    uint64_t *inclusive[SIDE_COUNT]; /* by node */
-    ARRAY(struct call) calls;
-    struct table call_indices;
-    uint32_t *node_calls;
-    struct step *steps[SIDE_COUNT];
-    struct account *accounts[SIDE_COUNT];
+    struct place *places; /* by node */
+    struct call_table table;
 };
 
-static double amount(uint64_t weight)
+static double growth_of(const double amounts[SIDE_COUNT])
 {
-    return (double)weight * NODE_WEIGHT_UNIT;
+    return amounts[SIDE_NEW] - amounts[SIDE_BASE];
 }
 
-static enum side other(enum side side)
+static bool are_same_cost(double a, double b)
 {
-    return side == SIDE_BASE ? SIDE_NEW : SIDE_BASE;
+    return fmin(fabs(a), fabs(b)) >= SAME_COST * fmax(fabs(a), fabs(b));
 }
 
-static uint32_t caller_name(const struct call_node *node)
+/* Valid until the next is added. */
+static struct call *call_of(struct call_table *table, uint32_t host, uint32_t name)
 {
-    return node_is_function(node) ? node->name : 0;
+    struct table_slot *slot = table_find_or_add(&table->indices, (uint64_t)host << 32 | name);
+    if (!slot->number) {
+        array_push(&table->calls, (struct call){.host = host, .name = name});
+        slot->number = table->calls.count;
+    }
+    return &table->calls.items[slot->number - 1];
 }
 
-static uint64_t call_key(uint32_t caller, uint32_t callee)
+static void call_table_free(struct call_table *table)
 {
-    return (uint64_t)caller << 32 | callee;
+    array_free(&table->calls);
+    table_free(&table->indices);
 }
 
-static void list_calls(struct finder *finder)
+/* Judges by the previous round's table, if there was one and the host is known. */
+static bool is_guest(struct finder *finder, const struct place *place, uint32_t host, uint32_t name)
 {
-    array_resize(&finder->calls, NO_CALL + 1);
-    for (size_t i = 1; i < finder->node_count; i++) {
-        const struct call_node *node = &finder->nodes[i];
-        const struct call_node *parent = &finder->nodes[node->parent];
-        if (!node_is_function(node) || parent->role == NODE_MARKER)
+    const struct change *anywhere = &finder->comparison->functions[name].by[MEASURE_INCLUSIVE];
+    double base = anywhere->base;
+    double now = anywhere->now;
+    if (host && finder->table.calls.count) {
+        const struct call *call = call_of(&finder->table, host, name);
+        base = fmax(call->inclusive[SIDE_BASE], place->inclusive[SIDE_BASE]);
+        now = fmax(call->inclusive[SIDE_NEW], place->inclusive[SIDE_NEW]);
+    }
+    return host != name && fmin(base, now) * ONE_SIDED_RATIO <= fmax(base, now);
+}
+
+static void find_guests(struct finder *finder)
+{
+    const struct comparison *comparison = finder->comparison;
+    struct call_table table = {0};
+    for (size_t i = 1; i < comparison->tree.nodes.count; i++) {
+        const struct call_node *node = &comparison->tree.nodes.items[i];
+        struct place *place = &finder->places[i];
+        if (!node_is_function(node))
             continue;
-        struct table_slot *slot =
-            table_find_or_add(&finder->call_indices, call_key(caller_name(parent), node->name));
-        if (!slot->number) {
-            slot->number = finder->calls.count;
-            array_push(&finder->calls, (struct call){caller_name(parent), node->name, {0}});
-        }
-        finder->node_calls[i] = (uint32_t)slot->number;
+        uint32_t host = finder->places[node->parent].host;
+        place->is_guest = is_guest(finder, place, host, node->name);
+        place->host = place->is_guest ? host : node->name;
+        struct call *owner = call_of(&table, place->host, node->name);
         for (enum side side = 0; side < SIDE_COUNT; side++)
-            finder->calls.items[slot->number].weights[side] += finder->inclusive[side][i];
+            owner->self[side] += (double)comparison->self_weights[side][i] * NODE_WEIGHT_UNIT;
+        struct call *call = call_of(&table, host, node->name);
+        for (enum side side = 0; side < SIDE_COUNT; side++)
+            call->inclusive[side] += place->inclusive[side];
+        place->call = (uint32_t)(call - table.calls.items);
     }
+    call_table_free(&finder->table);
+    finder->table = table;
 }
 
-/* A stray sample or two on the other side does not make a call common to both. */
-static bool is_one_sided(const struct call *call, enum side side)
+static int order_ratios(const void *a, const void *b)
 {
-    return call->weights[other(side)] <= call->weights[side] / ONE_SIDED_RATIO;
-}
-
-/* Whether, on `side`, the host itself calls the function at `node`. */
-static bool calls_directly(const struct finder *finder, enum side side, uint32_t host, size_t node)
-{
-    uint64_t key = call_key(caller_name(&finder->nodes[host]), finder->nodes[node].name);
-    const struct table_slot *slot = table_find(&finder->call_indices, key);
-    return slot && finder->calls.items[slot->number].weights[side] >
-                       finder->inclusive[other(side)][node] / ONE_SIDED_RATIO;
-}
-
-static void offer_partner(struct account *account, uint32_t partner, double size)
-{
-    if (size > account->partner_amount) {
-        account->partner = partner;
-        account->partner_amount = size;
-    }
-}
-
-static void trace_detours(struct finder *finder, enum side side)
-{
-    struct step *steps = finder->steps[side];
-    for (size_t i = 1; i < finder->node_count; i++) {
-        uint32_t parent = finder->nodes[i].parent;
-        uint32_t host = steps[parent].host;
-        if (!finder->inclusive[side][i] || finder->node_calls[i] == NO_CALL)
-            continue;
-        if (host && calls_directly(finder, other(side), host, i))
-            steps[parent].joined += (float)amount(finder->inclusive[side][i]);
-        else if (is_one_sided(&finder->calls.items[finder->node_calls[i]], side))
-            steps[i].host = host ?: parent;
-        uint32_t anchor = steps[parent].anchor;
-        if (!anchor || !calls_directly(finder, other(side), anchor, i))
-            steps[i].anchor = anchor ?: steps[i].host;
-    }
-    for (size_t i = finder->node_count; i-- > 1;) {
-        uint32_t parent = finder->nodes[i].parent;
-        if (steps[i].host || steps[i].anchor)
-            finder->accounts[side][finder->nodes[i].name].self_in_detours +=
-                amount(finder->comparison->self_weights[side][i]);
-        if (steps[i].host == parent && parent) {
-            struct account *host = &finder->accounts[side][caller_name(&finder->nodes[parent])];
-            double size = amount(finder->inclusive[side][i]);
-            host->unjoined += fmax(size - steps[i].joined, 0);
-            offer_partner(host, finder->nodes[i].name, size);
-        } else if (steps[i].host) {
-            steps[parent].joined += steps[i].joined;
-        }
-    }
-}
-
-/* How much more self cost a function has on `side` than on the other. */
-static double self_surplus(const struct finder *finder, enum side side, uint32_t name)
-{
-    double growth = change_size(&finder->comparison->functions[name].by[MEASURE_SELF]);
-    return side == SIDE_NEW ? growth : -growth;
+    return COMPARE(*(const double *)a, *(const double *)b);
 }
 
 /*
- * New work in a host lowers the host's self share along with every other, and that loss pays for
- * nothing. Returns the factor by which shares fell, if the total and the shares of the rest of the
- * program both show it; otherwise 1.
+ * New work lowers every other share, and that is no loss. If the total really grew, this is the
+ * factor by which the median function's share fell; at most, by as much as the total explains.
  */
-static double dilution(const struct finder *finder, enum side side, uint32_t host)
+static double dilution(const struct comparison *comparison)
 {
-    const struct comparison *comparison = finder->comparison;
-    const struct change *total = &comparison->total;
-    if (side != SIDE_NEW || comparison->options.absolute || !comparison->has_total ||
-        total->finding != FINDING_REAL || change_size(total) < 0)
+    if (comparison->options.absolute || !comparison->has_total || !really_grew(&comparison->total))
         return 1;
-    const struct change *self = &comparison->functions[host].by[MEASURE_SELF];
-    double rest_before = 1 - self->base - finder->accounts[SIDE_BASE][host].unjoined;
-    double rest_now = 1 - self->now - finder->accounts[SIDE_NEW][host].unjoined;
-    if (rest_before < 1 - NEARLY_EVERYTHING ||
-        rest_now * (1 + change_size(total) / 2) > rest_before)
-        return 1;
-    return fmax(rest_now / rest_before, 1 / total->now);
+    ARRAY(double) ratios = {0};
+    for (size_t name = 0; name < comparison->tree.names.count; name++) {
+        const struct change *self = &comparison->functions[name].by[MEASURE_SELF];
+        if (is_large(comparison, self->base) && self->now > 0)
+            array_push(&ratios, self->now / self->base);
+    }
+    array_sort(&ratios, order_ratios);
+    double median = ratios.count ? ratios.items[ratios.count / 2] : 0;
+    array_free(&ratios);
+    return fmin(fmax(median, 1 / comparison->total.now), 1);
 }
 
-static float paid_fraction(const struct finder *finder, enum side side, uint32_t host)
+/* `size` is signed as the gain of `to` is. A function's partner is that of its largest move. */
+static void transfer(struct comparison *comparison, struct call *from, struct call *to, double size)
 {
-    const struct comparison *comparison = finder->comparison;
-    double diluted =
-        (1 - dilution(finder, side, host)) * comparison->functions[host].by[MEASURE_SELF].base;
-    double funds = fmax(-self_surplus(finder, side, host) - diluted, 0) +
-                   finder->accounts[other(side)][host].unjoined;
-    double owed = finder->accounts[side][host].unjoined;
-    /* Shares cannot show how much dearer something has become if it is nearly everything. */
-    if (side == SIDE_NEW && owed > NEARLY_EVERYTHING && !comparison->options.absolute &&
-        comparison->has_total && comparison->total.now > MUCH_DEARER)
-        funds /= comparison->total.now;
-    return funds >= owed ? 1 : (float)(funds / owed);
+    for (int end = 0; size != 0 && end < 2; end++) {
+        struct call *call = end ? from : to;
+        struct function_change *function = &comparison->functions[call->name];
+        if (fabs(size) > fabs(function->moved[MEASURE_SELF]))
+            function->partner = (end ? to : from)->name;
+        function->moved[MEASURE_SELF] += end ? -size : size;
+        call->unpaid -= end ? -size : size;
+    }
 }
 
-/* The host, if it paid with self cost; otherwise the function that the other side calls instead. */
-static uint32_t payer(const struct finder *finder, enum side side, uint32_t host)
+static double unpaid_against(struct call **calls, size_t count, double direction)
 {
-    const struct account *account = &finder->accounts[other(side)][host];
-    return account->unjoined > -self_surplus(finder, side, host) ? account->partner : host;
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += calls[i]->unpaid * direction < 0 ? fabs(calls[i]->unpaid) : 0;
+    return sum;
 }
 
-/* What the function at `node` loses on the other side may have become its host's self cost. */
-static void absorb(struct finder *finder, enum side side, size_t node, double self)
+/* `calls` are one host's, the largest change first. */
+static void settle(struct comparison *comparison, struct call **calls, size_t count)
 {
-    struct account *accounts = finder->accounts[side];
-    uint32_t name = finder->nodes[node].name;
-    double lost = fmax(self_surplus(finder, side, name), 0);
-    double part = self * fmin(lost / accounts[name].self_in_detours, 1);
-    uint32_t host = caller_name(&finder->nodes[finder->steps[side][node].host]);
-    uint32_t anchor = caller_name(&finder->nodes[finder->steps[side][node].anchor]);
-    if (dilution(finder, side, host) < 1)
-        part *= finder->steps[side][node].paid;
-    accounts[host].absorbed += part;
-    accounts[anchor].absorbed += anchor != host ? part : 0;
-}
-
-static void pay_for_detours(struct finder *finder, enum side side)
-{
-    struct step *steps = finder->steps[side];
-    for (size_t i = 1; i < finder->node_count; i++) {
-        const struct call_node *node = &finder->nodes[i];
-        uint32_t left_host = steps[node->parent].host;
-        if (!finder->inclusive[side][i])
-            continue;
-        uint32_t host = caller_name(&finder->nodes[steps[i].host]);
-        if (steps[i].host)
-            steps[i].paid = fmaxf(steps[node->parent].paid, paid_fraction(finder, side, host));
-        else if (left_host && calls_directly(finder, other(side), left_host, i))
-            steps[i].paid = steps[left_host].paid;
+    /* Renames: a gain and a loss of the same size. */
+    for (size_t gainer = 0, loser = 0; gainer < count && loser < count;) {
+        double gain = calls[gainer]->unpaid;
+        double loss = -calls[loser]->unpaid;
+        if (gain > 0 && loss > 0 && are_same_cost(gain, loss))
+            transfer(comparison, calls[loser++], calls[gainer++], fmin(gain, loss));
+        else if (gain <= 0 || (loss > 0 && gain > loss))
+            gainer++;
         else
-            steps[i].paid = steps[node->parent].paid;
-
-        struct account *account = &finder->accounts[side][node->name];
-        double size = amount(finder->inclusive[side][i]);
-        double moved = steps[i].joined + (size - steps[i].joined) * steps[i].paid;
-        double self = amount(finder->comparison->self_weights[side][i]);
-        account->moved[MEASURE_SELF] += self * steps[i].paid;
-        if (node->is_outermost)
-            account->moved[MEASURE_INCLUSIVE] += moved;
-        if (steps[i].host)
-            offer_partner(account, payer(finder, side, host), moved);
-        if (self > 0 && (steps[i].host || steps[i].anchor))
-            absorb(finder, side, i, self);
+            loser++;
     }
+    /* Inlining: one function against several. It is the host, unless another is a whole side. */
+    struct call *one = NULL;
+    double gains = unpaid_against(calls, count, -1);
+    double losses = unpaid_against(calls, count, 1);
+    for (size_t i = 0; i < count; i++)
+        if ((calls[i]->name == calls[i]->host ||
+             are_same_cost(calls[i]->unpaid, calls[i]->unpaid > 0 ? gains : losses)) &&
+            (!one || fabs(calls[i]->unpaid) > fabs(one->unpaid)))
+            one = calls[i];
+    double funds = one ? one->unpaid : 0;
+    double fraction = fmin(fabs(funds) / (funds > 0 ? losses : gains), 1);
+    for (size_t i = 0; i < count; i++)
+        if (calls[i]->unpaid * funds < 0)
+            transfer(comparison, one, calls[i], calls[i]->unpaid * fraction);
 }
 
 /*
- * A callee that is inlined at only some of its call sites stays visible: the call loses what its
- * caller gains, or the reverse. Shares always make room for each other, so it must lose much more
- * than its part of that.
+ * A callee that is inlined at only some of a host's call sites is no guest. Its loss must stand
+ * out, and be twice what growth of the host would take from its share; or the reverse.
  */
-static void find_partial_moves(struct finder *finder, enum side side)
+static void find_partial_inlining(struct comparison *comparison, struct call *call)
 {
-    const struct comparison *comparison = finder->comparison;
-    ARRAY_FOREACH(call, &finder->calls) {
-        const struct change *caller = &comparison->functions[call->caller].by[MEASURE_SELF];
-        if (is_one_sided(call, SIDE_BASE) || is_one_sided(call, SIDE_NEW) ||
-            call->caller == call->callee)
+    const struct change *host = &comparison->functions[call->host].by[MEASURE_SELF];
+    struct function_change *callee = &comparison->functions[call->name];
+    double gain = growth_of(call->inclusive);
+    double larger = fmax(call->inclusive[SIDE_BASE], call->inclusive[SIDE_NEW]);
+    if (call->gain != 0 || gain * change_size(host) >= 0 ||
+        !are_same_cost(gain, change_size(host)) || 2 * larger > 1 - fmin(host->base, host->now) ||
+        fabs(gain) <= fmax(host->margin, callee->by[MEASURE_INCLUSIVE].margin))
+        return;
+    transfer(comparison, &(struct call){.name = call->host}, &(struct call){.name = call->name},
+             gain);
+    callee->moved[MEASURE_INCLUSIVE] += gain;
+}
+
+/*
+ * Pairs the guests with the most inclusive cost on the two sides. That gives a partner to a
+ * function without self cost, and shows where a placeholder stands for code that had names.
+ */
+static void pair_largest(struct comparison *comparison, struct call **calls, size_t count)
+{
+    const struct call *largest[SIDE_COUNT] = {NULL, NULL};
+    double named[SIDE_COUNT] = {0};
+    const char *const *names = comparison->tree.names.items;
+    for (size_t i = 0; i < count; i++) {
+        const double *amounts = calls[i]->inclusive;
+        enum side side = growth_of(amounts) > 0 ? SIDE_NEW : SIDE_BASE;
+        if (amounts[!side] * ONE_SIDED_RATIO > amounts[side] || calls[i]->name == calls[i]->host)
             continue;
-        double call_gain = amount(call->weights[side]) - amount(call->weights[other(side)]);
-        double self_loss = -self_surplus(finder, side, call->caller);
-        double moved = fmin(call_gain, self_loss);
-        double pair = caller->base + amount(call->weights[SIDE_BASE]);
-        double room = comparison->options.absolute ? 0 : pair;
-        if (moved <= 0 || moved < fmax(call_gain, self_loss) * (1 + room) / 2 ||
-            room > LARGEST_PAIR)
-            continue;
-        struct account *callee = &finder->accounts[side][call->callee];
-        callee->moved[MEASURE_SELF] += moved;
-        callee->moved[MEASURE_INCLUSIVE] += moved;
-        offer_partner(callee, call->caller, moved);
-        finder->accounts[other(side)][call->caller].moved[MEASURE_SELF] += moved;
-        offer_partner(&finder->accounts[other(side)][call->caller], call->callee, moved);
+        if (!profile_is_placeholder(names[calls[i]->name]))
+            named[side] = fmax(named[side] + calls[i]->self[side], amounts[side]);
+        if (!largest[side] || amounts[side] > largest[side]->inclusive[side])
+            largest[side] = calls[i];
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct function_change *function = &comparison->functions[calls[i]->name];
+        double gain = growth_of(calls[i]->inclusive);
+        enum side other = gain > 0 ? SIDE_BASE : SIDE_NEW;
+        if (profile_is_placeholder(names[calls[i]->name]))
+            function->lost_names += copysign(fmin(fabs(gain), named[other]), gain);
+        if (!is_large(comparison, fabs(function->moved[MEASURE_SELF])) &&
+            fabs(gain) > fabs(change_size(&function->by[MEASURE_INCLUSIVE])) / 2)
+            function->partner = largest[other] && largest[other]->inclusive[other] > fabs(gain) / 2
+                                    ? largest[other]->name
+                                    : calls[i]->host;
     }
 }
 
-static bool is_unknown(const struct comparison *comparison, uint32_t name)
+static int order_calls(const void *first, const void *second)
 {
-    return strcmp(comparison->tree.names.items[name], "[unknown]") == 0;
+    const struct call *a = *(struct call *const *)first;
+    const struct call *b = *(struct call *const *)second;
+    int order = COMPARE(a->host, b->host);
+    order = order ?: COMPARE(fabs(b->gain), fabs(a->gain));
+    return order ?: COMPARE(a->name, b->name);
+}
+
+static void settle_hosts(struct finder *finder)
+{
+    ARRAY(struct call *) calls = {0};
+    double diluted = dilution(finder->comparison);
+    ARRAY_FOREACH(call, &finder->table.calls) {
+        call->gain = call->unpaid = call->self[SIDE_NEW] - call->self[SIDE_BASE] * diluted;
+        array_push(&calls, call);
+    }
+    array_sort(&calls, order_calls);
+    for (size_t first = 0, end = 0; first < calls.count; first = end) {
+        while (end < calls.count && calls.items[end]->host == calls.items[first]->host)
+            end++;
+        settle(finder->comparison, calls.items + first, end - first);
+        pair_largest(finder->comparison, calls.items + first, end - first);
+    }
+    ARRAY_FOREACH(call, &finder->table.calls)
+        find_partial_inlining(finder->comparison, call);
+    array_free(&calls);
+}
+
+/* What moved into a guest is its paid self cost, and the calls that it took over from its host. */
+static void sum_inclusive_moves(struct finder *finder)
+{
+    struct comparison *comparison = finder->comparison;
+    for (size_t i = comparison->tree.nodes.count; i-- > 1;) {
+        const struct call_node *node = &comparison->tree.nodes.items[i];
+        struct place *place = &finder->places[i];
+        if (!node_is_function(node))
+            continue;
+        const struct call *call = &finder->table.calls.items[place->call];
+        double growth = growth_of(place->inclusive);
+        if (!place->is_guest)
+            place->moved =
+                growth - fmax(fmin(growth_of(call->inclusive), fabs(growth)), -fabs(growth));
+        else if (call->gain != 0)
+            place->moved += (double)node_growth(comparison, i) * NODE_WEIGHT_UNIT *
+                            (1 - call->unpaid / call->gain);
+        if (place->is_guest && node->is_outermost)
+            comparison->functions[node->name].moved[MEASURE_INCLUSIVE] += place->moved;
+        finder->places[node->parent].moved += place->moved;
+    }
 }
 
 /*
@@ -288,89 +291,52 @@ static bool is_unknown(const struct comparison *comparison, uint32_t name)
 static void find_unmarked_cuts(const struct finder *finder)
 {
     struct comparison *comparison = finder->comparison;
-    size_t names = comparison->tree.names.count;
-    struct growth {
-        double as_outermost, as_callee;
-    } *growths = allocate(names, sizeof *growths);
-    ARRAY_FOREACH(call, &finder->calls) {
-        struct growth *growth = &growths[call->callee];
-        bool is_outermost = !call->caller || is_unknown(comparison, call->caller);
-        *(is_outermost ? &growth->as_outermost : &growth->as_callee) +=
-            amount(call->weights[SIDE_NEW]) - amount(call->weights[SIDE_BASE]);
+    const struct call_tree *tree = &comparison->tree;
+    double *outermost = allocate(tree->names.count, sizeof *outermost);
+    uint32_t unknown = 0;
+    for (size_t i = 1; i < tree->nodes.count; i++) {
+        const struct call_node *node = &tree->nodes.items[i];
+        const struct call_node *parent = &tree->nodes.items[node->parent];
+        if (node_is_function(node) && (parent->role == NODE_COMMAND || parent->name == unknown)) {
+            outermost[node->name] += growth_of(finder->places[i].inclusive);
+            unknown = strcmp(tree->names.items[node->name], "[unknown]") ? unknown : node->name;
+        }
     }
     double revealed = 0;
-    for (const struct growth *growth = growths; growth < growths + names; growth++)
-        if (growth->as_outermost * growth->as_callee < 0)
-            revealed += copysign(fmin(fabs(growth->as_outermost), fabs(growth->as_callee)),
-                                 growth->as_callee);
-    for (uint32_t name = 0; name < names; name++)
-        comparison->functions[name].revealed +=
-            is_unknown(comparison, name) ? growths[name].as_outermost : revealed;
-    free(growths);
-    if (fabs(revealed) > comparison->min_change)
-        comparison->cut_shares[revealed > 0 ? SIDE_BASE : SIDE_NEW] += fabs(revealed);
-}
-
-static void settle(struct finder *finder, uint32_t name)
-{
-    struct function_change *function = &finder->comparison->functions[name];
-    const struct account *before = &finder->accounts[SIDE_BASE][name];
-    const struct account *now = &finder->accounts[SIDE_NEW][name];
-    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
-        struct change *change = &function->by[measure];
-        double direction = change_size(change) > 0 ? 1 : -1;
-        /* Rare calls are missing from either side by chance; the two sides cancel out. */
-        double moved = fmax(direction * (now->moved[measure] - before->moved[measure]), 0);
-        if (measure == MEASURE_SELF)
-            moved += (direction > 0 ? before : now)->absorbed;
-        change->moved = direction * fmin(moved, fabs(change_size(change)));
+    for (size_t name = 1; name < tree->names.count; name++) {
+        double as_callee =
+            change_size(&comparison->functions[name].by[MEASURE_INCLUSIVE]) - outermost[name];
+        if (outermost[name] * as_callee < 0)
+            revealed += copysign(fmin(fabs(outermost[name]), fabs(as_callee)), as_callee);
     }
-    function->partner = (now->partner_amount > before->partner_amount ? now : before)->partner;
-}
-
-static bool any_change_is_large(const struct comparison *comparison)
-{
-    for (size_t name = 0; name < comparison->tree.names.count; name++)
-        for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
-            if (fabs(change_size(&comparison->functions[name].by[measure])) >
-                comparison->min_change / 2)
-                return true;
-    return false;
+    for (size_t name = 1; name < tree->names.count; name++)
+        comparison->functions[name].revealed += name == unknown ? outermost[name] : revealed;
+    if (is_large(comparison, fabs(revealed)))
+        comparison->cut_percent[revealed > 0 ? SIDE_BASE : SIDE_NEW] += 100 * fabs(revealed);
+    free(outermost);
 }
 
 void moves_find(struct comparison *comparison)
 {
-    if (!any_change_is_large(comparison))
-        return;
     const struct call_tree *tree = &comparison->tree;
-    size_t count = tree->nodes.count;
-    struct finder finder = {.comparison = comparison, .nodes = tree->nodes.items};
-    finder.node_count = count;
-    finder.node_calls = allocate(count, sizeof *finder.node_calls);
-    for (enum side side = 0; side < SIDE_COUNT; side++) {
-        finder.inclusive[side] = allocate(count, sizeof(uint64_t));
-        memcpy(finder.inclusive[side], comparison->self_weights[side], count * sizeof(uint64_t));
-        call_tree_accumulate(tree, finder.inclusive[side]);
-        finder.steps[side] = allocate(count, sizeof(struct step));
-        finder.accounts[side] = allocate(tree->names.count, sizeof(struct account));
+    struct finder finder = {.comparison = comparison,
+                            .places = allocate(tree->nodes.count, sizeof *finder.places)};
+    for (size_t i = tree->nodes.count; i-- > 1;) {
+        for (enum side side = 0; side < SIDE_COUNT; side++) {
+            double *inclusive = &finder.places[i].inclusive[side];
+            *inclusive += (double)comparison->self_weights[side][i] * NODE_WEIGHT_UNIT;
+            finder.places[tree->nodes.items[i].parent].inclusive[side] += *inclusive;
+        }
     }
-    list_calls(&finder);
     find_unmarked_cuts(&finder);
-    for (enum side side = 0; side < SIDE_COUNT; side++)
-        trace_detours(&finder, side);
-    for (enum side side = 0; side < SIDE_COUNT; side++) {
-        pay_for_detours(&finder, side);
-        find_partial_moves(&finder, side);
-    }
-    for (uint32_t name = 1; name < tree->names.count; name++)
-        settle(&finder, name);
-
-    for (enum side side = 0; side < SIDE_COUNT; side++) {
-        free(finder.inclusive[side]);
-        free(finder.steps[side]);
-        free(finder.accounts[side]);
-    }
-    free(finder.node_calls);
-    array_free(&finder.calls);
-    table_free(&finder.call_indices);
+    /*
+     * The first round finds functions that one side lacks, and the second calls that it lacks. The
+     * third sees which of those the other side makes too, only from within a guest.
+     */
+    for (int round = 0; round < 3; round++)
+        find_guests(&finder);
+    settle_hosts(&finder);
+    sum_inclusive_moves(&finder);
+    call_table_free(&finder.table);
+    free(finder.places);
 }

@@ -10,9 +10,9 @@
 #define CORRELATION_FACTOR 2.0
 /* Baselines that vary over this many times as much as independent samples would are noisy. */
 #define NOISY_DISPERSION 2.5
-/* Beyond this they may be, and a small function can then jump as far as one of this share. */
-#define DOUBTFUL_DISPERSION 1.25
+/* Caches and code layout can treble a small function, or move it as far as one of this share. */
 #define SMALL_SHARE 0.1
+#define SMALL_FUNCTION_MARKUP 10
 /* A few runs often understate noise, and its tail is long: they only show that there is some. */
 #define NOISE_MARKUP 8.0
 /* Standard errors of run-to-run noise that is assumed rather than measured. */
@@ -20,13 +20,6 @@
 /* The total averages over all functions, so it is assumed to be steadier than the worst one. */
 #define TOTAL_NOISE_FRACTION (1.0 / 3)
 #define TOTAL_ALARM_RATE 0.005
-
-void series_add_baseline(struct series *series, size_t index, double value)
-{
-    double deviation = value - series->mean;
-    series->mean += deviation / (double)(index + 1);
-    series->squared_deviations += deviation * (value - series->mean);
-}
 
 static double normal_tail(double value, size_t unused)
 {
@@ -66,9 +59,9 @@ double normal_quantile(double tail)
     return invert(normal_tail, tail, 0);
 }
 
-double student_quantile(double tail, size_t degrees_of_freedom)
+double student_quantile(double tail, size_t degrees)
 {
-    return invert(student_tail, tail, degrees_of_freedom);
+    return invert(student_tail, tail, degrees);
 }
 
 /* How far a value moves when the cost behind it doubles, to first order. */
@@ -77,23 +70,34 @@ static double sensitivity(const struct noise_model *model, double value)
     return model->of_shares ? fmax(value * (1 - value), 0) : value;
 }
 
-static double baseline_variance(const struct noise_model *model, const struct series *series)
+static double degrees_of_freedom(const struct noise_model *model)
 {
-    return model->baselines > 1 ? series->squared_deviations / (double)(model->baselines - 1) : 0;
+    return model->runs[SIDE_BASE] + model->runs[SIDE_NEW] - 2;
 }
 
-/* The part of the baselines' variance that sampling does not account for. */
-static double excess_variance(const struct noise_model *model, const struct series *series)
+/* Of runs around the mean of their own side. */
+static double variance(const struct noise_model *model, const struct series *series)
 {
-    double sampling =
-        CORRELATION_FACTOR * sensitivity(model, series->mean) * model->baseline_sample;
-    return fmax(baseline_variance(model, series) - sampling, 0);
+    double deviations = series->squares;
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        deviations -= model->runs[side] * series->mean[side] * series->mean[side];
+    return degrees_of_freedom(model) > 0 ? fmax(deviations, 0) / degrees_of_freedom(model) : 0;
 }
 
-/* The more baselines there are, the less has to be assumed. */
+/* What variance() would be if samples were independent and nothing else varied. */
+static double sampling_variance(const struct noise_model *model, const struct series *series)
+{
+    double sum = 0;
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        sum +=
+            (model->runs[side] - 1) * sensitivity(model, series->mean[side]) * model->sample[side];
+    return sum / fmax(degrees_of_freedom(model), 1);
+}
+
+/* The more runs there are, the less has to be assumed. */
 static double assumed_floor(const struct noise_model *model)
 {
-    return 2 * model->assumed_noise / (double)(model->baselines + 1);
+    return 2 * model->assumed_noise / (fmax(model->runs[SIDE_BASE], model->runs[SIDE_NEW]) + 1);
 }
 
 /*
@@ -102,13 +106,13 @@ static double assumed_floor(const struct noise_model *model)
  */
 static double spread_factor(const struct noise_model *model, double tail)
 {
-    return student_quantile(tail, MAX(model->baselines, (size_t)ADVISED_BASELINES) - 1);
+    return student_quantile(tail, (size_t)fmax(degrees_of_freedom(model), ADVISED_BASELINES - 1));
 }
 
-/* The baselines' mean is uncertain too. */
-static double prediction_factor(const struct noise_model *model)
+/* From the deviation of one run to that of the difference between the means. */
+static double difference_factor(const struct noise_model *model)
 {
-    return sqrt(1 + 1 / (double)model->baselines);
+    return sqrt(1 / model->runs[SIDE_BASE] + 1 / model->runs[SIDE_NEW]);
 }
 
 void noise_model_fit(struct noise_model *model, const struct series *self, size_t count,
@@ -118,16 +122,13 @@ void noise_model_fit(struct noise_model *model, const struct series *self, size_
     double sampling = 0;
     double scale = 0;
     for (size_t i = 0; i < count; i++) {
-        double size = sensitivity(model, self[i].mean);
-        observed += baseline_variance(model, &self[i]);
-        sampling += size * model->baseline_sample;
-        scale += size * size;
+        observed += variance(model, &self[i]);
+        sampling += sampling_variance(model, &self[i]);
+        scale += pow(sensitivity(model, self[i].mean[SIDE_BASE]), 2);
     }
     /* A few runs of one noisy function can agree by luck; the whole program's seldom do. */
     model->floor = assumed_floor(model);
-    if (observed > DOUBTFUL_DISPERSION * sampling)
-        model->least_deviation = model->floor * SMALL_SHARE;
-    if (sampling > 0 && observed > NOISY_DISPERSION * sampling) {
+    if (sampling > 0 && scale > 0 && observed > NOISY_DISPERSION * sampling) {
         double noise = sqrt((observed - NOISY_DISPERSION * sampling) / scale);
         double marked_up = fmin(NOISE_MARKUP * noise, model->assumed_noise);
         model->floor = fmax(model->floor, fmax(noise, marked_up));
@@ -139,23 +140,39 @@ void noise_model_fit(struct noise_model *model, const struct series *self, size_
 
 static double sampling_error(const struct noise_model *model, double sensitivity)
 {
-    double sample = model->new_sample + model->baseline_sample / (double)model->baselines;
+    double sample = model->sample[SIDE_NEW] / model->runs[SIDE_NEW] +
+                    model->sample[SIDE_BASE] / model->runs[SIDE_BASE];
     return sqrt(CORRELATION_FACTOR * fmax(model->dispersion, 1) * sensitivity * sample);
 }
 
 double noise_margin(const struct noise_model *model, const struct series *series)
 {
-    double middle = sensitivity(model, (series->mean + series->now) / 2);
+    double middle = sensitivity(model, (series->mean[SIDE_BASE] + series->mean[SIDE_NEW]) / 2);
     double sampling = model->sampling_factor * sampling_error(model, middle);
-    double floor = FLOOR_FACTOR * fmax(model->floor * middle, model->least_deviation);
-    double spread = model->spread_factor * sqrt(excess_variance(model, series));
-    return fmax(sampling, fmax(floor, spread) * prediction_factor(model));
+    double small =
+        fmin(SMALL_FUNCTION_MARKUP * sensitivity(model, series->mean[SIDE_BASE]), SMALL_SHARE);
+    double small_floor = fmin(assumed_floor(model), model->assumed_noise / 3);
+    double floor = FLOOR_FACTOR * fmax(model->floor * middle, small_floor * small);
+    double excess = variance(model, series) - CORRELATION_FACTOR * sampling_variance(model, series);
+    double spread = model->spread_factor * sqrt(fmax(excess, 0));
+    double margin = fmax(sampling, fmax(floor, spread) * difference_factor(model));
+    return model->of_shares ? fmin(margin, 1) : margin;
+}
+
+/* Margins grow with the new value, so this approaches the answer from below. */
+double noise_detectable(const struct noise_model *model)
+{
+    struct series series = {.mean = {SMALL_SHARE, SMALL_SHARE}};
+    for (int round = 0; round < 20; round++)
+        series.mean[SIDE_NEW] = fmin(SMALL_SHARE + noise_margin(model, &series), 1);
+    return series.mean[SIDE_NEW] - SMALL_SHARE;
 }
 
 double noise_margin_of_total(const struct noise_model *model, const struct series *total)
 {
-    double floor = FLOOR_FACTOR * TOTAL_NOISE_FRACTION * assumed_floor(model) * total->mean;
-    double spread = spread_factor(model, TOTAL_ALARM_RATE) * sqrt(baseline_variance(model, total));
-    double sampling = normal_quantile(TOTAL_ALARM_RATE) * sampling_error(model, total->mean);
-    return fmax(sampling, fmax(floor, spread) * prediction_factor(model));
+    double base = total->mean[SIDE_BASE];
+    double floor = FLOOR_FACTOR * TOTAL_NOISE_FRACTION * assumed_floor(model) * base;
+    double spread = spread_factor(model, TOTAL_ALARM_RATE) * sqrt(variance(model, total));
+    double sampling = normal_quantile(TOTAL_ALARM_RATE) * sampling_error(model, base);
+    return fmax(sampling, fmax(floor, spread) * difference_factor(model));
 }

@@ -1,5 +1,6 @@
 #include "compare/notes.h"
 
+#include "base/numbers.h"
 #include "base/text.h"
 
 #include <inttypes.h>
@@ -9,54 +10,57 @@ enum {
     NAMES_IN_A_NOTE = 3,
 };
 
-#define NOTABLE_CUT_CHANGE 0.05
+#define NOTABLE_CUT_POINTS 5
+#define NOTABLE_FILELESS_PERCENT 1
 
-typedef bool function_test(const struct comparison *comparison, uint32_t name);
-
-static bool has_finding(const struct comparison *comparison, uint32_t name, enum finding finding)
-{
-    const struct change *by = comparison->functions[name].by;
-    return by[MEASURE_SELF].finding == finding || by[MEASURE_INCLUSIVE].finding == finding;
-}
-
-static bool was_moved(const struct comparison *comparison, uint32_t name)
-{
-    return has_finding(comparison, name, FINDING_MOVED);
-}
-
-static bool was_cut(const struct comparison *comparison, uint32_t name)
-{
-    return has_finding(comparison, name, FINDING_CUT);
-}
-
-static bool was_displaced(const struct comparison *comparison, uint32_t name)
-{
-    return has_finding(comparison, name, FINDING_DISPLACED);
-}
-
-static bool switched_inlining(const struct comparison *comparison, uint32_t name)
-{
-    const struct tree_source *sources = comparison->tree.sources.items;
-    unsigned before = sources[0].name_uses[name];
-    unsigned now = sources[comparison->baselines].name_uses[name];
-    unsigned ways = USED_REAL | USED_INLINED;
-    /* Folded stacks seldom mark inlined calls, so against a recording they show no change. */
-    bool same_kind_of_input = !((before ^ now) & USED_IN_USER_FILE);
-    return same_kind_of_input && (before & ways) && (now & ways) && !(before & now & ways) &&
-           comparison->functions[name].by[MEASURE_INCLUSIVE].now >= comparison->min_change;
-}
-
-/* Appends "a, b, c and 4 more". Returns whether any function passed the test. */
+/* Appends "a, b, c and 4 more.". Returns whether any function has the finding. */
 static bool list_functions(struct text *note, const struct comparison *comparison,
-                           function_test *test)
+                           enum finding finding)
 {
     size_t count = 0;
-    for (uint32_t name = 1; name < comparison->tree.names.count; name++)
-        if (test(comparison, name) && count++ < NAMES_IN_A_NOTE)
+    for (uint32_t name = 1; name < comparison->tree.names.count; name++) {
+        const struct change *by = comparison->functions[name].by;
+        if ((by[MEASURE_SELF].finding == finding || by[MEASURE_INCLUSIVE].finding == finding) &&
+            count++ < NAMES_IN_A_NOTE)
             text_printf(note, "%s%s", count > 1 ? ", " : "", comparison->tree.names.items[name]);
+    }
     if (count > NAMES_IN_A_NOTE)
         text_printf(note, " and %zu more", count - NAMES_IN_A_NOTE);
+    text_append_string(note, count ? "." : "none here.");
     return count > 0;
+}
+
+static bool note_lost_evidence(struct text *note, const struct comparison *comparison)
+{
+    for (size_t i = 0; i < comparison->run_count; i++) {
+        const struct measured_run *run = &comparison->runs[i];
+        double cut = percent(run->fileless.weight, run->weight);
+        if (cut >= NOTABLE_FILELESS_PERCENT) {
+            text_printf(note,
+                        "The %s %s lost %.1f%% of its stacks because %s is missing or is another "
+                        "build. Give the recorded file with --symfs, or save each run as pprof "
+                        "before you rebuild.",
+                        i < comparison->baselines ? "baseline" : "new run", run->path, cut,
+                        run->fileless.file);
+            return true;
+        }
+    }
+    for (uint32_t name = 1; name < comparison->tree.names.count; name++) {
+        const struct function_change *function = &comparison->functions[name];
+        for (const struct change *by = function->by; by < function->by + MEASURE_COUNT; by++) {
+            if (by->finding > FINDING_SMALL && function->lost_names / change_size(by) >= 0.5) {
+                bool in_new = function->lost_names > 0;
+                text_printf(note,
+                            "The %s no names for code in %s that the %s. Record both sides with "
+                            "that file's symbols, or give its debug file with --debug-dir.",
+                            in_new ? "new run has" : "baselines have",
+                            comparison->tree.names.items[name],
+                            in_new ? "baselines name" : "new run names");
+                return true;
+            }
+        }
+    }
+    return false;
 }
 
 static bool note_baselines(struct text *note, const struct comparison *comparison)
@@ -69,12 +73,12 @@ static bool note_baselines(struct text *note, const struct comparison *compariso
                 ", so a noise floor of %.3g%% of each function's cost is assumed. Give %d "
                 "baselines to find smaller changes.",
                 100 * comparison->noise.floor, ADVISED_BASELINES);
-    return comparison->baselines < ADVISED_BASELINES;
+    return comparison->run_count <= ADVISED_BASELINES;
 }
 
 static bool note_sample_counts(struct text *note, const struct comparison *comparison)
 {
-    for (size_t i = comparison->baselines + 1; i-- > 0;) {
+    for (size_t i = comparison->run_count; i-- > 0;) {
         const struct measured_run *run = &comparison->runs[i];
         if (!run->profile->has_sample_counts) {
             text_printf(note,
@@ -102,70 +106,54 @@ static bool note_events(struct text *note, const struct comparison *comparison)
 
 static bool note_cut_stacks(struct text *note, const struct comparison *comparison)
 {
-    const double *cut = comparison->cut_shares;
+    const double *cut = comparison->cut_percent;
     text_printf(note,
                 "Truncated stacks went from %.1f%% to %.1f%%. They lack their outer frames, so "
                 "this moves inclusive shares; self shares stand. Changes that it explains do not "
                 "count: ",
-                100 * cut[SIDE_BASE], 100 * cut[SIDE_NEW]);
-    bool explains = list_functions(note, comparison, was_cut);
-    text_append_string(note, explains ? "." : "none here.");
-    return explains || fabs(cut[SIDE_NEW] - cut[SIDE_BASE]) >= NOTABLE_CUT_CHANGE;
-}
-
-static bool note_functions(struct text *note, const struct comparison *comparison,
-                           const char *lead_in, function_test *test)
-{
-    text_append_string(note, lead_in);
-    bool applies = list_functions(note, comparison, test);
-    text_append_string(note, ".");
-    return applies;
+                cut[SIDE_BASE], cut[SIDE_NEW]);
+    return list_functions(note, comparison, FINDING_CUT) ||
+           fabs(cut[SIDE_NEW] - cut[SIDE_BASE]) >= NOTABLE_CUT_POINTS;
 }
 
 static bool note_moves(struct text *note, const struct comparison *comparison)
 {
-    return note_functions(note, comparison,
-                          "Inlining or naming changed. Cost that only moved between a function "
-                          "and its caller or successor does not count: ",
-                          was_moved);
-}
-
-static bool note_inlining(struct text *note, const struct comparison *comparison)
-{
-    return note_functions(
-        note, comparison,
-        "Marked as inlined on one side only, and matched all the same: ", switched_inlining);
+    text_append_string(note, "Inlining or naming changed. Cost that only moved between a function "
+                             "and its caller or successor does not count: ");
+    return list_functions(note, comparison, FINDING_MOVED);
 }
 
 static bool note_displacement(struct text *note, const struct comparison *comparison)
 {
-    return note_functions(
-        note, comparison,
-        "The total fell. These have a larger share of it, but cost no more: ", was_displaced);
+    text_append_string(note,
+                       "Other code got cheaper. These have a larger share, but cost no more: ");
+    return list_functions(note, comparison, FINDING_DISPLACED);
 }
 
-static bool note_interruptions(struct text *note, const struct comparison *comparison)
+static bool note_interrupts(struct text *note, const struct comparison *comparison)
 {
-    const double *shares = comparison->interrupted_shares;
-    text_printf(note,
-                "Interrupts and page faults went from %.1f%% to %.1f%%. They follow the machine's "
-                "state, so findings leave them out; the amounts shown include them.",
-                100 * shares[SIDE_BASE], 100 * shares[SIDE_NEW]);
-    return 100 * fabs(shares[SIDE_NEW] - shares[SIDE_BASE]) > comparison->options.min_percent;
+    text_append_string(
+        note,
+        "Interrupts and fresh pages follow the machine's state, so changes that come from them "
+        "do not count: ");
+    return list_functions(note, comparison, FINDING_INTERRUPTS);
 }
 
 void notes_add(struct diff *diff, const struct comparison *comparison)
 {
     /* Each writes its note, and returns whether it applies. */
     static bool (*const writers[])(struct text *, const struct comparison *) = {
-        note_events,       note_cut_stacks,    note_moves,     note_inlining,
-        note_displacement, note_interruptions, note_baselines, note_sample_counts,
+        note_lost_evidence, note_events,     note_cut_stacks, note_moves,
+        note_displacement,  note_interrupts, note_baselines,  note_sample_counts,
     };
     struct text note = {0};
     for (size_t i = 0; i < COUNT_OF(writers); i++) {
         note.count = 0;
-        if (writers[i](&note, comparison))
-            array_push(&diff->notes, arena_copy(&diff->strings, note.items, note.count));
+        if (!writers[i](&note, comparison))
+            continue;
+        array_push(&diff->notes, arena_copy(&diff->strings, note.items, note.count));
+        if (writers[i] == note_lost_evidence)
+            diff->lost_evidence = *array_last(&diff->notes);
     }
     array_free(&note);
 }

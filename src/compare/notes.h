@@ -3,5 +3,5 @@
 
 #include "compare/diff.h"
 
-/* Appends sentences to the diff's notes. */
+/* Sets the diff's `notes` and `lost_evidence`. */
 void notes_add(struct diff *diff, const struct comparison *comparison);

@@ -1,7 +1,7 @@
 #include "compare/run.h"
 
 #include "base/numbers.h"
-#include "compare/call_tree.h"
+#include "profile/call_tree.h"
 #include "profile/weights.h"
 
 /* Sums in this fixed point do not depend on the order of their terms. */
@@ -19,10 +19,51 @@ static double effective_samples(const struct measured_run *run)
     return ONE / (double)MAX(squares, (uint64_t)1);
 }
 
-static bool has_unnamed_leaf(const struct profile *profile, const struct profile_stack *stack)
+/* These return the location that makes the stack part of a blind spot, or NULL. */
+typedef const struct profile_location *blind_test(const struct profile *,
+                                                  const struct profile_stack *);
+
+static const struct profile_location *unnamed_leaf(const struct profile *profile,
+                                                   const struct profile_stack *stack)
 {
-    return stack->chain &&
-           profile_location(profile, chain_leaf(profile, stack->chain))->flags & LOCATION_UNNAMED;
+    const struct profile_location *leaf =
+        profile_location(profile, chain_leaf(profile, stack->chain));
+    return leaf->flags & LOCATION_UNNAMED ? leaf : NULL;
+}
+
+static const struct profile_location *fileless_end(const struct profile *profile,
+                                                   const struct profile_stack *stack)
+{
+    if (stack->outcome != OUTCOME_MISSING_FILE && stack->outcome != OUTCOME_FILE_MISMATCH)
+        return NULL;
+    uint32_t chain = stack->chain;
+    while (chain_callers(profile, chain))
+        chain = chain_callers(profile, chain);
+    return profile_location(profile, chain_leaf(profile, chain));
+}
+
+static struct blind_spot find_blind_spot(const struct measured_run *run, blind_test *test)
+{
+    const struct profile *profile = run->profile;
+    uint64_t *by_file = allocate(interner_count(&profile->strings), sizeof *by_file);
+    struct blind_spot spot = {.file = ""};
+    uint64_t most = 0;
+    ARRAY_FOREACH(stack, &profile->stacks) {
+        const struct profile_location *location = stack->chain ? test(profile, stack) : NULL;
+        if (!location)
+            continue;
+        string_id id =
+            profile_module(profile, location->module)->path ?: location->frames->function;
+        const char *file = profile_string(profile, id);
+        spot.weight = add_saturating(spot.weight, stack_weight(stack, run->by_samples));
+        by_file[id] += stack_weight(stack, run->by_samples);
+        if (by_file[id] > most || (by_file[id] == most && strcmp(file, spot.file) < 0)) {
+            most = by_file[id];
+            spot.file = file;
+        }
+    }
+    free(by_file);
+    return spot;
 }
 
 struct measured_run run_describe(const char *path, const struct profile *profile, bool by_samples)
@@ -36,9 +77,9 @@ struct measured_run run_describe(const char *path, const struct profile *profile
             run.outcomes[stack->outcome], profile->has_sample_counts ? stack->samples : weight);
         if (outcome_is_truncation(stack->outcome))
             run.cut_weight = add_saturating(run.cut_weight, weight);
-        if (has_unnamed_leaf(profile, stack))
-            run.unnamed_weight = add_saturating(run.unnamed_weight, weight);
     }
+    run.unnamed = find_blind_spot(&run, unnamed_leaf);
+    run.fileless = find_blind_spot(&run, fileless_end);
     if (!profile->has_sample_counts) {
         run.samples = run.weight / guess_period(profile->stacks.items, profile->stacks.count);
         run.effective_samples = (double)run.samples;
@@ -48,13 +89,15 @@ struct measured_run run_describe(const char *path, const struct profile *profile
     return run;
 }
 
-bool runs_are_comparable(const struct measured_run *a, const struct measured_run *b,
-                         struct error *error)
+bool run_is_comparable(const struct measured_run *runs, size_t index, struct error *error)
 {
-    const char *a_event = profile_string(a->profile, a->profile->event);
-    const char *b_event = profile_string(b->profile, b->profile->event);
-    if (*a_event && *b_event && !events_are_alike(a_event, b_event))
-        return fail(error, "%s measures %s but %s measures %s; record both with the same event",
-                    a->path, a_event, b->path, b_event);
+    const char *event = profile_string(runs[index].profile, runs[index].profile->event);
+    for (size_t i = index; *event && i-- > 0;) {
+        const char *earlier = profile_string(runs[i].profile, runs[i].profile->event);
+        if (*earlier)
+            return events_are_alike(earlier, event) ||
+                   fail(error, "%s measures %s but %s measures %s; record both with the same event",
+                        runs[i].path, earlier, runs[index].path, event);
+    }
     return true;
 }

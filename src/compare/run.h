@@ -3,13 +3,20 @@
 
 #include "profile/profile.h"
 
+/* The stacks that lack something for want of a file. */
+struct blind_spot {
+    uint64_t weight;
+    const char *file; /* the one behind most of them; the profile owns it */
+};
+
 struct measured_run {
     const char *path; /* printable */
     const struct profile *profile;
     bool by_samples; /* stacks weigh their sample counts, not their periods */
 
     uint64_t weight, cut_weight;
-    uint64_t unnamed_weight; /* of stacks whose leaf has no name */
+    struct blind_spot unnamed;  /* the leaf has no name */
+    struct blind_spot fileless; /* cut in a file that is missing or of another build */
     /* Counted if the profile has sample counts; otherwise inferred from the sizes of its weights.
      */
     uint64_t samples;
@@ -32,6 +39,5 @@ static inline bool run_weighs_time(const struct measured_run *run)
     return run->profile->weight_is_nanoseconds && !run_weighs_samples(run);
 }
 
-/* Fails, saying why, if the two runs measure unlike things. */
-bool runs_are_comparable(const struct measured_run *a, const struct measured_run *b,
-                         struct error *error);
+/* Fails, saying why, if runs[index] measures another event than the earlier ones, which agree. */
+bool run_is_comparable(const struct measured_run *runs, size_t index, struct error *error);

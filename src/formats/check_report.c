@@ -42,8 +42,19 @@ static size_t count_failed(const struct check_report *report)
 static void write_summary(const struct check_report *report, FILE *out)
 {
     size_t failed = count_failed(report);
-    fprintf(out, "%zu of %zu %s %s\n", failed ?: report->count, report->count,
-            report->count == 1 ? "input" : "inputs", failed ? "failed" : "passed");
+    if (report->inputs > report->count)
+        fprintf(out, "the pool of %zu inputs %s\n", report->inputs, failed ? "failed" : "passed");
+    else
+        fprintf(out, "%zu of %zu %s %s\n", failed ?: report->count, report->count,
+                report->count == 1 ? "input" : "inputs", failed ? "failed" : "passed");
+}
+
+/* An unquoted pattern after --baseline makes inputs of all its files but one; this shows it. */
+static void write_heading(const struct check_report *report, const char *before, FILE *out)
+{
+    if (report->baselines)
+        fprintf(out, "%s%zu baseline%s, %zu input%s\n", before, report->baselines,
+                plural(report->baselines), report->inputs, plural(report->inputs));
 }
 
 static void write_regressions(const struct diff *diff, const char *indent, FILE *out)
@@ -55,11 +66,13 @@ static void write_regressions(const struct diff *diff, const char *indent, FILE 
 static void write_notes(const struct diff *diff, const char *indent, FILE *out)
 {
     ARRAY_FOREACH(note, &diff->notes)
-        fprintf(out, "%snote: %s\n", indent, *note);
+        if (*note != diff->lost_evidence)
+            fprintf(out, "%snote: %s\n", indent, *note);
 }
 
 void check_write_text(const struct check_report *report, FILE *out)
 {
+    write_heading(report, "", out);
     ARRAY_FOREACH(result, report) {
         fprintf(out, "%s\n", result->path);
         ARRAY_FOREACH(verdict, &result->verdicts) {
@@ -99,8 +112,9 @@ void check_write_json(const struct check_report *report, FILE *out)
                                                 verdict_passes(status), "verdicts", verdicts,
                                                 "notes", diff_notes_to_json(&result->diff)));
     }
-    write_json_report(json_pack("{s:i, s:b, s:o}", "version", SCHEMA_VERSION, "passed",
-                                count_failed(report) == 0, "inputs", inputs),
+    write_json_report(json_pack("{s:i, s:b, s:o, s:o}", "version", SCHEMA_VERSION, "passed",
+                                count_failed(report) == 0, "baselines",
+                                count_to_json(report->baselines), "inputs", inputs),
                       out);
 }
 
@@ -204,6 +218,7 @@ void check_write_markdown(const struct check_report *report, FILE *out)
 {
     fputs("## perf-unwind check: ", out);
     write_summary(report, out);
+    write_heading(report, "\n", out);
     ARRAY_FOREACH(result, report)
         write_markdown_result(result, out);
 }

@@ -1,4 +1,4 @@
-/* The results of a check, one for each input, in each of their forms. */
+/* The results of a check, one for each input or pool of inputs, in each of their forms. */
 #pragma once
 
 #include "compare/check.h"
@@ -8,6 +8,7 @@
 struct check_report {
     struct check_result *items;
     size_t count, capacity;
+    size_t baselines, inputs; /* the numbers of files; pooled inputs share one result */
 };
 
 void check_write_text(const struct check_report *report, FILE *out);

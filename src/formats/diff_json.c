@@ -32,19 +32,25 @@ static json_t *path_to_json(const struct diff_row *row)
                      row->path_reaches_root, "percent_of_change", 100 * row->path_carries);
 }
 
+static json_t *row_to_json(const struct diff_row *row)
+{
+    json_t *entry =
+        json_pack("{s:s, s:s}", "name", row->function, "measure", measure_name(row->measure));
+    json_object_update_new(entry, change_to_json(&row->change));
+    if (row->is_hot_spot)
+        json_object_set_new(entry, "hot_spot", json_true());
+    if (row->partner)
+        json_object_set_new(entry, "partner", json_string(row->partner));
+    if (row->path_length)
+        json_object_set_new(entry, "path", path_to_json(row));
+    return entry;
+}
+
 json_t *diff_rows_to_json(const struct diff_rows *rows)
 {
     json_t *list = json_array();
-    ARRAY_FOREACH(row, rows) {
-        json_t *entry =
-            json_pack("{s:s, s:s}", "name", row->function, "measure", measure_name(row->measure));
-        json_object_update_new(entry, change_to_json(&row->change));
-        if (row->partner)
-            json_object_set_new(entry, "partner", json_string(row->partner));
-        if (row->path_length)
-            json_object_set_new(entry, "path", path_to_json(row));
-        json_array_append_new(list, entry);
-    }
+    ARRAY_FOREACH(row, rows)
+        json_array_append_new(list, row_to_json(row));
     return list;
 }
 
@@ -64,26 +70,70 @@ static json_t *input_to_json(const struct diff_input *input)
                      "truncated_percent", input->cut_percent);
 }
 
-json_t *diff_to_json(const struct diff *diff)
+/* NULL if the report's member of this name is no list of changes. */
+static const struct diff_rows *rows_named(const struct diff *diff, const char *name)
+{
+    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
+        if (strcmp(name, measure_name(measure)) == 0)
+            return &diff->ranked[measure];
+    if (strcmp(name, "added") == 0)
+        return &diff->added;
+    return strcmp(name, "vanished") == 0 ? &diff->vanished : NULL;
+}
+
+/* The report with null for each list of changes. */
+static json_t *outline_to_json(const struct diff *diff)
 {
     json_t *baselines = json_array();
     for (size_t i = 0; i + 1 < diff->inputs.count; i++)
         json_array_append_new(baselines, input_to_json(&diff->inputs.items[i]));
-    json_t *report =
-        json_pack("{s:i, s:s, s:s, s:o, s:o, s:o?}", "version", SCHEMA_VERSION, "unit",
-                  unit_name(diff->unit), "weight_unit", unit_name(diff->weight_unit), "baselines",
-                  baselines, "new", input_to_json(array_last(&diff->inputs)), "total",
-                  diff->has_total ? change_to_json(&diff->total) : NULL);
-    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
-        json_object_set_new(report, measure_name(measure),
-                            diff_rows_to_json(&diff->ranked[measure]));
-    json_object_set_new(report, "added", diff_rows_to_json(&diff->added));
-    json_object_set_new(report, "vanished", diff_rows_to_json(&diff->vanished));
-    json_object_set_new(report, "notes", diff_notes_to_json(diff));
+    return json_pack("{s:i, s:s, s:s, s:o, s:o, s:o?, s:n, s:n, s:n, s:n, s:o}", "version",
+                     SCHEMA_VERSION, "unit", unit_name(diff->unit), "weight_unit",
+                     unit_name(diff->weight_unit), "baselines", baselines, "new",
+                     input_to_json(array_last(&diff->inputs)), "total",
+                     diff->has_total ? change_to_json(&diff->total) : NULL, "self", "inclusive",
+                     "added", "vanished", "notes", diff_notes_to_json(diff));
+}
+
+json_t *diff_to_json(const struct diff *diff)
+{
+    json_t *report = outline_to_json(diff);
+    for (void *member = json_object_iter(report); member;
+         member = json_object_iter_next(report, member)) {
+        const struct diff_rows *rows = rows_named(diff, json_object_iter_key(member));
+        if (rows)
+            json_object_iter_set_new(report, member, diff_rows_to_json(rows));
+    }
     return report;
 }
 
+static void write_rows(const struct diff_rows *rows, FILE *out)
+{
+    fputc('[', out);
+    ARRAY_FOREACH(row, rows) {
+        fputs(row == rows->items ? "\n    " : ",\n    ", out);
+        write_json_part(row_to_json(row), 2, out);
+    }
+    fputs(rows->count ? "\n  ]" : "]", out);
+}
+
+/* A row at a time, since a row takes over a kilobyte as JSON values. */
 void diff_write_json(const struct diff *diff, FILE *out)
 {
-    write_json_report(diff_to_json(diff), out);
+    json_t *report = outline_to_json(diff);
+    const char *separator = "{";
+    const char *name;
+    json_t *value;
+    json_object_foreach(report, name, value)
+    {
+        fprintf(out, "%s\n  \"%s\": ", separator, name);
+        separator = ",";
+        const struct diff_rows *rows = rows_named(diff, name);
+        if (rows)
+            write_rows(rows, out);
+        else
+            write_json_part(json_incref(value), 1, out);
+    }
+    fputs("\n}\n", out);
+    json_decref(report);
 }

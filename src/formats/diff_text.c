@@ -66,11 +66,11 @@ static struct row_text format_row(const struct diff *diff, const struct change *
     };
 }
 
-/* The row's nearest callers, outermost first. The caller frees the string. */
-static char *format_path(const struct diff_row *row)
+/* The row's callers, outermost first; of a ranked row, the nearest. The caller frees the string. */
+static char *format_path(const struct diff_row *row, bool is_regression)
 {
     size_t callers = row->path_length - 1;
-    size_t first = callers > SHOWN_CALLERS ? callers - SHOWN_CALLERS : 0;
+    size_t first = !is_regression && callers > SHOWN_CALLERS ? callers - SHOWN_CALLERS : 0;
     struct text path = {0};
     text_append_string(&path, first || !row->path_reaches_root ? "... > " : "");
     for (size_t i = first; i < callers; i++)
@@ -88,20 +88,21 @@ void diff_rows_write_text(const struct diff *diff, const struct diff_rows *rows,
                           FILE *out)
 {
     static const char columns[] = "%s%10s %9s %9s %9s  %-10s  %s";
-    bool names_measure = rows == &diff->regressions;
+    bool lists_regressions = rows == &diff->regressions;
     fprintf(out, columns, indent, "change", "margin", "base", "new",
-            names_measure ? "share" : "finding", "function\n");
+            lists_regressions ? "share" : "finding", "function\n");
     ARRAY_FOREACH(row, rows) {
         struct row_text text = format_row(diff, &row->change);
         fprintf(out, columns, indent, text.change.text, text.margin.text, text.base.text,
                 text.now.text,
-                names_measure ? measure_name(row->measure) : finding_name(row->change.finding),
+                lists_regressions ? measure_name(row->measure) : finding_name(row->change.finding),
                 row->function);
+        fputs(row->is_hot_spot ? " (its hot spot)" : "", out);
         if (row->partner)
             fprintf(out, " (%s %s)", change_size(&row->change) > 0 ? "from" : "to", row->partner);
         fputc('\n', out);
         if (shows_path(row)) {
-            char *path = format_path(row);
+            char *path = format_path(row, lists_regressions);
             fprintf(out, columns, indent, "", "", "", "", "", "");
             fprintf(out, "  %.0f%% of it under %s\n", 100 * row->path_carries, path);
             free(path);
@@ -113,21 +114,22 @@ void diff_rows_write_text(const struct diff *diff, const struct diff_rows *rows,
 
 void diff_rows_write_markdown(const struct diff *diff, const struct diff_rows *rows, FILE *out)
 {
-    bool names_measure = rows == &diff->regressions;
+    bool lists_regressions = rows == &diff->regressions;
     fprintf(out, "| Function | Change | Base | New | %s | Through |\n|---|--:|--:|--:|---|---|\n",
-            names_measure ? "Share" : "Finding");
+            lists_regressions ? "Share" : "Finding");
     ARRAY_FOREACH(row, rows) {
         struct row_text text = format_row(diff, &row->change);
         fputs("| ", out);
         write_markdown_code(out, row->function);
+        fputs(row->is_hot_spot ? " (its hot spot)" : "", out);
         fprintf(out, " | %s ± %s | %s | %s | %s | ", text.change.text, text.margin.text,
                 text.base.text, text.now.text,
-                names_measure ? measure_name(row->measure) : finding_name(row->change.finding));
+                lists_regressions ? measure_name(row->measure) : finding_name(row->change.finding));
         if (row->partner) {
             fputs(change_size(&row->change) > 0 ? "from " : "to ", out);
             write_markdown_code(out, row->partner);
         } else if (shows_path(row)) {
-            char *path = format_path(row);
+            char *path = format_path(row, lists_regressions);
             write_markdown_code(out, path);
             fprintf(out, " (%.0f%%)", 100 * row->path_carries);
             free(path);

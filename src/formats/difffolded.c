@@ -14,11 +14,9 @@ static long double *mean_baseline(const struct comparison *comparison, bool norm
         long double scale = 1.0L / comparison->baselines;
         if (normalize)
             scale *= (long double)runs[comparison->baselines].weight / runs[run].weight;
-        uint64_t *weights = call_tree_weigh(tree, run, runs[run].by_samples);
-        for (size_t i = 0; i < tree->nodes.count; i++)
-            if (weights[i])
-                means[i] += weights[i] * scale;
-        free(weights);
+        const uint32_t *node = tree->sources.items[run].stack_nodes;
+        ARRAY_FOREACH(stack, &runs[run].profile->stacks)
+            means[*node++] += stack_weight(stack, runs[run].by_samples) * scale;
     }
     return means;
 }

@@ -57,10 +57,7 @@ static void write_names(const struct call_tree *tree, FILE *out)
 {
     struct text text = {0};
     for (size_t name = 0; name < tree->names.count; name++) {
-        unsigned uses = 0;
-        ARRAY_FOREACH(source, &tree->sources)
-            uses |= source->name_uses[name];
-        text_append_number(&text, uses & 0xf, 16, 1, '0');
+        text_append_number(&text, tree->name_uses[name] & 0xf, 16, 1, '0');
         /* A tab stands for '<', which alone could end the element. */
         size_t start = text.count;
         text_append_string(&text, tree->names.items[name]);

@@ -2,6 +2,7 @@
 
 enum {
     SIGNIFICANT_DIGITS = 12,
+    INDENT = 2,
 };
 
 json_t *count_to_json(uint64_t count)
@@ -41,9 +42,24 @@ json_t *advice_to_json(const struct summary *summary, size_t count)
     return array;
 }
 
+void write_json_part(json_t *part, int depth, FILE *out)
+{
+    char *text = json_dumps(part, JSON_INDENT(INDENT) | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS) |
+                                      JSON_ENCODE_ANY);
+    if (!text)
+        out_of_memory();
+    for (char *rest = text; rest;) {
+        fputs(strsep(&rest, "\n"), out);
+        if (rest)
+            fprintf(out, "\n%*s", INDENT * depth, "");
+    }
+    free(text);
+    json_decref(part);
+}
+
 void write_json_report(json_t *report, FILE *out)
 {
-    json_dumpf(report, out, JSON_INDENT(2) | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS));
+    json_dumpf(report, out, JSON_INDENT(INDENT) | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS));
     fputc('\n', out);
     json_decref(report);
 }

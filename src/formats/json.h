@@ -14,3 +14,5 @@ json_t *advice_to_json(const struct summary *summary, size_t count);
 
 /* Indented and followed by a newline. Takes the reference. */
 void write_json_report(json_t *report, FILE *out);
+/* A value `depth` levels into a report that is too large to build whole. Takes the reference. */
+void write_json_part(json_t *part, int depth, FILE *out);

@@ -6,6 +6,7 @@ core_sources += files(
   'advice_runtimes.c',
   'batch.c',
   'census.c',
+  'call_tree.c',
   'collector.c',
   'culprits.c',
   'depth.c',

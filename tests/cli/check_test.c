@@ -73,9 +73,11 @@ Test(check, a_budget_has_bounds_where_stacks_are_cut)
 
 Test(check, a_pattern_that_matches_nothing_is_reported)
 {
-    assert_verdict(0, "--max-self-share prase=1", "WARNING max-self-share prase=1");
+    assert_verdict(0, "--max-self-share prase=60", "WARNING max-self-share prase=60");
+    assert_verdict(1, "--max-self-share prase=1", "without names, most of it in [libz.so]");
+    assert_verdict(0, "--max-self-share prase=1 --max-unnamed 50", "WARNING");
     assert_verdict(1, "--max-share prase=1", "matches no function");
-    assert_verdict(0, "--max-self-share app=1", "only a command");
+    assert_verdict(0, "--max-self-share app=60", "only a command");
 }
 
 Test(check, folded_stacks_say_what_they_cannot_show)
@@ -177,10 +179,11 @@ Test(check, names_stay_text_in_every_report)
                     "[input] = json.load(open(\"out.json\"))[\"inputs\"]\n"
                     "print(input[\"verdicts\"][0][\"functions\"][0][\"name\"])'")
             .out;
-    char *expected = format_string("%s grew from 10.00%% to 50.00%%\n%s\n", name, name);
+    char *expected = format_string(
+        "main > %s carries the growth: %s grew from 10.00%% to 50.00%%\n%s\n", name, name, name);
     cr_assert_str_eq(parsed, expected);
     free(expected);
     const char *markdown = read_file(scratch_path("out.md"), NULL);
-    assert_contains(markdown, "| \\<b\\>\\&\"\\`\\|\\\\x1b\\[0m\\\\xff grew");
+    assert_contains(markdown, ": \\<b\\>\\&\"\\`\\|\\\\x1b\\[0m\\\\xff grew");
     assert_contains(markdown, "| `` <b>&\"`\\|\\x1b[0m\\xff `` | +40.00");
 }

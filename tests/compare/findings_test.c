@@ -22,12 +22,16 @@ static void assert_harmless(const char *one, const char *other, const char *note
     assert_contains(backwards, note);
 }
 
-Test(findings, growth_is_blamed_on_the_function_and_not_on_its_callers)
+Test(findings, growth_is_blamed_on_the_outermost_call_that_is_all_growth)
 {
     const char *out = compare(1, OTHERS "app;main;load;parse;lex 10000\n",
                               OTHERS "app;main;load;parse;lex 20000\n");
     assert_contains(out, "lex grew from 14.29% to 25.00%");
     assert_contains(out, "100% of it under main > load > parse\n");
+    assert_contains(out, "main > load carries the growth");
+    out = compare(1, OTHERS "app;main;load 20000\napp;main;load;lex 10000\n",
+                  OTHERS "app;main;load 20000\napp;main;load;lex 20000\n");
+    assert_contains(out, "load > lex carries the growth");
     assert_lacks(out, "inclusive");
 }
 
@@ -103,8 +107,7 @@ Test(findings, inlining_a_function_that_has_callees_of_its_own)
 
 Test(findings, a_stray_sample_does_not_hide_a_change_of_names)
 {
-    assert_harmless("app;_start;libc;main;work 10000\n",
-                    "app;[app];libc;[app];[app] 9996\napp;_start;loader 4\n",
+    assert_harmless("app;main;old 10000\n", "app;main;new 9996\napp;main;old 4\n",
                     "Inlining or naming changed");
 }
 
@@ -137,15 +140,15 @@ Test(findings, inlining_at_one_of_two_call_sites)
 Test(findings, inlining_that_the_profile_shows)
 {
     assert_harmless(OTHERS "app;main;parse;lex 30000\n", OTHERS "app;main;parse;lex_[i] 30000\n",
-                    "inlined on one side only");
+                    "PASS  max-increase");
 }
 
-Test(findings, renaming_and_lost_symbols)
+Test(findings, renaming)
 {
     assert_harmless(OTHERS "app;main;lex.isra.0 30000\n", OTHERS "app;main;lex.constprop.0 30000\n",
                     "Inlining or naming changed");
-    assert_harmless(OTHERS "app;main;inflate 10000\napp;main;inflate;crc32 20000\n",
-                    OTHERS "app;main;[libz.so] 10000\napp;main;[libz.so];[libz.so] 20000\n",
+    assert_harmless("app;main;a::run;a::lex 6000\napp;main;a::run 3000\napp;main;a::io 1000\n",
+                    "app;main;b::run;b::lex 6000\napp;main;b::run 3000\napp;main;b::io 1000\n",
                     "Inlining or naming changed");
 }
 
@@ -186,6 +189,14 @@ Test(findings, making_one_function_faster_does_not_blame_the_others)
     assert_contains(out, "cost no more");
 }
 
+Test(findings, a_phase_that_got_faster_displaces_the_others_even_on_a_slower_machine)
+{
+    const char *out =
+        compare(0, "app;main;a;step 4500\napp;main;b;step 4000\napp;main;c;step 1500\n",
+                "app;main;a;step 5000\napp;main;b;step 4450\napp;main;c;step 100\n");
+    assert_contains(out, "cost no more: a, b.");
+}
+
 Test(findings, a_faster_machine_does_not_hide_a_regression)
 {
     compare(
@@ -193,16 +204,24 @@ Test(findings, a_faster_machine_does_not_hide_a_regression)
         "app;main;render 15000\napp;main;layout 10000\napp;main;io 5000\napp;main;parse 5000\n");
 }
 
-Test(findings, a_burst_of_interrupts_or_page_faults)
+Test(findings, a_burst_of_interrupts_or_of_slow_pages)
 {
-    assert_harmless(OTHERS,
-                    OTHERS "app;main;io;asm_exc_page_fault;clear_page 30000\n"
+#define FAULTS OTHERS "app;main;io;asm_exc_page_fault 2000\n"
+    assert_harmless(FAULTS,
+                    FAULTS "app;main;io;asm_exc_page_fault;get_page_from_freelist 30000\n"
                            "app;main;render;asm_sysvec_reschedule_ipi;schedule 3000\n",
-                    "Interrupts and page faults went from");
+                    "Interrupts and fresh pages");
     write_text("base", OTHERS);
-    write_text("new", OTHERS "app;main;io;asm_exc_page_fault;clear_page 30000\n");
-    const char *out = expect_status(0, CHECK " --max-total-increase 5").out;
-    assert_contains(out, "WARNING max-total-increase");
+    write_text("new", OTHERS "app;main;io;asm_sysvec_call_function 30000\n");
+    const char *out = expect_status(1, CHECK " --max-total-increase 5").out;
+    assert_contains(out, "WARNING max-increase");
+    assert_contains(out, "FAIL  max-total-increase");
+}
+
+Test(findings, more_page_faults_are_the_programs_own)
+{
+    const char *out = compare(1, FAULTS, FAULTS "app;main;io;asm_exc_page_fault 6000\n");
+    assert_contains(out, "io > asm_exc_page_fault");
 }
 
 Test(findings, system_calls_are_the_programs_own)

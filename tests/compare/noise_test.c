@@ -72,9 +72,9 @@ static struct outcomes try_out(unsigned trials, size_t baselines, double new_sha
             runs[i] = run_describe("run", &profiles[i], false);
         }
         struct comparison comparison;
-        comparison_make(&comparison, runs, baselines, options);
+        comparison_make(&comparison, runs, baselines, baselines + 1, options);
         struct diff diff;
-        diff_make(&diff, &comparison, 1);
+        diff_make_regressions(&diff, &comparison);
         if (diff.regressions.count) {
             outcomes.alarms++;
             outcomes.blaming_first += strcmp(diff.regressions.items->function, "f0") == 0;

@@ -1,64 +1,82 @@
-/*
- * Ten functions that only compute, so that their shares hardly move from run to run.
- * Usage: steady PERCENT, the share of the time that parse_header() is to take.
- */
+/* Fixed work in a dozen functions that only compute, so that their shares hardly vary. */
+#include "changes.h"
+
 #include <stdint.h>
-#include <stdlib.h>
-#include <time.h>
+
+enum {
+    REQUESTS = CHANGE == UNIFORM ? 4800 : 4000,
+};
 
 static volatile uint64_t state = 1;
 
 /* Each constant differs, so that no linker folds the functions into one. */
-#define SPINNER(name, constant)                                                                    \
-    static __attribute__((noinline)) void name(double steps)                                       \
+INLINED void spin(double steps, uint64_t constant)
+{
+    uint64_t value = state;
+    for (long left = (long)steps; left > 0; left--)
+        value = (value ^ (value >> 29)) * 0x9e3779b97f4a7c15U + constant;
+    state = value;
+}
+
+#define SPINNER(linkage, name, constant)                                                           \
+    linkage void name(double steps)                                                                \
     {                                                                                              \
-        uint64_t value = state;                                                                    \
-        for (long left = (long)steps; left > 0; left--)                                            \
-            value = (value ^ (value >> 29)) * 0x9e3779b97f4a7c15U + (constant);                    \
-        state = value;                                                                             \
+        spin(steps, constant);                                                                     \
     }
 
-SPINNER(parse_header, 1)
-SPINNER(parse_body, 2)
-SPINNER(read_input, 3)
-SPINNER(look_up, 4)
-SPINNER(evaluate, 5)
-SPINNER(lay_out, 6)
-SPINNER(paint, 7)
-SPINNER(compress, 8)
-SPINNER(checksum, 9)
-SPINNER(write_output, 10)
+SPINNER(CALLED, parse_header, 1)
+SPINNER(CALLED, validate, 2)
+SPINNER(USUALLY_INLINED, read_input, 3)
+SPINNER(CALLED, hash_key, 4)
+SPINNER(CALLED, evaluate, 5)
+SPINNER(USUALLY_CALLED, lay_out, 6)
+SPINNER(CALLED, paint, 7)
+SPINNER(CALLED, compress, 8)
+SPINNER(CALLED, probe, 9)
 
-static __attribute__((noinline)) void parse(double header_steps, double other_steps)
+CALLED void parse_body(double steps)
 {
-    read_input(other_steps * 0.08);
-    parse_header(header_steps);
-    parse_body(other_steps * 0.14);
+    if (CHANGE == NEW_CALLEE)
+        validate(steps * 0.04);
+    spin(steps * 0.13, 10);
+}
+
+CALLED void parse(double steps)
+{
+    read_input(steps * 0.07);
+    parse_header(steps * (CHANGE == SLOWER_LEAF ? 0.14 : 0.10));
+    parse_body(steps);
     state++;
 }
 
-static __attribute__((noinline)) void respond(double steps)
+CALLED void look_up(double steps)
 {
-    look_up(steps * 0.05);
-    evaluate(steps * 0.30);
-    lay_out(steps * 0.12);
-    paint(steps * 0.18);
+    hash_key(steps * 0.04);
+    probe(steps * 0.04);
+    state++;
+}
+
+CALLED void respond(int request, double steps)
+{
+    look_up(steps);
+    if (CHANGE == EXTRA_CALLS && request % 2)
+        look_up(steps);
+    evaluate(steps * 0.27);
+    lay_out(steps * 0.11);
+    paint(steps * (CHANGE == FASTER ? 0.06 : 0.16));
     compress(steps * 0.08);
-    checksum(steps * 0.02);
-    write_output(steps * 0.03);
+    fill_buffer(2);
+    write_log(CHANGE == SYSTEM_CALLS ? 15 : 1);
     state++;
 }
 
-int main(int argc, char **argv)
+int main(void)
 {
-    double share = (argc > 1 ? strtod(argv[1], NULL) : 10) / 100;
-    while (clock() < CLOCKS_PER_SEC / 2) {
-        for (int request = 0; request < 50; request++) {
-            /* Requests vary in size, so that the loop does not beat with the sampling clock. */
-            double steps = 20000 + (double)(state % 80000);
-            parse(steps * share, steps * (1 - share));
-            respond(steps * (1 - share));
-        }
+    for (int request = 0; request < REQUESTS; request++) {
+        /* Requests vary in size, so that the loop does not beat with the sampling clock. */
+        double steps = 20000 + (double)(state % 80000);
+        parse(steps);
+        respond(request, steps);
     }
     return 0;
 }

@@ -1,4 +1,4 @@
-#include "compare/call_tree.h"
+#include "profile/call_tree.h"
 
 #include "base/numbers.h"
 #include "profile/projection.h"
@@ -70,13 +70,11 @@ static node_label label_of(const struct builder *builder, uint32_t spelling, enu
     return builder->name_ranks[spelling] << ROLE_BITS | role;
 }
 
-static void label_locations(const struct builder *builder, struct tree_source *source,
+static void label_locations(const struct builder *builder, const struct profile *profile,
                             const struct translation *translation, struct projection *projection)
 {
     static const uint8_t kind_uses[] = {[CODE_KERNEL] = USED_KERNEL, [CODE_JIT] = USED_JIT};
-    const struct profile *profile = source->profile;
     size_t count = interner_count(&profile->locations);
-    source->name_uses = allocate(builder->tree->names.count, 1);
     for (uint32_t id = 0; id < count; id++) {
         const struct profile_location *location = profile_location(profile, id);
         enum node_role role = location->flags & LOCATION_BORROWED ? NODE_BORROWED : NODE_FUNCTION;
@@ -85,7 +83,7 @@ static void label_locations(const struct builder *builder, struct tree_source *s
         for (size_t i = location->frame_count; i-- > 0;) {
             uint32_t spelling = translation->function_names[location->frames[i].function];
             array_push(&projection->labels, label_of(builder, spelling, role));
-            source->name_uses[builder->name_ranks[spelling]] |=
+            builder->tree->name_uses[builder->name_ranks[spelling]] |=
                 (uint8_t)(kind_use | (i + 1 < location->frame_count ? USED_INLINED : USED_REAL));
         }
         projection->label_starts[id + 1] = (uint32_t)projection->labels.count;
@@ -97,7 +95,7 @@ static void add_stacks(struct builder *builder, struct tree_source *source,
 {
     const struct profile *profile = source->profile;
     struct projection projection = projection_make(profile);
-    label_locations(builder, source, translation, &projection);
+    label_locations(builder, profile, translation, &projection);
     for (uint32_t id = 0; id < interner_count(&profile->threads); id++)
         projection.thread_labels[id] = label_of(
             builder, translation->command_names[profile_thread(profile, id)->comm], NODE_COMMAND);
@@ -161,6 +159,7 @@ void call_tree_build(struct call_tree *tree, const struct profile *const *profil
     for (size_t i = 0; i < count; i++)
         collect_names(&builder, profiles[i], &builder.translations[i]);
     sort_names(&builder);
+    tree->name_uses = allocate(tree->names.count, 1);
 
     tree_init(&builder.paths);
     array_resize(&tree->sources, count);
@@ -181,10 +180,9 @@ void call_tree_build(struct call_tree *tree, const struct profile *const *profil
 
 void call_tree_free(struct call_tree *tree)
 {
-    ARRAY_FOREACH(source, &tree->sources) {
+    ARRAY_FOREACH(source, &tree->sources)
         free(source->stack_nodes);
-        free(source->name_uses);
-    }
+    free(tree->name_uses);
     array_free(&tree->sources);
     array_free(&tree->nodes);
     array_free(&tree->names);
@@ -200,12 +198,4 @@ uint64_t *call_tree_weigh(const struct call_tree *tree, size_t source, bool by_s
         self[nodes[i]] =
             add_saturating(self[nodes[i]], stack_weight(&profile->stacks.items[i], by_samples));
     return self;
-}
-
-void call_tree_accumulate(const struct call_tree *tree, uint64_t *weights)
-{
-    for (size_t i = tree->nodes.count; i-- > 1;) {
-        uint32_t parent = tree->nodes.items[i].parent;
-        weights[parent] = add_saturating(weights[parent], weights[i]);
-    }
 }

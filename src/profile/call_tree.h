@@ -26,7 +26,7 @@ struct call_node {
     bool is_cut;       /* at or under a marker */
 };
 
-/* How a name was seen in a profile. */
+/* How a name was seen in any of the profiles. */
 enum name_uses {
     USED_REAL = 1,
     USED_INLINED = 2,
@@ -38,13 +38,13 @@ enum name_uses {
 struct tree_source {
     const struct profile *profile;
     uint32_t *stack_nodes; /* by stack, the node it ends in */
-    uint8_t *name_uses;    /* by name, enum name_uses */
 };
 
 struct call_tree {
     ARRAY(const char *) names; /* the first is the root's, which is empty */
     ARRAY(struct call_node) nodes;
     ARRAY(struct tree_source) sources;
+    uint8_t *name_uses;        /* by name, enum name_uses */
     struct interner spellings; /* owns the names */
 };
 
@@ -54,8 +54,6 @@ void call_tree_free(struct call_tree *tree);
 
 /* By node, the weight of the source's stacks that end there. The caller frees it. */
 uint64_t *call_tree_weigh(const struct call_tree *tree, size_t source, bool by_samples);
-/* Turns weights by node from self into inclusive ones. */
-void call_tree_accumulate(const struct call_tree *tree, uint64_t *weights);
 
 static inline bool node_is_function(const struct call_node *node)
 {
