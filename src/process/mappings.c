@@ -143,7 +143,9 @@ static void map_file(struct process_memory *memory, const struct mapping_context
     memory->runtimes |= runtime_of_file(record->path);
     mapping.bias = mapping.start - identity.file_offset;
     mapping.module = module_for_file(context->modules, &identity);
-    if (record->changeable)
+    /* .NET also lists the code that it runs from PE files. */
+    if (record->changeable || (memory->has_jitdump && !record->build_id.size && !is_vdso &&
+                               image_open(mapping.module->image) == IMAGE_BROKEN))
         mapping.jit = process_memory_anonymous(memory, context, record->pid);
     if (!memory->remapping.program)
         memory->remapping.program = mapping.module;
@@ -164,6 +166,7 @@ void process_memory_map(struct process_memory *memory, const struct mapping_cont
     if (!record->executable) {
         map_data(memory, record);
     } else if (jit_is_dump_path(record->path)) {
+        memory->has_jitdump = true;
         jit_process_add_dump(process_memory_anonymous(memory, context, record->pid)->jit,
                              record->path, context->time, recording_info(context->recording));
     } else if (anonymous) {
@@ -179,6 +182,7 @@ struct process_memory process_memory_fork(const struct process_memory *parent, u
                                    .runtimes = parent->runtimes,
                                    .inherited = parent->anonymous ?: parent->inherited,
                                    .forked_at = parent->inherited ? parent->forked_at : time,
+                                   .has_jitdump = parent->has_jitdump,
                                    .remapping = parent->remapping,
                                    .main_stack = parent->main_stack};
 }

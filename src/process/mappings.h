@@ -23,6 +23,7 @@ struct process_memory {
     /* Until then, an ancestor's that the mappings still name, and when they parted from it. */
     const struct module *inherited;
     uint64_t forked_at;
+    bool has_jitdump;
     struct remapping_evidence remapping;
     runtime_set runtimes;
     struct frame_survey survey;

@@ -33,6 +33,7 @@ static const struct runtime_facts runtimes[RUNTIME_COUNT] = {
     [RUNTIME_NODE] =
         {
             .name = "Node.js",
+            .map_option = "--perf-basic-prof",
             .files = " libnode node nodejs ",
             .frames = JIT_FRAMES_ALL,
             .launcher = "node?(js)",

@@ -46,7 +46,8 @@ struct runtime_facts {
     const char *launcher; /* a shell pattern for a program that takes options first; may be NULL */
     struct runtime_switch for_names, for_frames;
     struct runtime_switch against_precompiled; /* code, which comes in PE files */
-    const char *cost_of_names;                 /* a sentence; may be NULL */
+    const char *map_option;    /* gives a perf map in place of `for_names`; may be NULL */
+    const char *cost_of_names; /* a sentence; may be NULL */
     enum jit_frames frames;
     bool names_in_jitdump; /* with `for_names` */
     bool only_interprets;  /* without `for_names`, so that no frame then looks unnamed */

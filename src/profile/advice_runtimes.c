@@ -88,7 +88,9 @@ static void advise_on_jit(const struct adviser *adviser, const struct troubled_f
     bool lacks_names = is_common(adviser, file, file->unnamed_samples);
     struct restart restart = restart_of(adviser, runtime);
     bool wins_stacks = is_common(adviser, file, cut) && turn_on(&restart, &runtime->for_frames);
-    bool wins_names = lacks_names && turn_on(&restart, &runtime->for_names);
+    bool writes_map =
+        runtime->map_option && perf_command_mentions(&restart.command, runtime->map_option);
+    bool wins_names = lacks_names && !writes_map && turn_on(&restart, &runtime->for_names);
     if (wins_stacks)
         advise_restart(adviser, &restart, GAIN_STACKS, cut,
                        wins_names ? "keeps no frame pointers in its JIT code, and does not name it"

@@ -179,7 +179,7 @@ Test(machine, a_child_has_inherited_jit_code_under_its_own_pid)
     cr_assert_str_eq(path_at(1, 0x5000), "/tmp/perf-1.map");
 }
 
-Test(machine, only_a_changeable_file_mapping_may_hold_jit_code)
+Test(machine, a_file_mapping_may_hold_jit_code_if_it_is_changeable_or_not_of_an_elf_file)
 {
     map_code(1, 0x1000, 0x1000, "/app");
     map((struct mapping_record){1, 1, 0x5000, 0x1000, .path = "/code", .executable = true,
@@ -187,6 +187,11 @@ Test(machine, only_a_changeable_file_mapping_may_hold_jit_code)
     cr_assert_null(mapping_at(1, 1, 0x1000).jit);
     cr_assert_str_eq(mapping_at(1, 1, 0x5000).jit->path, "/tmp/perf-1.map");
     cr_assert_str_eq(path_at(1, 0x5000), "/code");
+    map_code(1, 0x7000, 0x1000, "/jit-1.dump");
+    map_code(1, 0x8000, 0x1000, write_scratch_file("app.dll", "MZ", 2));
+    map_code(1, 0x9000, 0x1000, PROGRAM);
+    cr_assert_not_null(mapping_at(1, 1, 0x8000).jit);
+    cr_assert_null(mapping_at(1, 1, 0x9000).jit);
 }
 
 Test(machine, a_program_keeps_the_text_that_it_copies_to_anonymous_or_huge_pages)

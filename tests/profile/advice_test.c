@@ -101,6 +101,8 @@ Test(advice, java_that_has_its_flag_is_not_offered_it)
     assert_lacks(text, "frame pointers");
     text = jit_advice("perf|record|node|--perf-prof", "/node");
     assert_contains(text, "Node.js was asked to name its JIT code");
+    text = jit_advice("perf|record|node|--perf-basic-prof", "/node");
+    assert_contains(text, "Node.js was asked to name its JIT code");
 }
 
 Test(advice, a_process_that_perf_attached_to_is_not_started_by_the_command)
