@@ -291,11 +291,8 @@ static enum step walk_on(struct walk *walk)
     return STEP_STOPPED;
 }
 
-/* If the code disagrees, goes back to that frame and gives it the rule from the code. */
-static bool withdraw_callers_if_false(struct walk *walk, size_t depth)
+static void withdraw_callers(struct walk *walk, size_t depth, const char *reason)
 {
-    if (!code_disagrees(walk, depth))
-        return false;
     struct walk_trace *trace = walk->input->trace;
     while (trace && trace->reads.count && array_last(&trace->reads)->depth > depth)
         trace->reads.count--;
@@ -304,8 +301,16 @@ static bool withdraw_callers_if_false(struct walk *walk, size_t depth)
     struct frame *frame = walk_frame(walk, depth);
     walk->frames->count = walk->first_frame + depth + 1;
     walk->on_other_stack = false;
-    reject(walk, (struct caller){.pc = frame[1].pc}, OUTCOME_BAD_UNWIND_INFO,
-           "the code shows that it is an old return address");
+    reject(walk, (struct caller){.pc = frame[1].pc}, OUTCOME_BAD_UNWIND_INFO, reason);
+}
+
+/* If the code disagrees, goes back to that frame and gives it the rule from the code. */
+static bool withdraw_callers_if_false(struct walk *walk, size_t depth)
+{
+    if (!code_disagrees(walk, depth))
+        return false;
+    withdraw_callers(walk, depth, "the code shows that it is an old return address");
+    struct frame *frame = walk_frame(walk, depth);
     frame->rule = site_second_rule(walk->sites, frame->site);
     return true;
 }
@@ -331,6 +336,10 @@ static bool withdraw_stale_frames(struct walk *walk, enum step last)
     if (last != STEP_REJECTED || walk->outcome == OUTCOME_NO_UNWIND_INFO)
         return false;
     for (size_t depth = end - MIN(end, (size_t)MOST_STALE_FRAMES); depth < end; depth++) {
+        if (walk_frame(walk, depth)->site->is_overwritten) {
+            withdraw_callers(walk, depth, "a throw has written it there");
+            return false;
+        }
         if (withdraw_callers_if_false(walk, depth))
             return true;
     }

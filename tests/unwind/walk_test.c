@@ -121,6 +121,12 @@ Test(walk, a_call_was_diverted_if_cfi_and_code_agree_on_the_caller)
         "[truncated: bad-unwind-info];throws");
 }
 
+Test(walk, a_dead_end_shows_that_a_throw_has_replaced_its_caller)
+{
+    expect_stack((struct state){at("in_throws"), word(3), 1, {0, 0, at("in_calls_pointer"), 1}},
+                 "[truncated: bad-unwind-info];throws");
+}
+
 Test(walk, a_retpoline_has_the_frame_of_its_target)
 {
     uint64_t trap = at("trap");
