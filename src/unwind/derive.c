@@ -157,6 +157,11 @@ static void derive_without_cfi(struct site *site, enum cfi_status cfi,
 {
     const struct arch *arch = site->key.arch;
     const struct code_view *view = &site->code->view;
+    /* No step leads here, and a pointer to a function must not cost a search for the one before. */
+    if (site->key.is_return && site->call.kind == CALL_NONE) {
+        stop(derivation, OUTCOME_NO_UNWIND_INFO);
+        return;
+    }
     struct code_function function = function_around(view, site_running_address(site));
     site->function_start = without_mode(arch, function.start);
     site->function_size = function.size;

@@ -150,15 +150,20 @@ void walk_after_skid(struct site_cache *sites, const struct walk_input *input, u
     /* A jump changes nothing that a rule reads, so its own rule still holds. */
     uint64_t next = skid.instruction->flow == FLOW_NEXT ? pc + skid.instruction->length : pc;
     size_t first = frames->count;
-    bool has_called = has_just_called(&skid);
-    if (has_called)
+    bool has_walked = true;
+    if (has_just_called(&skid)) {
         walk_above_top_word(&skid, frames, result);
-    else
+    } else if (!has_left_frame(&skid)) {
         walk_user_stack(sites, input, next, sp, frames, result);
+    } else {
+        has_walked = false;
+        array_push(frames, (struct frame){0});
+        result->window_start = result->needed_end = sp;
+        result->window_end = add_saturating(sp, MIN(input->sample->stack.size, input->stack_limit));
+    }
 
     struct frame *leaf = &frames->items[first];
-    if ((!has_called && has_left_frame(&skid)) ||
-        !belongs_to_stack(&skid, leaf, frames->count - first - 1, result->outcome)) {
+    if (!has_walked || !belongs_to_stack(&skid, leaf, frames->count - first - 1, result->outcome)) {
         *leaf = (struct frame){.rule = &no_step, .sp = sp};
         frames->count = first + 1;
         result->outcome = OUTCOME_SKID;
