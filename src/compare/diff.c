@@ -137,6 +137,7 @@ static void describe_inputs(struct diff *diff, const struct comparison *comparis
                                       .weight = run->weight,
                                       .samples_are_inferred = !run->profile->has_sample_counts,
                                       .cut_percent = percent(run->cut_weight, run->weight),
+                                      .may_hide_cuts = run->outcomes[OUTCOME_RECORDED_CHAIN] > 0,
                                   });
     }
     diff->weight_unit = run_weighs_samples(comparison->runs) ? UNIT_SAMPLES : UNIT_EVENTS;

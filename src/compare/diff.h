@@ -37,6 +37,7 @@ struct diff_input {
     uint64_t samples, weight;
     bool samples_are_inferred;
     double cut_percent;
+    bool may_hide_cuts; /* nothing shows whether some of its stacks are whole */
 };
 
 struct diff {

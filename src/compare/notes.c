@@ -108,7 +108,8 @@ static bool note_cut_stacks(struct text *note, const struct comparison *comparis
 {
     const double *cut = comparison->cut_percent;
     text_printf(note,
-                "Truncated stacks went from %.1f%% to %.1f%%. They lack their outer frames, so "
+                "Truncated stacks went from %.1f%% to %.1f%%, as far as the inputs show. They lack "
+                "their outer frames, so "
                 "this moves inclusive shares; self shares stand. Changes that it explains do not "
                 "count: ",
                 cut[SIDE_BASE], cut[SIDE_NEW]);

@@ -64,10 +64,11 @@ json_t *diff_notes_to_json(const struct diff *diff)
 
 static json_t *input_to_json(const struct diff_input *input)
 {
-    return json_pack("{s:s, s:o, s:b, s:o, s:f}", "path", input->path, "samples",
+    return json_pack("{s:s, s:o, s:b, s:o, s:f, s:b}", "path", input->path, "samples",
                      count_to_json(input->samples), "samples_are_inferred",
                      input->samples_are_inferred, "weight", count_to_json(input->weight),
-                     "truncated_percent", input->cut_percent);
+                     "truncated_percent", input->cut_percent, "truncated_is_lower_bound",
+                     input->may_hide_cuts);
 }
 
 /* NULL if the report's member of this name is no list of changes. */

@@ -152,7 +152,11 @@ static void write_input_facts(const struct diff *diff, const struct diff_input *
     if (diff->weight_unit != UNIT_SAMPLES)
         fprintf(out, "cost %s, ",
                 format_amount("", (double)input->weight, diff->weight_unit, false).text);
-    fprintf(out, "%.1f%% truncated", input->cut_percent);
+    if (input->may_hide_cuts && input->cut_percent <= 0)
+        fputs("truncation unknown", out);
+    else
+        fprintf(out, "%s%.1f%% truncated", input->may_hide_cuts ? "at least " : "",
+                input->cut_percent);
 }
 
 static void write_total(const struct diff *diff, FILE *out)

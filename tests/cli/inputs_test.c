@@ -80,3 +80,14 @@ Test(cli_inputs, a_filter_that_matches_nothing_lists_what_is_there)
     assert_contains(expect_status(1, "check --max-lost 1 --tid 9").err, "its tids are 7, 8");
     assert_lacks(expect_status(0, "--tid 8").err, "match nothing");
 }
+
+Test(cli_inputs, a_diff_claims_no_share_truncated_that_it_cannot_know)
+{
+    write_text("unmarked", "app;main 1000\n");
+    write_text("marked", "app;main 750\napp;[truncated: stack-limit];lex 250\n");
+    const char *out = expect_status(0, "diff unmarked marked").out;
+    assert_contains(out, "samples, truncation unknown\n");
+    assert_contains(out, "samples, 25.0% truncated\n");
+    assert_contains(expect_status(0, "diff --json unmarked marked").out,
+                    "\"truncated_is_lower_bound\": true");
+}
