@@ -82,6 +82,9 @@ static void analyse(const struct input *input, uint64_t address)
     analyse_may_reach(view, input->code.address, plain, plain);
     struct call_site site = analyse_call_site(view, address);
     fuzz_require(site.kind != CALL_DIRECT || region_from(input->code, site.target).size);
+    struct retpoline retpoline;
+    if (arch->retpoline_at && arch->retpoline_at(arch, input->code, plain, &retpoline))
+        fuzz_require(retpoline.target == NO_REGISTER || retpoline.target < REGISTER_COUNT);
     struct stub stub;
     if (arch->read_stub(input->code, CODE_ADDRESS, plain, &stub))
         fuzz_require(plain - stub.start < stub.size);
