@@ -25,6 +25,12 @@ bool x86_is_speculation_trap(struct region code, uint64_t address)
     return matches(code, address, trap);
 }
 
+/* For an address at which a pattern has matched. */
+static const uint8_t *bytes_at(struct region code, uint64_t address)
+{
+    return code.data + (address - code.address);
+}
+
 /* What the second half at `address` amounts to, and where its `ret` is. FLOW_NEXT if it is none. */
 static enum flow read_second_half(struct region code, uint64_t address, uint64_t *end)
 {
@@ -32,7 +38,7 @@ static enum flow read_second_half(struct region code, uint64_t address, uint64_t
     size_t prefix = bytes.size && (bytes.data[0] & 0xfb) == 0x48; /* REX.W, perhaps with R */
     address += prefix;
     if (matches(code, address, (struct pattern)PATTERN("\x89?\x24\xc3")) &&
-        (bytes.data[prefix + 1] & 0xc7) == 4) {
+        (bytes_at(code, address)[1] & 0xc7) == 4) {
         *end = address + 3;
         return FLOW_JUMP_INDIRECT;
     }
@@ -46,7 +52,7 @@ static uint64_t call_target(struct region code, uint64_t address)
 {
     if (!matches(code, address, (struct pattern)PATTERN("\xe8????")))
         return 0;
-    uint64_t distance = load_little_endian(region_from(code, address).data + 1, 4);
+    uint64_t distance = load_little_endian(bytes_at(code, address) + 1, 4);
     return address + CALL_LENGTH + (uint64_t)sign_extend(distance, 32);
 }
 
@@ -60,11 +66,11 @@ enum flow x86_retpoline_flow(struct region code, uint64_t address)
 }
 
 /* The register of `mov %reg,(%sp)`. */
-static uint8_t stored_register(const struct arch *arch, struct bytes move)
+static uint8_t stored_register(const struct arch *arch, const uint8_t *move)
 {
-    bool is_wide = move.data[0] != OPCODE_STORE;
-    unsigned high = is_wide && move.data[0] & REX_R ? 8 : 0;
-    return x86_register_number(arch, high | (move.data[is_wide + 1] >> 3 & 7U));
+    bool is_wide = move[0] != OPCODE_STORE;
+    unsigned high = is_wide && move[0] & REX_R ? 8 : 0;
+    return x86_register_number(arch, high | (move[is_wide + 1] >> 3 & 7U));
 }
 
 /* The call of the retpoline that may hold `address`; 0 if there is none. */
@@ -94,7 +100,7 @@ bool x86_retpoline_at(const struct arch *arch, struct region code, uint64_t addr
     bool jumps = read_second_half(code, half, &end) != FLOW_RETURN;
     *retpoline = (struct retpoline){
         .has_pushed = address != call && (jumps || address != end),
-        .target = jumps ? stored_register(arch, region_from(code, half)) : NO_REGISTER,
+        .target = jumps ? stored_register(arch, bytes_at(code, half)) : NO_REGISTER,
     };
     return address <= end;
 }
