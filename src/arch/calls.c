@@ -120,6 +120,20 @@ static bool is_disguised_jump(struct machine *machine, const struct arch *arch, 
     return to.origin != arch->sp && !(arch->callee_saved & REGISTER_BIT(to.origin));
 }
 
+static bool hides_its_way(const struct instruction *instruction)
+{
+    return instruction->flow == FLOW_JUMP_INDIRECT || instruction->flow == FLOW_JUMP_AWAY ||
+           instruction->flow == FLOW_SWITCH || instruction->conditional_next;
+}
+
+static void add_jump(struct reach *reach, struct code_function from, uint64_t target)
+{
+    if (!from.size || function_holds(reach->reader.code->arch, from, target))
+        array_push(&reach->branches, target);
+    else
+        array_push(&reach->exits, target);
+}
+
 /* Follows one straight run of code. True if that settles the question. */
 static bool run_may_reach(struct reach *reach, struct code_function function, uint64_t address)
 {
@@ -131,9 +145,7 @@ static bool run_may_reach(struct reach *reach, struct code_function function, ui
     bool goes_on = is_new(reach, address);
     while (goes_on) {
         if (is_goal(reach, address) || ++reach->steps > BUDGET ||
-            !read_instruction(&reach->reader, address, &instruction) ||
-            instruction.flow == FLOW_JUMP_INDIRECT || instruction.flow == FLOW_JUMP_AWAY ||
-            instruction.flow == FLOW_SWITCH || instruction.conditional_next)
+            !read_instruction(&reach->reader, address, &instruction) || hides_its_way(&instruction))
             return true;
         if (reach->last && reach->last - without_mode(arch, address) < instruction.length)
             return true;
@@ -142,10 +154,7 @@ static bool run_may_reach(struct reach *reach, struct code_function function, ui
         if (instruction.flow == FLOW_JUMP) {
             if (is_goal(reach, instruction.target))
                 return true;
-            if (!function.size || function_holds(arch, function, instruction.target))
-                array_push(&reach->branches, instruction.target);
-            else
-                array_push(&reach->exits, instruction.target);
+            add_jump(reach, function, instruction.target);
         }
         address += instruction.length;
         /* An exception leads to code that no branch does. */
