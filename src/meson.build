@@ -2,15 +2,20 @@ core_sources = []
 
 subdir('base')
 subdir('perfdata')
+subdir('elf')
 subdir('image')
 subdir('process')
 subdir('cfi')
 subdir('arch')
+subdir('analysis')
 subdir('unwind')
 subdir('symbols')
 subdir('profile')
+subdir('stats')
+subdir('session')
 subdir('compare')
 subdir('formats')
+subdir('report')
 
 source_root = include_directories('.')
 

@@ -3,7 +3,7 @@
 #include "cli/overwrite.h"
 #include "cli/run_list.h"
 #include "cli/usage.h"
-#include "formats/check_report.h"
+#include "report/check_report.h"
 
 enum option_key {
     KEY_RULES = 0x100,

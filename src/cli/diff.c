@@ -2,9 +2,9 @@
 #include "cli/output.h"
 #include "cli/run_list.h"
 #include "compare/rules.h"
-#include "formats/diff_report.h"
 #include "formats/difffolded.h"
-#include "formats/html.h"
+#include "report/diff_report.h"
+#include "report/html.h"
 
 /* In the order of the enum. */
 #define FORMATS "text|json|markdown|folded|html"

@@ -1,6 +1,6 @@
 #include "cli/input.h"
 #include "cli/output.h"
-#include "formats/explanation.h"
+#include "report/explanation.h"
 
 enum option_key {
     KEY_SAMPLE = 0x100,

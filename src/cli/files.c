@@ -1,6 +1,6 @@
 #include "cli/input.h"
 #include "cli/output.h"
-#include "profile/mapped_files.h"
+#include "session/mapped_files.h"
 
 #include <ctype.h>
 

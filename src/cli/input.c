@@ -2,7 +2,7 @@
 
 #include "cli/output.h"
 #include "formats/saved.h"
-#include "profile/census.h"
+#include "session/census.h"
 
 #include <unistd.h>
 

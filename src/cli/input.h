@@ -3,7 +3,7 @@
 
 #include "cli/command.h"
 #include "cli/options.h"
-#include "profile/session.h"
+#include "session/session.h"
 
 /*
  * Adds the input to `profile` and reports any problem. The caller frees `summary` whatever the

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "cli/progress.h"
-#include "profile/options.h"
+#include "session/options.h"
 
 #include <argp.h>
 

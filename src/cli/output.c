@@ -1,7 +1,7 @@
 #include "cli/output.h"
 
+#include "base/file_contents.h"
 #include "base/text.h"
-#include "image/file_contents.h"
 
 #include <errno.h>
 #include <fcntl.h>

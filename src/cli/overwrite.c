@@ -1,8 +1,8 @@
 #include "cli/overwrite.h"
 
+#include "base/file_contents.h"
 #include "base/text.h"
 #include "formats/saved.h"
-#include "image/file_contents.h"
 
 #include <elf.h>
 #include <fnmatch.h>

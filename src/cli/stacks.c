@@ -3,11 +3,11 @@
 #include "cli/input.h"
 #include "cli/output.h"
 #include "formats/folded.h"
-#include "formats/html.h"
 #include "formats/pprof.h"
 #include "formats/script.h"
-#include "formats/summary_text.h"
 #include "profile/weights.h"
+#include "report/html.h"
+#include "report/summary_text.h"
 
 #include <unistd.h>
 

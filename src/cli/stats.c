@@ -1,4 +1,4 @@
-#include "formats/stats.h"
+#include "report/stats.h"
 #include "cli/input.h"
 #include "cli/output.h"
 

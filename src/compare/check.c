@@ -3,7 +3,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "compare/budget.h"
-#include "profile/summary.h"
+#include "stats/summary.h"
 
 #include <inttypes.h>
 #include <math.h>

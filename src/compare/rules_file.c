@@ -1,8 +1,8 @@
 #include "compare/rules.h"
 
+#include "base/file_contents.h"
 #include "base/lines.h"
 #include "base/text.h"
-#include "image/file_contents.h"
 
 #include <ctype.h>
 #include <ini.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/read_options.h"
-#include "profile/session.h"
+#include "session/session.h"
 
 /* Lines that make no sense are skipped, and make the file READ_DAMAGED. */
 enum read_status folded_read(struct bytes contents, const char *path,

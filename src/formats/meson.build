@@ -10,37 +10,11 @@ core_sources += custom_target(
 )
 
 core_sources += files(
-  'check_report.c',
-  'diff_json.c',
-  'diff_text.c',
   'difffolded.c',
-  'explanation.c',
   'folded.c',
   'folded_reader.c',
-  'html.c',
-  'json.c',
-  'markup.c',
   'pprof_reader.c',
   'pprof_writer.c',
   'saved.c',
   'script.c',
-  'stats_json.c',
-  'stats_text.c',
-  'summary_text.c',
 )
-
-# The HTML report's parts, as C strings.
-page_parts = {
-  'PAGE_MARKUP': ['page.html'],
-  'PAGE_STYLE': ['page.css'],
-  'PAGE_SCRIPTS': ['tree.js', 'flames.js', 'panels.js', 'main.js'],
-}
-page_text = configuration_data()
-foreach macro, parts : page_parts
-  text = ''
-  foreach part : parts
-    text += import('fs').read('page' / part)
-  endforeach
-  page_text.set_quoted(macro, text.replace('\\', '\\\\').replace('\n', '\\n'))
-endforeach
-configure_file(output: 'page_text.h', configuration: page_text)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/read_options.h"
-#include "profile/session.h"
+#include "session/session.h"
 
 /*
  * Looks at the start of a file or pipe ("-" is standard input) without consuming it. Returns a

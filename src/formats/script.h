@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/arena.h"
-#include "profile/sink.h"
-#include "profile/site_names.h"
+#include "symbols/site_names.h"
+#include "unwind/sink.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 #include "image/debug_files.h"
 
 #include "base/cursor.h"
-#include "image/compression.h"
+#include "elf/compression.h"
 #include "image/debuginfod.h"
 #include "image/find_binary.h"
 #include "image/places.h"

@@ -1,8 +1,8 @@
 #include "image/host.h"
 
+#include "base/file_contents.h"
 #include "base/numbers.h"
 #include "base/text.h"
-#include "image/file_contents.h"
 
 #include <stdio.h>
 #include <sys/utsname.h>

@@ -1,13 +1,13 @@
 #include "image/image.h"
 
 #include "base/text.h"
+#include "elf/symbol_table.h"
 #include "image/debug_files.h"
 #include "image/debuginfod.h"
 #include "image/evidence.h"
 #include "image/find_binary.h"
 #include "image/image_private.h"
 #include "image/replacement.h"
-#include "image/symbol_table.h"
 
 struct image_store {
     struct search_options options;

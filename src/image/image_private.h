@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/interner.h"
-#include "image/elf_file.h"
+#include "elf/elf_file.h"
 #include "image/image.h"
 
 /* What a search is for. */

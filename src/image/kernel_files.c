@@ -1,8 +1,8 @@
 #include "image/kernel_files.h"
 
 #include "base/lines.h"
+#include "elf/elf_symbol.h"
 #include "image/debuginfod.h"
-#include "image/elf_symbol.h"
 #include "image/places.h"
 
 static const char *judge_kernel_file(struct search *search, struct elf_file *file)

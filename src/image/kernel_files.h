@@ -1,7 +1,7 @@
 /* The ELF files of a kernel and its modules. Only their symbols are of use. */
 #pragma once
 
-#include "image/elf_file.h"
+#include "elf/elf_file.h"
 #include "image/image.h"
 
 /*

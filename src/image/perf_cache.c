@@ -1,7 +1,7 @@
 #include "image/perf_cache.h"
 
+#include "base/file_contents.h"
 #include "base/memory.h"
-#include "image/file_contents.h"
 
 char *perf_cache_folder(const struct search_options *options)
 {

@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "base/file_contents.h"
 #include "base/table.h"
-#include "image/file_contents.h"
 #include "image/image.h"
 
 /* What was last seen at each path. All zeroes is empty. Not thread-safe. */

@@ -1,4 +1,5 @@
 core_sources += files(
+  'architecture.c',
   'buffers.c',
   'chunks.c',
   'damage.c',
@@ -9,13 +10,12 @@ core_sources += files(
   'header.c',
   'input.c',
   'losses.c',
-  'machine.c',
   'metadata.c',
   'order.c',
+  'paging.c',
   'recognise.c',
   'recording.c',
   'sample.c',
   'side_band.c',
   'source.c',
-  'paging.c',
 )

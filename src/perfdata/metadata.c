@@ -1,8 +1,8 @@
 #include "perfdata/metadata.h"
 
 #include "base/text.h"
+#include "perfdata/architecture.h"
 #include "perfdata/event_name.h"
-#include "perfdata/machine.h"
 
 #define KERNEL_PATH "[kernel.kallsyms]"
 
@@ -63,7 +63,7 @@ const char *metadata_add_event(struct metadata *metadata, struct cursor attr, st
         name_event(metadata, index, metadata->stated_names.items[index]);
     metadata->info.clock_is_monotonic |= added->has_monotonic_clock;
     if (metadata->info.elf_machine == EM_NONE)
-        metadata->info.elf_machine = machine_from_register_mask(added->user_register_mask);
+        metadata->info.elf_machine = architecture_from_register_mask(added->user_register_mask);
     return NULL;
 }
 
@@ -145,7 +145,7 @@ static void read_architecture(struct metadata *metadata, struct cursor *content)
     if (!info->architecture || metadata->has_stated_machine)
         return;
     /* A 32-bit personality changes what uname says, but not the registers that perf asks for. */
-    uint16_t named = machine_from_name(info->architecture);
+    uint16_t named = architecture_from_name(info->architecture);
     bool is_narrower = (named == EM_386 && info->elf_machine == EM_X86_64) ||
                        (named == EM_ARM && info->elf_machine == EM_AARCH64);
     if (!is_narrower)

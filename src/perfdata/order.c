@@ -34,22 +34,22 @@ static inline uint64_t sorting_time(const struct order *order, const struct raw_
     return attr && attr->has_trailer ? record_time(raw, attr) : 0;
 }
 
-static inline bool precedes(const struct run *a, const struct run *b)
+static inline bool precedes(const struct sorted_run *a, const struct sorted_run *b)
 {
     return a->time != b->time ? a->time < b->time : a->sequence < b->sequence;
 }
 
-static void swap_runs(struct run *a, struct run *b)
+static void swap_runs(struct sorted_run *a, struct sorted_run *b)
 {
-    struct run held = *a;
+    struct sorted_run held = *a;
     *a = *b;
     *b = held;
 }
 
-static void push_run(struct order *order, const struct run *run)
+static void push_run(struct order *order, const struct sorted_run *run)
 {
     array_push(&order->heap, *run);
-    struct run *runs = order->heap.items;
+    struct sorted_run *runs = order->heap.items;
     for (size_t i = order->heap.count - 1; i && precedes(&runs[i], &runs[(i - 1) / 2]);
          i = (i - 1) / 2)
         swap_runs(&runs[i], &runs[(i - 1) / 2]);
@@ -57,7 +57,7 @@ static void push_run(struct order *order, const struct run *run)
 
 static void sink_first_run(struct order *order)
 {
-    struct run *runs = order->heap.items;
+    struct sorted_run *runs = order->heap.items;
     for (size_t parent = 0, child; (child = 2 * parent + 1) < order->heap.count; parent = child) {
         if (child + 1 < order->heap.count && precedes(&runs[child + 1], &runs[child]))
             child++;
@@ -77,7 +77,7 @@ static void end_round(struct lane *lane)
 
 /* The run that reading ahead is extending. */
 struct open_run {
-    struct run run; /* without a chunk if there is none */
+    struct sorted_run run; /* without a chunk if there is none */
     uint64_t last_time;
     const uint8_t *adjacent; /* where a record must start to join it */
 };
@@ -91,14 +91,14 @@ static void stage_run(struct order *order, const struct open_run *open)
 static void add_to_run(struct order *order, struct open_run *open,
                        const struct placed_record *record, uint64_t time)
 {
-    struct run *run = &open->run;
+    struct sorted_run *run = &open->run;
     bool joins = record->raw.data == open->adjacent && record->chunk == run->chunk &&
                  time >= open->last_time &&
                  (!record->place.compressed || record->place.offset == run->place.offset);
     if (!joins) {
         stage_run(order, open);
         chunk_hold(&order->context->pool, record->chunk);
-        *run = (struct run){
+        *run = (struct sorted_run){
             .time = time,
             .sequence = order->run_count++,
             .next = record->raw.data,
@@ -156,7 +156,7 @@ static void advance_laggard(struct order *order)
             order->laggard = lane;
     }
     array_push(&order->staged,
-               (struct run){.time = order->laggard ? order->laggard->horizon : UINT64_MAX});
+               (struct sorted_run){.time = order->laggard ? order->laggard->horizon : UINT64_MAX});
 }
 
 /* A late record's place thus depends on when its step is needed, and not on when it was read. */
@@ -164,7 +164,7 @@ static void admit_step(struct order *order)
 {
     if (order->first_staged == order->staged.count)
         advance_laggard(order);
-    const struct run *run = &order->staged.items[order->first_staged];
+    const struct sorted_run *run = &order->staged.items[order->first_staged];
     for (; run->chunk; run++)
         push_run(order, run);
     order->horizon = run->time;
@@ -241,7 +241,8 @@ void order_open(struct order *order, struct source_context *context, struct exte
 }
 
 /* Sizes are checked again, as a mapped file can change. */
-static inline bool peek(const struct order *order, const struct run *run, struct raw_record *raw)
+static inline bool peek(const struct order *order, const struct sorted_run *run,
+                        struct raw_record *raw)
 {
     size_t left = (size_t)(run->end - run->next);
     if (left < RECORD_HEADER_SIZE)
@@ -253,7 +254,7 @@ static inline bool peek(const struct order *order, const struct run *run, struct
 /* Moves the first run past a record of `size` bytes, to the next wanted one. */
 static void step_first_run(struct order *order, size_t size)
 {
-    struct run *run = order->heap.items;
+    struct sorted_run *run = order->heap.items;
     /* From the end of the record before, with its stack's size, to the end of the registers. */
     prefetch_record(run->next, (size_t)(run->end - run->next), PREFETCH_RECORDS * size - 16,
                     PREFETCH_BYTES);
@@ -284,7 +285,7 @@ bool order_next(struct order *order, struct placed_record *record)
         keep_ahead(order);
         if (order->heap.count == 0)
             return false;
-        const struct run *run = order->heap.items;
+        const struct sorted_run *run = order->heap.items;
         chunk_open(&order->context->pool.buffers, run->chunk);
         record->chunk = run->chunk;
         record->place = run->place;

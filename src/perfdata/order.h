@@ -8,7 +8,7 @@
 #include "perfdata/source.h"
 
 /* Adjacent records of one chunk whose times do not fall. */
-struct run {
+struct sorted_run {
     uint64_t time; /* of the record at `next` */
     uint64_t sequence;
     const uint8_t *next, *end;
@@ -28,12 +28,12 @@ struct lane {
 struct order {
     struct source_context *context;
     ARRAY(struct lane) lanes;
-    ARRAY(struct run) heap;
+    ARRAY(struct sorted_run) heap;
     /*
      * What was read, a step at a time, but is not yet needed on the heap. Each step's runs are
      * followed by one without a chunk, whose time is the horizon after it.
      */
-    ARRAY(struct run) staged;
+    ARRAY(struct sorted_run) staged;
     size_t first_staged;
     uint64_t horizon;     /* of the steps that are on the heap */
     struct lane *laggard; /* the lane with the lowest horizon; NULL once all have ended */

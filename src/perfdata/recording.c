@@ -1,9 +1,9 @@
 #include "perfdata/recording.h"
 
+#include "perfdata/architecture.h"
 #include "perfdata/deferred.h"
 #include "perfdata/group_read.h"
 #include "perfdata/losses.h"
-#include "perfdata/machine.h"
 #include "perfdata/order.h"
 #include "perfdata/side_band.h"
 
@@ -127,7 +127,7 @@ static bool decode_sample(struct recording *recording, const struct event_attr *
     recording->latest_sample_time = record->time;
     record->sample.number = metadata->info.sample_records++;
     if (metadata->info.elf_machine == EM_NONE && !metadata->info.architecture)
-        metadata->info.elf_machine = machine_from_sample(&record->sample);
+        metadata->info.elf_machine = architecture_from_sample(&record->sample);
     recording->may_defer = attr->defers_chains;
     if (recording->group_reads.counters.count == 0)
         return lend_sample(recording, record);

@@ -47,7 +47,7 @@ void source_close(struct source *source)
     ZSTD_freeDStream(source->decoder);
 }
 
-static inline void advance(struct source *source, struct feed *feed, ptrdiff_t distance)
+static inline void advance(struct source *source, struct raw_input *feed, ptrdiff_t distance)
 {
     feed->next += distance;
     feed->left -= (size_t)distance;
@@ -57,7 +57,7 @@ static inline void advance(struct source *source, struct feed *feed, ptrdiff_t d
     }
 }
 
-static inline void enter_window(struct source *source, struct feed *feed)
+static inline void enter_window(struct source *source, struct raw_input *feed)
 {
     if (feed != &source->outer || !source->windows.items)
         return;
@@ -72,7 +72,7 @@ static inline void enter_window(struct source *source, struct feed *feed)
 }
 
 /* The free space after the feed's bytes, which move to a new buffer when there is little. */
-static ZSTD_outBuffer make_room(struct source *source, struct feed *feed)
+static ZSTD_outBuffer make_room(struct source *source, struct raw_input *feed)
 {
     size_t used = feed->chunk ? (size_t)(feed->next - feed->chunk->data) + feed->left : 0;
     if (!feed->chunk || used == CHUNK_BUFFER_SIZE) {
@@ -99,7 +99,7 @@ static bool is_text(const uint8_t *bytes, size_t size)
     return true;
 }
 
-static void begin_loss(struct source *source, struct feed *feed)
+static void begin_loss(struct source *source, struct raw_input *feed)
 {
     feed->is_lost = true;
     feed->lost_at = feed->place;
@@ -113,7 +113,7 @@ static void begin_loss(struct source *source, struct feed *feed)
 
 /* perf's own messages land in a piped recording when stderr goes the same way. They cost nothing.
  */
-static void end_loss(struct source *source, struct feed *feed)
+static void end_loss(struct source *source, struct raw_input *feed)
 {
     if (feed->is_lost && !feed->saw_only_text)
         damage_note(&source->context->damage, feed->lost_at,
@@ -127,7 +127,7 @@ static inline bool is_possible(const struct raw_record *raw)
 }
 
 /* Steps to the next record that can be trusted. False if that takes more bytes. */
-static bool find_record(struct source *source, struct feed *feed)
+static bool find_record(struct source *source, struct raw_input *feed)
 {
     for (; feed->left >= RECORD_HEADER_SIZE; advance(source, feed, 1)) {
         enter_window(source, feed);
@@ -160,7 +160,7 @@ static uint64_t trailing_payload(const struct raw_record *raw)
     return 0;
 }
 
-static inline void prefetch_later_records(struct feed *feed, size_t size)
+static inline void prefetch_later_records(struct raw_input *feed, size_t size)
 {
     if (size != feed->last_size)
         feed->uneven_for = UNEVEN_RECORDS;
@@ -175,7 +175,7 @@ static inline void prefetch_later_records(struct feed *feed, size_t size)
 }
 
 /* False if the feed has no whole record. */
-static inline bool cut_record(struct source *source, struct feed *feed,
+static inline bool cut_record(struct source *source, struct raw_input *feed,
                               struct placed_record *record)
 {
     if (feed->to_skip) {
@@ -269,7 +269,7 @@ static bool read_more(struct source *source)
 /* A compressed record that the end of the input tore may still begin with whole blocks. */
 static void drain_torn_record(struct source *source)
 {
-    const struct feed *feed = &source->outer;
+    const struct raw_input *feed = &source->outer;
     if (feed->is_lost || feed->left < RECORD_HEADER_SIZE + sizeof(uint64_t))
         return;
     struct placed_record record = {raw_record_at(feed->next, source->context->input.swapped),
@@ -280,7 +280,7 @@ static void drain_torn_record(struct source *source)
 }
 
 /* Ends the feed, and says whether it stopped inside a record. */
-static bool close_feed(struct source *source, struct feed *feed)
+static bool close_feed(struct source *source, struct raw_input *feed)
 {
     bool is_torn = !feed->is_lost && (feed->left || feed->to_skip);
     feed->saw_only_text &= is_text(feed->next, feed->left);

@@ -7,7 +7,7 @@
 #include <zstd.h>
 
 /* Bytes on their way to becoming records. */
-struct feed {
+struct raw_input {
     const uint8_t *next;
     size_t left;
     struct chunk *chunk; /* held; has `next` */
@@ -34,8 +34,8 @@ struct source {
     const struct input_file *file;
     const char *early_end;
     struct windows windows; /* of a mapped file */
-    struct feed outer;      /* the file's own bytes */
-    struct feed inner;      /* decompressed bytes */
+    struct raw_input outer; /* the file's own bytes */
+    struct raw_input inner; /* decompressed bytes */
     ZSTD_DStream *decoder;  /* all compressed records form one stream */
     ZSTD_inBuffer compressed;
     uint64_t expanded; /* bytes that the present compressed record gave so far */

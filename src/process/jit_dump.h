@@ -1,7 +1,7 @@
 /* A jitdump: each load and move of compiled code, with its time, name, lines and unwind data. */
 #pragma once
 
-#include "image/file_contents.h"
+#include "base/file_contents.h"
 #include "process/jit.h"
 
 struct jit_dump;

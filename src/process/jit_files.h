@@ -1,7 +1,7 @@
 /* Finds the files that a JIT compiler wrote: under --symfs, in its container, or on the host. */
 #pragma once
 
-#include "image/file_contents.h"
+#include "base/file_contents.h"
 #include "image/image.h"
 #include "process/jit_ranges.h"
 

@@ -1,8 +1,8 @@
 /* A perf map: lines of "START SIZE name". It does not say when each was true. */
 #pragma once
 
+#include "base/file_contents.h"
 #include "base/interner.h"
-#include "image/file_contents.h"
 #include "process/jit.h"
 
 struct jit_map;

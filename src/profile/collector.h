@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/profile.h"
-#include "profile/sink.h"
+#include "unwind/sink.h"
 
 struct known_thread {
     const char *comm;

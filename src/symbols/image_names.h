@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/array.h"
-#include "image/elf_file.h"
+#include "elf/elf_file.h"
 #include "symbols/symbolizer.h"
 
 struct image_names;

@@ -3,7 +3,7 @@
 #include "base/lines.h"
 #include "base/numbers.h"
 #include "base/text.h"
-#include "image/alias.h"
+#include "elf/alias.h"
 
 enum {
     /* The list gives no sizes. A last symbol is taken to cover this much. */

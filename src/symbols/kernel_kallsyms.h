@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "image/file_contents.h"
+#include "base/file_contents.h"
 
 struct kallsyms;
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "image/symbol_table.h"
+#include "elf/symbol_table.h"
 #include "process/module.h"
 #include "symbols/kernel_kallsyms.h"
 

@@ -1,8 +1,4 @@
 core_sources += files(
-  'injected_lines.c',
-  'kernel.c',
-  'kernel_kallsyms.c',
-  'kernel_source.c',
   'demangle.c',
   'dwarf/cxx_name.c',
   'dwarf/cxx_type.c',
@@ -18,8 +14,13 @@ core_sources += files(
   'dwarf/split.c',
   'dwarf/unit.c',
   'image_names.c',
+  'injected_lines.c',
+  'kernel.c',
+  'kernel_kallsyms.c',
+  'kernel_source.c',
   'label.c',
   'name_cache.c',
   'range_map.c',
+  'site_names.c',
   'symbolizer.c',
 )

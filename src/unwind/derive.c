@@ -1,7 +1,7 @@
 #include "unwind/derive.h"
 
+#include "analysis/go.h"
 #include "arch/code.h"
-#include "arch/go.h"
 #include "cfi/interpreter.h"
 #include "process/jit.h"
 #include "unwind/module_code.h"

@@ -13,5 +13,4 @@ core_sources += files(
   'skid.c',
   'tail_calls.c',
   'walk.c',
-  'donors.c',
 )

@@ -1,7 +1,7 @@
 /* One module's instructions and CFI, as the analysis and the CFI interpreter see them. */
 #pragma once
 
-#include "arch/callee.h"
+#include "analysis/callee.h"
 #include "base/once.h"
 #include "cfi/index.h"
 #include "process/module.h"

@@ -4,8 +4,8 @@
 #include "base/cursor.h"
 #include "base/table.h"
 #include "base/text.h"
+#include "elf/elf_symbol.h"
 #include "image/debug_files.h"
-#include "image/elf_symbol.h"
 
 #define CHOSEN_BY_LOADER UINT32_MAX
 

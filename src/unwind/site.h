@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "arch/analysis.h"
+#include "analysis/analysis.h"
 #include "process/module.h"
 #include "unwind/outcome.h"
 

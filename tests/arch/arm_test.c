@@ -1,4 +1,4 @@
-#include "arch/analysis.h"
+#include "analysis/analysis.h"
 #include "arch/arm/arm.h"
 #include "arch/arm_support.h"
 #include "cfi/expression.h"

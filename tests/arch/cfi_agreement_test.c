@@ -1,5 +1,5 @@
 /* The rows that the code gives against those of its CFI, at every instruction and after calls. */
-#include "arch/analysis.h"
+#include "analysis/analysis.h"
 #include "arch/code.h"
 #include "base/numbers.h"
 #include "cfi/interpreter.h"

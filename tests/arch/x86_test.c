@@ -1,6 +1,6 @@
-#include "arch/analysis.h"
+#include "analysis/analysis.h"
+#include "analysis/callee.h"
 #include "arch/arm_support.h"
-#include "arch/callee.h"
 #include "arch/x86/pattern.h"
 #include "arch/x86/x86.h"
 #include "base/memory.h"

@@ -1,5 +1,4 @@
 test_sources += files(
   'folded_reader_test.c',
-  'html_test.c',
   'pprof_test.c',
 )

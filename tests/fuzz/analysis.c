@@ -1,6 +1,6 @@
 /* Input: a byte that picks the CPU and what is known, two of an offset, then the code. */
-#include "arch/analysis.h"
-#include "arch/callee.h"
+#include "analysis/analysis.h"
+#include "analysis/callee.h"
 #include "base/cursor.h"
 #include "fuzz.h"
 

@@ -1,5 +1,5 @@
 /* Libraries that are mapped from inside an archive, as Android maps them from an APK. */
-#include "specimen.h"
+#include "support/specimen.h"
 
 enum {
     MEMBER_ROOM = 0x40000,

@@ -1,5 +1,5 @@
 #include "image/debug_files.h"
-#include "specimen.h"
+#include "support/specimen.h"
 
 #include <criterion/criterion.h>
 #include <net/if.h>

@@ -1,6 +1,6 @@
 #include "image/host_vdso.h"
 #include "image/kernel_files.h"
-#include "specimen.h"
+#include "support/specimen.h"
 
 #include <criterion/criterion.h>
 #include <sys/auxv.h>

@@ -1,4 +1,4 @@
-#include "image/file_contents.h"
+#include "base/file_contents.h"
 #include "image/host.h"
 #include "process/jit.h"
 #include "process/jit_ranges.h"

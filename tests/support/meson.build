@@ -2,6 +2,7 @@ test_sources += files(
   'profiles.c',
   'builder.c',
   'builder_write.c',
+  'specimen.c',
   'support.c',
   'fixtures.c',
 )

@@ -1,4 +1,4 @@
-#include "../image/specimen.h"
+#include "support/specimen.h"
 #include "support/encoder.h"
 #include "symbols/symbolizer.h"
 

@@ -1,4 +1,4 @@
-#include "../image/specimen.h"
+#include "support/specimen.h"
 #include "image/kernel_files.h"
 #include "symbols/kernel.h"
 

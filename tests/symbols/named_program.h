@@ -1,7 +1,7 @@
 /* Builds programs in the scratch folder and names their addresses. */
 #pragma once
 
-#include "image/elf_file.h"
+#include "elf/elf_file.h"
 #include "support/support.h"
 #include "symbols/symbolizer.h"
 

@@ -1,4 +1,4 @@
-#include "../image/specimen.h"
+#include "support/specimen.h"
 #include "unwind/plt.h"
 
 #include <criterion/criterion.h>

@@ -1,5 +1,4 @@
 test_sources += files(
-  'donors_test.c',
   'skid_test.c',
   'unproven_test.c',
   'walk_test.c',

@@ -1,7 +1,7 @@
 /* Samples of precise events in skid_subject.S: a pc, with the registers and stack from later on. */
-#include "../image/specimen.h"
 #include "support/builder.h"
 #include "support/profiles.h"
+#include "support/specimen.h"
 
 #include <unistd.h>
 

@@ -1,5 +1,5 @@
-#include "../image/specimen.h"
 #include "support/builder.h"
+#include "support/specimen.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 /* Places where the CFI of glibc, libgcc and GCC gives false callers. */
 #include "arch/aarch64/decode.h"
-#include "arch/machine.h"
+#include "arch/emulator.h"
 
 #define RET 0xd65f03c0U
 #define MOV_X0 0xaa0003e0U              /* from any register */

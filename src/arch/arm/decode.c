@@ -1,5 +1,5 @@
 #include "arch/arm/decode.h"
-#include "arch/machine.h"
+#include "arch/emulator.h"
 
 #define ADD_PC_PC_IP 0xe08ff00cU
 #define ADD_PC_IP_PC 0xe08cf00fU

@@ -4,7 +4,7 @@
  */
 #include "arch/arm/decode.h"
 #include "arch/code.h"
-#include "arch/machine.h"
+#include "arch/emulator.h"
 
 #include <dwarf.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "image/elf_file.h"
+#include "elf/elf_file.h"
 
 #include <elfutils/libdw.h>
 

@@ -1,0 +1,116 @@
+/* Reads a frame forwards: from an instruction to where its function returns. */
+#include "analysis/frames.h"
+
+enum {
+    BUDGET = 16000,
+};
+
+static bool cfa_rule(struct value cfa, struct row *row)
+{
+    if (cfa.origin >= EMULATOR_REGISTERS || cfa.loads > 1)
+        return false;
+    row->cfa.base = cfa.origin;
+    row->cfa.kind = cfa.loads ? RULE_AT_REGISTER : RULE_REGISTER;
+    row->cfa.offset = cfa.loads ? cfa.steps[0] : cfa.offset;
+    row->cfa_addend = cfa.loads ? cfa.offset : 0;
+    return true;
+}
+
+static struct rule rule_for(struct value value, uint8_t number, struct value cfa)
+{
+    if (values_equal(value, value_of(number)))
+        return (struct rule){.kind = RULE_SAME};
+    if (value.origin >= EMULATOR_REGISTERS || value.offset)
+        return (struct rule){.kind = RULE_UNDEFINED};
+    if (!value.loads)
+        return (struct rule){.kind = RULE_REGISTER, .base = value.origin};
+    struct value slot = value_source(value);
+    if (values_related(slot, cfa))
+        return (struct rule){.kind = RULE_AT_CFA, .offset = value_minus(slot, cfa)};
+    if (slot.loads)
+        return (struct rule){.kind = RULE_UNDEFINED};
+    return (struct rule){.kind = RULE_AT_REGISTER, .base = slot.origin, .offset = slot.offset};
+}
+
+/* Turns down longjmp and its like, which leave by way of some other frame. */
+static bool is_plain_return(const struct arch *arch, const struct row *row)
+{
+    const struct rule *rule = &row->registers[row->return_column];
+    if (row->cfa.kind == RULE_REGISTER && row->cfa.base == arch->sp && row->cfa.offset < 0)
+        return false;
+    if (row->cfa.kind == RULE_AT_REGISTER && row->cfa.base != arch->sp &&
+        !(arch->callee_saved & REGISTER_BIT(row->cfa.base)))
+        return false;
+    if (rule->kind == RULE_AT_CFA)
+        return arch->link_register == NO_REGISTER ? rule->offset == -arch->word_size
+                                                  : rule->offset < 0;
+    if (rule->kind == RULE_AT_REGISTER)
+        return arch->link_register != NO_REGISTER &&
+               (rule->base == arch->sp || arch->callee_saved & REGISTER_BIT(rule->base));
+    return rule->kind != RULE_UNDEFINED;
+}
+
+static bool row_at_departure(const struct path *path, const struct arch *arch,
+                             const struct departure *departure, struct row *row)
+{
+    *row = (struct row){.return_column = return_column(arch)};
+    if (!path_fits_frame(path, arch, departure->cfa) || !cfa_rule(departure->cfa, row))
+        return false;
+    for (uint8_t number = 0; number < (uint8_t)EMULATOR_REGISTERS; number++) {
+        if (number != arch->sp && arch->callee_saved & REGISTER_BIT(number))
+            row->registers[number] =
+                rule_for(path->emulator.registers[number], number, departure->cfa);
+    }
+    row->registers[row->return_column] =
+        rule_for(departure->return_address, row->return_column, departure->cfa);
+    return is_plain_return(arch, row);
+}
+
+static void note_registers(const struct path *path, const struct arch *arch,
+                           struct finding *finding)
+{
+    const struct emulator *emulator = &path->emulator;
+    finding->yet_to_save = finding->unchanged = 0;
+    for (unsigned i = 0; i < emulator->slot_count && finding->row.cfa.base != arch->sp; i++) {
+        const struct slot *slot = &emulator->slots[i];
+        if (slot->content.origin < EMULATOR_REGISTERS &&
+            values_equal(slot->content, value_of(slot->content.origin)) &&
+            values_related(slot->address, value_of(arch->sp)))
+            finding->yet_to_save |= REGISTER_BIT(slot->content.origin);
+    }
+    /* Other registers are pushed as arguments, save the one that holds a realigned CFA. */
+    if (finding->row.cfa.kind != RULE_AT_REGISTER)
+        finding->yet_to_save &= arch->callee_saved | REGISTER_BIT(return_column(arch));
+    for (uint8_t number = 0; number < (uint8_t)EMULATOR_REGISTERS; number++) {
+        if (values_equal(emulator->registers[number], value_of(number)))
+            finding->unchanged |= REGISTER_BIT(number);
+    }
+    if (path->has_branched)
+        finding->unchanged &= arch->callee_saved;
+}
+
+bool frame_from_epilogue(const struct code_view *code, struct goal *goal, struct finding *finding)
+{
+    const struct arch *arch = code->arch;
+    struct explorer explorer;
+    explorer_begin(&explorer, code, goal->address, goal->is_return,
+                   goal->is_near_exit ? EDGE_BUDGET : BUDGET);
+    bool found = false;
+    bool has_switched = false;
+    const struct path *path;
+    while (!found && (path = explorer_next(&explorer))) {
+        struct departure departure;
+        enum step_result result = explorer_step(&explorer, &departure);
+        if (result == STEP_SWITCHED && !has_switched) {
+            has_switched = true;
+            goal->is_case = values_equal(path->emulator.registers[arch->sp], value_of(arch->sp));
+        }
+        if (result == STEP_DEPARTED && row_at_departure(path, arch, &departure, &finding->row)) {
+            found = true;
+            finding->doubt = path->doubt;
+            note_registers(path, arch, finding);
+        }
+    }
+    explorer_free(&explorer);
+    return found;
+}

@@ -1,0 +1,171 @@
+#include "report/html.h"
+
+#include "base/text.h"
+#include "report/diff_report.h"
+#include "report/page_text.h"
+
+/* page/tree.js decodes what is encoded here, and describes the encoding. */
+enum {
+    DIGIT_BITS = 5,
+    HAS_MORE_DIGITS = 1 << DIGIT_BITS,
+    LONGEST_NUMBER = 13,
+
+    HAS_WEIGHTS = 1 << 2,
+    HAS_CHILDREN = 1 << 3,
+    IS_LAST_CHILD = 1 << 4,
+    NAME_SHIFT = 5,
+};
+
+/* One graph: a tree, and one weight by node for a profile or two for a comparison. */
+struct graph {
+    const struct call_tree *tree;
+    uint64_t *const *weights;
+    size_t sides;
+};
+
+static void append_number(struct text *text, uint64_t value)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    array_reserve(text, LONGEST_NUMBER);
+    char *next = text->items + text->count;
+    for (; value >= HAS_MORE_DIGITS; value >>= DIGIT_BITS)
+        *next++ = digits[HAS_MORE_DIGITS | value % HAS_MORE_DIGITS];
+    *next++ = digits[value];
+    text->count = (size_t)(next - text->items);
+}
+
+static void write_nodes(const struct graph *graph, FILE *out)
+{
+    const struct call_node *nodes = graph->tree->nodes.items;
+    struct text text = {0};
+    for (size_t i = 0; i < graph->tree->nodes.count; i++) {
+        bool has_weights = graph->weights[0][i] || graph->weights[graph->sides - 1][i];
+        uint64_t head = (uint64_t)nodes[i].name << NAME_SHIFT | nodes[i].role;
+        head |= has_weights ? HAS_WEIGHTS : 0;
+        head |= nodes[i].end > i + 1 ? HAS_CHILDREN : 0;
+        head |= nodes[i].end == nodes[nodes[i].parent].end ? IS_LAST_CHILD : 0;
+        append_number(&text, head);
+        for (size_t side = 0; has_weights && side < graph->sides; side++)
+            append_number(&text, graph->weights[side][i]);
+    }
+    fwrite(text.items, 1, text.count, out);
+    array_free(&text);
+}
+
+/* A name to a line, after a digit for its kind of code. Names are printable, so hold no newline. */
+static void write_names(const struct call_tree *tree, FILE *out)
+{
+    struct text text = {0};
+    for (size_t name = 0; name < tree->names.count; name++) {
+        text_append_number(&text, tree->name_uses[name] & 0xf, 16, 1, '0');
+        /* A tab stands for '<', which alone could end the element. */
+        size_t start = text.count;
+        text_append_string(&text, tree->names.items[name]);
+        for (size_t i = start; i < text.count; i++)
+            text.items[i] = (char)(text.items[i] == '<' ? '\t' : text.items[i]);
+        text_append_string(&text, "\n");
+    }
+    fwrite(text.items, 1, text.count, out);
+    array_free(&text);
+}
+
+/* Takes the reference. */
+static void write_facts(json_t *facts, FILE *out)
+{
+    char *json = json_dumps(facts, JSON_COMPACT | JSON_REAL_PRECISION(12));
+    if (!json)
+        out_of_memory();
+    for (const char *next = json; *next; next++) {
+        if (*next == '<')
+            fputs("\\u003c", out);
+        else
+            fputc(*next, out);
+    }
+    free(json);
+    json_decref(facts);
+}
+
+static void write_page(const struct graph *graph, json_t *facts, FILE *out)
+{
+    fputs(PAGE_MARKUP "<style>\n" PAGE_STYLE "</style>\n", out);
+    fputs("<script type=\"application/json\" id=\"facts\">", out);
+    json_object_set_new(facts, "nodes", count_to_json(graph->tree->nodes.count));
+    write_facts(facts, out);
+    fputs("</script>\n<script type=\"text/plain\" id=\"names\">", out);
+    write_names(graph->tree, out);
+    fputs("</script>\n<script type=\"text/plain\" id=\"nodes\">", out);
+    write_nodes(graph, out);
+    fputs("</script>\n<script>\n" PAGE_SCRIPTS "</script>\n", out);
+}
+
+static json_t *outcomes_to_json(const struct measured_run *run)
+{
+    json_t *outcomes = json_array();
+    for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
+        if (run->outcomes[outcome])
+            json_array_append_new(outcomes, json_pack("{s:s, s:s, s:b, s:b, s:o}", "name",
+                                                      outcome_name(outcome), "meaning",
+                                                      outcome_meaning(outcome), "cut",
+                                                      outcome_is_truncation(outcome), "unwindable",
+                                                      outcome != OUTCOME_KERNEL_ONLY, "count",
+                                                      count_to_json(run->outcomes[outcome])));
+    return outcomes;
+}
+
+static json_t *advice_of(const struct summary *summary)
+{
+    json_t *items = advice_to_json(summary, summary->advice_shown);
+    size_t rest = summary->advice.count - summary->advice_shown;
+    if (rest)
+        json_array_append_new(
+            items, json_pack("{s:o}", "text",
+                             json_sprintf(
+                                 "`perf-unwind stats --json` lists %zu more, which would win less.",
+                                 rest)));
+    return items;
+}
+
+static json_t *summary_to_json(const struct summary *summary)
+{
+    return json_pack("{s:s, s:o, s:o, s:o}", "path", summary->path, "recorded",
+                     count_to_json(summary->forecast.recorded_size), "forecast",
+                     forecast_to_json(&summary->forecast), "advice", advice_of(summary));
+}
+
+static json_t *facts_of(const struct measured_run *run, const struct summary *summaries,
+                        size_t count)
+{
+    const struct profile *profile = run->profile;
+    json_t *recordings = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(recordings, summary_to_json(&summaries[i]));
+    return json_pack("{s:s, s:s, s:b, s:o, s:o?, s:o?, s:o, s:o, s:o}", "title", run->path, "event",
+                     profile_string(profile, profile->event), "weighsTime", run_weighs_time(run),
+                     "weight", count_to_json(run->weight), "samples",
+                     profile->has_sample_counts ? count_to_json(run->samples) : NULL, "lost",
+                     profile->has_lost_count ? count_to_json(profile->lost_samples) : NULL,
+                     "duration", count_to_json(profile->duration), "outcomes",
+                     outcomes_to_json(run), "recordings", recordings);
+}
+
+void html_write(const struct measured_run *run, const struct summary *summaries,
+                size_t summary_count, FILE *out)
+{
+    struct call_tree tree;
+    call_tree_build(&tree, &run->profile, 1);
+    uint64_t *weights = call_tree_weigh(&tree, 0, run->by_samples);
+    write_page(&(struct graph){&tree, &weights, 1}, facts_of(run, summaries, summary_count), out);
+    free(weights);
+    call_tree_free(&tree);
+}
+
+void html_write_diff(const struct comparison *comparison, const struct diff *diff,
+                     const struct summary *summaries, size_t summary_count, FILE *out)
+{
+    json_t *facts = facts_of(&comparison->runs[comparison->baselines], summaries, summary_count);
+    json_object_set_new(facts, "diff", diff_to_json(diff));
+    double whole = comparison->options.absolute ? comparison->whole : 100;
+    json_object_set_new(facts, "nodeUnit", json_real(whole * NODE_WEIGHT_UNIT));
+    write_page(&(struct graph){&comparison->tree, comparison->self_weights, SIDE_COUNT}, facts,
+               out);
+}

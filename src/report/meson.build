@@ -1,0 +1,28 @@
+core_sources += files(
+  'check_report.c',
+  'diff_json.c',
+  'diff_text.c',
+  'explanation.c',
+  'html.c',
+  'json.c',
+  'markup.c',
+  'stats_json.c',
+  'stats_text.c',
+  'summary_text.c',
+)
+
+# The HTML report's parts, as C strings.
+page_parts = {
+  'PAGE_MARKUP': ['page.html'],
+  'PAGE_STYLE': ['page.css'],
+  'PAGE_SCRIPTS': ['tree.js', 'flames.js', 'panels.js', 'main.js'],
+}
+page_text = configuration_data()
+foreach macro, parts : page_parts
+  text = ''
+  foreach part : parts
+    text += import('fs').read('page' / part)
+  endforeach
+  page_text.set_quoted(macro, text.replace('\\', '\\\\').replace('\n', '\\n'))
+endforeach
+configure_file(output: 'page_text.h', configuration: page_text)

@@ -1,0 +1,113 @@
+#include "session/batch.h"
+
+#include "base/numbers.h"
+#include "session/donors.h"
+#include "unwind/sample.h"
+
+enum {
+    RECENT_SPACES = 8,
+    PREFETCH_DISTANCE = 2, /* samples */
+};
+
+/* Seldom writing the count leaves the space's root in the caches of the workers that search it. */
+void batch_keep_space(struct batch *batch, struct address_space *space)
+{
+    for (size_t age = 1; age <= MIN(batch->spaces.count, RECENT_SPACES); age++)
+        if (batch->spaces.items[batch->spaces.count - age] == space)
+            return;
+    array_push(&batch->spaces, address_space_retain(space));
+}
+
+static struct walk_result walk_sample(struct unwinder *unwinder,
+                                      const struct pending_sample *pending, struct frames *frames)
+{
+    struct walk_input input = {
+        .sample = &pending->record,
+        .task = &pending->task,
+        .arch = pending->arch,
+        .time = pending->time,
+        .stack_limit = unwinder->options->stack_limit,
+        .trace = unwinder->trace,
+    };
+    struct walk_result walk =
+        unwind_sample(&unwinder->sites, &input, pending->event.has_chain, frames);
+    if (unwinder->options->stitch && walk.window_start) {
+        size_t count = walk.frame_count - walk.kernel_frames;
+        struct region window = {pending->record.stack.data,
+                                (size_t)(walk.window_end - walk.window_start), walk.window_start};
+        note_saved_words(frames->items + frames->count - count, count, window);
+    }
+    return walk;
+}
+
+static struct unwound_sample unwind_one(struct unwinder *unwinder,
+                                        const struct pending_sample *pending, struct frames *frames)
+{
+    const struct sample_record *record = &pending->record;
+    struct walk_result walk = walk_sample(unwinder, pending, frames);
+    return (struct unwound_sample){
+        .number = record->number,
+        .time = pending->time,
+        .period = record->period,
+        .pid = record->pid,
+        .tid = record->tid,
+        .cpu = record->cpu,
+        .event = pending->event,
+        .selected = pending->selected,
+        .stack_capacity = record->stack_capacity,
+        .comm = pending->task.comm,
+        .life = pending->task.life,
+        .stack = pending->task.stack,
+        .arch = pending->arch,
+        .walk = walk,
+        .frames = frames->items + frames->count - walk.frame_count,
+    };
+}
+
+void batch_unwind(struct batch *batch, struct unwinder *unwinder, struct sample_sink *sink)
+{
+    array_reserve(&batch->frames, 1);
+    for (size_t i = 0; i < batch->pending.count; i++) {
+        if (i + PREFETCH_DISTANCE < batch->pending.count) {
+            const struct pending_sample *coming = &batch->pending.items[i + PREFETCH_DISTANCE];
+            prefetch_stack(
+                (struct region){coming->record.stack.data, coming->record.stack.size, coming->sp},
+                &unwinder->shapes[coming->task.life % RECENT_THREADS]);
+        }
+        struct unwound_sample sample =
+            unwind_one(unwinder, &batch->pending.items[i], &batch->frames);
+        note_stack_shape(&unwinder->shapes[sample.life % RECENT_THREADS], sample.frames,
+                         sample.walk.frame_count);
+        sink->take_unordered(sink, unwinder->worker, &sample);
+        /* A whole batch's frames would push the tables out of the CPU's cache. */
+        if (sink->take)
+            array_push(&batch->samples, sample);
+        else
+            batch->frames.count = 0;
+    }
+    /* The frames have stopped moving. */
+    const struct frame *frames = batch->frames.items;
+    ARRAY_FOREACH(sample, &batch->samples) {
+        sample->frames = frames;
+        frames += sample->walk.frame_count;
+    }
+}
+
+void batch_clear(struct batch *batch)
+{
+    ARRAY_FOREACH(space, &batch->spaces)
+        address_space_release(*space);
+    batch->spaces.count = 0;
+    batch->pending.count = 0;
+    batch->samples.count = 0;
+    batch->frames.count = 0;
+}
+
+void batch_free(struct batch *batch)
+{
+    batch_clear(batch);
+    array_free(&batch->spaces);
+    array_free(&batch->pending);
+    array_free(&batch->samples);
+    array_free(&batch->frames);
+}

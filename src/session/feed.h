@@ -1,0 +1,24 @@
+/*
+ * The ordered pass over a recording: it follows the machine's state, applies the filters, and
+ * packs the samples into batches. One thread at a time may use it.
+ */
+#pragma once
+
+#include "session/batch.h"
+#include "session/census.h"
+#include "session/options.h"
+#include "session/selection.h"
+
+struct feed {
+    const struct session_options *options;
+    struct recording *recording;
+    struct machine *machine;
+    struct event_selection selection;
+    const uint64_t *only_sample; /* if set, this one is taken whatever the filters say */
+    struct census census;        /* of the chosen event's samples, until one passes the filters */
+    bool has_kept_sample;
+    bool ended;
+};
+
+/* Fills an empty batch with the wanted ones among the next samples; there may be none. */
+void feed_batch(struct feed *feed, struct batch *batch);

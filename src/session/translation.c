@@ -1,0 +1,152 @@
+#include "session/translation.h"
+
+#include "base/numbers.h"
+
+/* The caches hold an id plus one, and 0 for what is not yet in the profile. */
+struct translation {
+    const struct site_names *names;
+    struct profile *profile;
+    enum profile_detail detail;
+    struct table by_names; /* locations without addresses, by their array of names */
+    uint32_t *locations;   /* by chain entry */
+    struct table modules;  /* by module id */
+    struct table strings;  /* by the address of a name, or of a module that lacks one */
+    ARRAY(struct profile_frame) frames;
+};
+
+static string_id translate_name(struct translation *translation, const char *name)
+{
+    struct table_slot *slot = table_find_or_add(&translation->strings, (uintptr_t)name);
+    if (!slot->number)
+        slot->number = profile_add_c_string(translation->profile, name) + 1;
+    return (string_id)slot->number - 1;
+}
+
+static string_id placeholder_of(struct translation *translation, const struct named_site *unnamed)
+{
+    struct table_slot *slot =
+        table_find_or_add(&translation->strings, (uintptr_t)unnamed->site->key.module);
+    if (!slot->number) {
+        struct text name = {0};
+        append_site_name(&name, unnamed);
+        slot->number = profile_add_string(translation->profile, name.items, name.count) + 1;
+        array_free(&name);
+    }
+    return (string_id)slot->number - 1;
+}
+
+static uint32_t translate_module(struct translation *translation, const struct module *module)
+{
+    struct table_slot *slot = table_find_or_add(&translation->modules, module->id);
+    if (!slot->number) {
+        struct build_id build_id = module_build_id(module);
+        enum code_kind kind = module_is_jit(module) ? CODE_JIT : CODE_USER;
+        struct profile_module added = {
+            .path = profile_add_c_string(translation->profile, module->path),
+            .build_id = profile_add_c_string(translation->profile, build_id_format(&build_id).hex),
+            .kind = module_in_kernel(module) ? CODE_KERNEL : kind,
+        };
+        slot->number = profile_add_module(translation->profile, added) + 1;
+    }
+    return (uint32_t)slot->number - 1;
+}
+
+static uint32_t add_location(struct translation *translation, uint32_t entry)
+{
+    const struct named_site *named = site_names_get(translation->names, chain_entry_site(entry));
+    struct profile_location location = {
+        .address = translation->detail == DETAIL_ADDRESSES
+                       ? site_shown_offset(named->site, site_name_offset(named->site))
+                       : 0,
+        .module = translate_module(translation, named->site->key.module),
+        .flags = chain_entry_is_borrowed(entry) ? LOCATION_BORROWED : 0,
+    };
+    translation->frames.count = 0;
+    for (uint32_t i = 0; i < named->names.count; i++) {
+        const struct source_frame *frame = &named->names.frames[i];
+        array_push(&translation->frames,
+                   (struct profile_frame){translate_name(translation, frame->function),
+                                          translate_name(translation, frame->file), frame->line});
+    }
+    if (named->names.count == 0)
+        array_push(&translation->frames,
+                   (struct profile_frame){.function = placeholder_of(translation, named)});
+    if (named->names.count == 0 || named->names.is_ambiguous)
+        location.flags |= LOCATION_UNNAMED;
+    location.frame_count = (uint16_t)MIN(translation->frames.count, UINT16_MAX);
+    return profile_add_location(translation->profile, &location, translation->frames.items);
+}
+
+/* The symbolizer gives all addresses with the same names in a file one array of them. */
+static uint32_t translate_entry(struct translation *translation, uint32_t entry)
+{
+    const struct named_site *named = site_names_get(translation->names, chain_entry_site(entry));
+    const struct module *module = named->site->key.module;
+    if (translation->detail == DETAIL_ADDRESSES || chain_entry_is_borrowed(entry) ||
+        module->kind != MODULE_FILE)
+        return add_location(translation, entry);
+    const void *key = named->names.count ? (const void *)named->names.frames : module;
+    struct table_slot *slot = table_find_or_add(&translation->by_names, (uintptr_t)key);
+    if (!slot->number)
+        slot->number = add_location(translation, entry) + 1;
+    return (uint32_t)slot->number - 1;
+}
+
+/* Returns the profile's chains by those of `sums`. */
+static uint32_t *translate_chains(struct translation *translation, const struct profile *sums)
+{
+    uint32_t *chains = allocate(sums->chains.nodes.count, sizeof *chains);
+    for (uint32_t chain = 1; chain < sums->chains.nodes.count; chain++) {
+        uint32_t callers = chains[chain_callers(sums, chain)];
+        if (translation->detail == DETAIL_LAST_FRAME &&
+            (callers || chain_entry_is_borrowed(chain_leaf(sums, chain)))) {
+            chains[chain] = callers;
+            continue;
+        }
+        uint32_t *location = &translation->locations[chain_leaf(sums, chain)];
+        if (!*location)
+            *location = translate_entry(translation, chain_leaf(sums, chain)) + 1;
+        chains[chain] = profile_add_call(translation->profile, callers, *location - 1);
+    }
+    return chains;
+}
+
+static void translate_sums(struct translation *translation, struct profile *sums)
+{
+    struct profile *profile = translation->profile;
+    uint32_t *chains = translate_chains(translation, sums);
+    tree_free(&sums->chains);
+    uint32_t *threads = allocate(interner_count(&sums->threads), sizeof *threads);
+    for (uint32_t id = 0; id < interner_count(&sums->threads); id++) {
+        struct profile_thread thread = *profile_thread(sums, id);
+        thread.comm = profile_add_c_string(profile, profile_string(sums, thread.comm));
+        threads[id] = profile_add_thread(profile, thread);
+    }
+    ARRAY_FOREACH(sum, &sums->stacks) {
+        struct profile_stack stack = *sum;
+        stack.chain = chains[stack.chain];
+        stack.thread = threads[stack.thread];
+        profile_add_stack(profile, stack);
+    }
+    free(threads);
+    free(chains);
+    profile_free(sums);
+}
+
+void translate_collectors(struct collectors *collectors, const struct site_names *names,
+                          enum profile_detail detail, struct profile *profile)
+{
+    struct translation translation = {
+        .names = names,
+        .profile = profile,
+        .detail = detail,
+        .locations = allocate(2 * names->by_id.count, sizeof(uint32_t)),
+    };
+    ARRAY_FOREACH(collector, collectors)
+        translate_sums(&translation, &collector->sums);
+    array_free(&translation.frames);
+    table_free(&translation.by_names);
+    table_free(&translation.strings);
+    table_free(&translation.modules);
+    free(translation.locations);
+}

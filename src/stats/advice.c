@@ -1,0 +1,90 @@
+#include "stats/advice.h"
+
+#include "base/numbers.h"
+#include "stats/adviser.h"
+
+enum {
+    MOST_ITEMS_SHOWN = 5,
+};
+
+static struct advice *find_alike(const struct summary *summary, const struct advice *added)
+{
+    ARRAY_FOREACH(advice, &summary->advice)
+        if (advice->format == added->format && advice->gain == added->gain &&
+            strcmp(advice->command ?: "", added->command ?: "") == 0)
+            return advice;
+    return NULL;
+}
+
+void give_advice(const struct adviser *adviser, enum gain gain, uint64_t samples, char *command,
+                 const char *format, ...)
+{
+    struct summary *summary = adviser->summary;
+    struct advice added = {.command = command, .samples = samples, .gain = gain, .format = format};
+    struct advice *alike = find_alike(summary, &added);
+    if (alike) {
+        /* One sample can lack the names of several files. */
+        alike->samples =
+            gain == GAIN_NAMES ? MAX(alike->samples, samples) : alike->samples + samples;
+        alike->more_files++;
+    } else {
+        struct text text = {0};
+        va_list arguments;
+        va_start(arguments, format);
+        text_vprintf(&text, format, arguments);
+        va_end(arguments);
+        added.text = summary_keep(summary, text_string(&text));
+        added.command = command ? summary_keep(summary, command) : NULL;
+        array_push(&summary->advice, added);
+        array_free(&text);
+    }
+    free(command);
+}
+
+char *unwind_again(const struct adviser *adviser, const char *options)
+{
+    return format_string("perf-unwind %s%s", options, adviser->summary->arguments);
+}
+
+/* What wins nothing for certain ranks below what wins much, and above what wins little. */
+static int rank(const struct advice *advice)
+{
+    if (advice->is_minor)
+        return GAIN_COUNT + 1 + (int)advice->gain;
+    return advice->samples ? (int)advice->gain : GAIN_COUNT;
+}
+
+static int compare_advice(const void *left, const void *right)
+{
+    const struct advice *a = left;
+    const struct advice *b = right;
+    if (rank(a) != rank(b))
+        return COMPARE(rank(a), rank(b));
+    return a->samples != b->samples ? COMPARE(b->samples, a->samples) : strcmp(a->text, b->text);
+}
+
+static void put_in_order(struct summary *summary)
+{
+    ARRAY_FOREACH(advice, &summary->advice) {
+        advice->is_minor = advice->samples && is_minor_share(summary, advice->samples);
+        if (!advice->more_files)
+            continue;
+        char *text = format_string("%s The same goes for %zu more file%s.", advice->text,
+                                   advice->more_files, plural(advice->more_files));
+        advice->text = summary_keep(summary, text);
+        free(text);
+    }
+    array_sort(&summary->advice, compare_advice);
+    for (size_t i = 0; i < MIN(summary->advice.count, MOST_ITEMS_SHOWN); i++)
+        summary->advice_shown += i == 0 || !summary->advice.items[i].is_minor;
+}
+
+void advise(struct summary *summary, const struct recording_info *recording)
+{
+    const struct adviser adviser = {summary, recording};
+    advise_on_recording(&adviser);
+    advise_on_interpreter(&adviser);
+    ARRAY_FOREACH(file, &summary->files)
+        (file->is_jit ? advise_on_runtime_code : advise_on_file)(&adviser, file);
+    put_in_order(summary);
+}

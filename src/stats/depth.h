@@ -1,0 +1,51 @@
+/*
+ * Estimates how large a dump each sample needs, and from that what other dump sizes would give.
+ *
+ * A complete stack needs what its walk read. A cut one needs the distance from its sp to the base
+ * of its stack: the one that complete samples on that stack reached, else the end of its mapping
+ * less what lies above the base in other threads, else at least the highest address ever asked for.
+ */
+#pragma once
+
+#include "base/table.h"
+#include "stats/summary.h"
+#include "unwind/sink.h"
+
+enum {
+    DEPTH_GRAIN = 64,                       /* bytes; needs are rounded up to this */
+    DEPTH_GRAINS = 65536 / DEPTH_GRAIN + 2, /* the last stands for "more than any dump" */
+};
+
+struct observed_stack {
+    uint32_t life;
+    bool is_main_thread;
+    uint64_t mapping_end; /* 0 when not known */
+    uint64_t base;        /* 0 until a sample on it is complete */
+    uint64_t highest_needed;
+};
+
+struct cut_position {
+    uint32_t stack;
+    uint64_t sp; /* rounded down to the grain */
+    uint64_t samples;
+    uint64_t doubtful; /* those whose next word lies past a whole page that may be untouched */
+};
+
+/* All zeroes has seen nothing. */
+struct depth_evidence {
+    ARRAY(struct observed_stack) stacks;
+    struct table stack_indices;
+    struct table cut_indices;
+    ARRAY(struct cut_position) cuts;
+    uint64_t complete_needs[DEPTH_GRAINS];
+    uint64_t dumps, dump_bytes;
+    uint32_t largest_dump;
+};
+
+void depth_observe(struct depth_evidence *evidence, const struct unwound_sample *sample);
+void depth_merge(struct depth_evidence *total, const struct depth_evidence *part);
+
+/* `unwindable` is the number of samples that shares are of. */
+struct forecast depth_forecast(const struct depth_evidence *evidence, uint64_t unwindable,
+                               uint64_t file_size, uint32_t stack_limit);
+void depth_evidence_free(struct depth_evidence *evidence);

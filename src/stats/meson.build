@@ -1,0 +1,12 @@
+core_sources += files(
+  'advice.c',
+  'advice_files.c',
+  'advice_recording.c',
+  'advice_runtimes.c',
+  'breakdown.c',
+  'culprits.c',
+  'depth.c',
+  'perf_command.c',
+  'summary.c',
+  'tally.c',
+)

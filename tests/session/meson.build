@@ -1,0 +1,4 @@
+test_sources += files(
+  'donors_test.c',
+  'selection_test.c',
+)
