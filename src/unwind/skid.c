@@ -3,6 +3,7 @@
 #include "arch/code.h"
 #include "base/numbers.h"
 #include "unwind/module_code.h"
+#include "unwind/registers.h"
 #include "unwind/tail_calls.h"
 #include "unwind/walk.h"
 
@@ -138,6 +139,15 @@ static bool has_left_frame(const struct skid *skid)
            (skid->instruction->flow == FLOW_SYSTEM_CALL && skid->site->rule->signal_frame);
 }
 
+/* The `ret` that ends a retpoline is a jump, and a register still says where to. */
+static bool has_jumped_by_return(const struct skid *skid, uint64_t *target)
+{
+    const struct site *site = skid->site;
+    return skid->instruction->flow == FLOW_RETURN && site->is_in_retpoline &&
+           site->retpoline.target != NO_REGISTER &&
+           sampled_register(skid->input->sample, skid->input->arch, site->retpoline.target, target);
+}
+
 void walk_after_skid(struct site_cache *sites, const struct walk_input *input, uint64_t pc,
                      uint64_t sp, struct frames *frames, struct walk_result *result)
 {
@@ -153,7 +163,7 @@ void walk_after_skid(struct site_cache *sites, const struct walk_input *input, u
     bool has_walked = true;
     if (has_just_called(&skid)) {
         walk_above_top_word(&skid, frames, result);
-    } else if (!has_left_frame(&skid)) {
+    } else if (has_jumped_by_return(&skid, &next) || !has_left_frame(&skid)) {
         walk_user_stack(sites, input, next, sp, frames, result);
     } else {
         has_walked = false;

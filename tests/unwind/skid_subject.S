@@ -72,4 +72,14 @@ BEGIN(stranger)
         ret
 END(stranger)
 
+BEGIN(retpoline)
+        call    2f
+1:      pause
+        lfence
+        jmp     1b
+2:      mov     %rbp, (%rsp)
+MARK(at_retpoline_ret)
+        ret
+END(retpoline)
+
         .section .note.GNU-stack, "", @progbits

@@ -139,6 +139,13 @@ Test(skid, a_plt_entry_leads_only_to_the_function_that_it_names)
     assert_contains(explanation, "outcome: skid");
 }
 
+Test(skid, the_return_of_a_retpoline_has_left_no_frame)
+{
+    struct state state = {at("at_retpoline_ret"), .fp = at("leaf"),
+                          .stack = {at("after_call"), DATA, at("after_relays")}};
+    expect_stack(state, "root;relays;retpoline");
+}
+
 Test(skid, a_switch_is_no_tail_call)
 {
     expect_stack((struct state){at("leaf"), .stack = {at("after_switches")}},
