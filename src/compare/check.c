@@ -296,10 +296,14 @@ static void report_regression(struct check_result *result)
                  row->function);
     conclude(result, VERDICT_FAIL, "%s grew from %.2f%% to %.2f%%", row->function, row->change.base,
              row->change.now);
-    if (rows->count > 1 && row[1].is_hot_spot)
-        conclude(result, VERDICT_FAIL, "; under it, the hot spot %s %s from %.2f%% to %.2f%%",
-                 row[1].function, change_size(&row[1].change) > 0 ? "grew" : "went",
-                 row[1].change.base, row[1].change.now);
+    if (rows->count == 1 || !(++row)->is_hot_spot)
+        return;
+    conclude(result, VERDICT_FAIL, "; under it, the hot spot %s", row->function);
+    if (really_grew(&row->change))
+        conclude(result, VERDICT_FAIL, " grew from %.2f%% to %.2f%%", row->change.base,
+                 row->change.now);
+    else
+        conclude(result, VERDICT_FAIL, " takes the most");
 }
 
 /* No share really grew. That is a pass only if growth of the size asked for would have shown. */

@@ -89,15 +89,17 @@ static double judge(const struct comparison *comparison, struct function_change 
     if (parts[FINDING_MOVED] > size / 2)
         margin = hypot(margin, comparison->functions[function->partner].by[measure].margin);
 
+    /* A partner that lost only a little of what the function gained is none. */
+    bool is_explained = explained >= size / 2;
+    double left = size - explained + (is_explained ? 0 : fmax(parts[FINDING_MOVED], 0));
     if (size <= change->margin)
         change->finding = FINDING_NOISE;
     else if (!is_large(comparison, size))
         change->finding = FINDING_SMALL;
-    else if (explained < size / 2 ||
-             (is_large(comparison, size - explained) && size - explained > margin))
-        change->finding = FINDING_REAL;
+    else if (is_explained)
+        change->finding = is_large(comparison, left) && left > margin ? FINDING_REAL : chief;
     else
-        change->finding = chief;
+        change->finding = left > margin ? FINDING_REAL : FINDING_NOISE;
 
     return change->now * displacement.shown - change->base - function->moved[measure] +
            fmax(-revealed, 0) + margin / 2;

@@ -26,7 +26,8 @@ struct maker {
     struct diff *diff;
     const struct comparison *comparison;
     size_t limit;
-    double scale; /* from amounts to the diff's unit */
+    double scale;            /* from amounts to the diff's unit */
+    const char **kept_names; /* by name, the diff's copy once it has one */
     struct path_finder paths;
     ARRAY(struct candidate) candidates;
 };
@@ -50,7 +51,11 @@ static struct change scaled(struct change change, double scale)
 
 static const char *keep_name(struct maker *maker, uint32_t name)
 {
-    return arena_copy_string(&maker->diff->strings, maker->comparison->tree.names.items[name]);
+    const char **kept = &maker->kept_names[name];
+    *kept =
+        *kept
+            ?: arena_copy_string(&maker->diff->strings, maker->comparison->tree.names.items[name]);
+    return *kept;
 }
 
 static void add_row(struct maker *maker, struct diff_rows *rows, uint32_t name,
@@ -64,10 +69,11 @@ static void add_row(struct maker *maker, struct diff_rows *rows, uint32_t name,
     };
     if (row.change.finding == FINDING_MOVED && function->partner)
         row.partner = keep_name(maker, function->partner);
-    if (is_large(maker->comparison, fabs(change_size(&function->by[measure])))) {
+    bool is_regression = rows == &maker->diff->regressions;
+    if (is_regression || is_large(maker->comparison, fabs(change_size(&function->by[measure])))) {
         if (!maker->paths.comparison)
             path_finder_init(&maker->paths, maker->comparison);
-        size_t longest = rows == &maker->diff->regressions ? SIZE_MAX : LONGEST_RANKED_PATH;
+        size_t longest = is_regression ? SIZE_MAX : LONGEST_RANKED_PATH;
         struct call_path path = path_finder_trace(&maker->paths, name, measure, longest);
         row.path = arena_allocate(&maker->diff->strings, path.names.count * sizeof *row.path);
         for (size_t i = path.names.count; i-- > 0;)
@@ -155,7 +161,15 @@ static struct maker begin(struct diff *diff, const struct comparison *comparison
     return (struct maker){.diff = diff,
                           .comparison = comparison,
                           .limit = limit,
+                          .kept_names = allocate(comparison->tree.names.count, sizeof(char *)),
                           .scale = comparison->options.absolute ? comparison->whole : 100};
+}
+
+static void end(struct maker *maker)
+{
+    path_finder_free(&maker->paths);
+    array_free(&maker->candidates);
+    free(maker->kept_names);
 }
 
 void diff_make_regressions(struct diff *diff, const struct comparison *comparison)
@@ -170,7 +184,7 @@ void diff_make_regressions(struct diff *diff, const struct comparison *compariso
             array_last(&diff->regressions)->is_hot_spot = true;
         }
     }
-    path_finder_free(&maker.paths);
+    end(&maker);
 }
 
 void diff_make(struct diff *diff, const struct comparison *comparison, size_t limit)
@@ -182,8 +196,7 @@ void diff_make(struct diff *diff, const struct comparison *comparison, size_t li
     }
     list_one_sided(&maker, 1, &diff->added);
     list_one_sided(&maker, -1, &diff->vanished);
-    path_finder_free(&maker.paths);
-    array_free(&maker.candidates);
+    end(&maker);
 }
 
 void diff_free(struct diff *diff)

@@ -11,6 +11,8 @@ enum {
 
 /* Two amounts are the same cost if the smaller is this much of the larger. */
 #define SAME_COST 0.85
+/* A larger share is likely to hold the new work itself, and so shows no dilution. */
+#define LARGEST_WITNESS (2.0 / 3)
 
 /* A function under a host. Amounts are by side. */
 struct call {
@@ -37,6 +39,7 @@ struct finder {
     struct comparison *comparison;
     struct place *places; /* by node */
     struct call_table table;
+    double dilution;
 };
 
 static double growth_of(const double amounts[SIDE_COUNT])
@@ -113,15 +116,17 @@ static int order_ratios(const void *a, const void *b)
  * New work lowers every other share, and that is no loss. If the total really grew, this is the
  * factor by which the median function's share fell; at most, by as much as the total explains.
  */
-static double dilution(const struct comparison *comparison)
+static double find_dilution(const struct comparison *comparison)
 {
     if (comparison->options.absolute || !comparison->has_total || !really_grew(&comparison->total))
         return 1;
     ARRAY(double) ratios = {0};
     for (size_t name = 0; name < comparison->tree.names.count; name++) {
-        const struct change *self = &comparison->functions[name].by[MEASURE_SELF];
-        if (is_large(comparison, self->base) && self->now > 0)
-            array_push(&ratios, self->now / self->base);
+        const struct change *by = comparison->functions[name].by;
+        for (const struct change *change = by; change < by + MEASURE_COUNT; change++)
+            if (is_large(comparison, change->base) && change->base < LARGEST_WITNESS &&
+                change->now > 0)
+                array_push(&ratios, change->now / change->base);
     }
     array_sort(&ratios, order_ratios);
     double median = ratios.count ? ratios.items[ratios.count / 2] : 0;
@@ -244,9 +249,8 @@ static int order_calls(const void *first, const void *second)
 static void settle_hosts(struct finder *finder)
 {
     ARRAY(struct call *) calls = {0};
-    double diluted = dilution(finder->comparison);
     ARRAY_FOREACH(call, &finder->table.calls) {
-        call->gain = call->unpaid = call->self[SIDE_NEW] - call->self[SIDE_BASE] * diluted;
+        call->gain = call->unpaid = call->self[SIDE_NEW] - call->self[SIDE_BASE] * finder->dilution;
         array_push(&calls, call);
     }
     array_sort(&calls, order_calls);
@@ -272,9 +276,10 @@ static void sum_inclusive_moves(struct finder *finder)
             continue;
         const struct call *call = &finder->table.calls.items[place->call];
         double growth = growth_of(place->inclusive);
+        double call_growth =
+            call->inclusive[SIDE_NEW] - call->inclusive[SIDE_BASE] * finder->dilution;
         if (!place->is_guest)
-            place->moved =
-                growth - fmax(fmin(growth_of(call->inclusive), fabs(growth)), -fabs(growth));
+            place->moved = growth - fmax(fmin(call_growth, fabs(growth)), -fabs(growth));
         else if (call->gain != 0)
             place->moved += (double)node_growth(comparison, i) * NODE_WEIGHT_UNIT *
                             (1 - call->unpaid / call->gain);
@@ -316,10 +321,22 @@ static void find_unmarked_cuts(const struct finder *finder)
     free(outermost);
 }
 
+static bool any_change_is_large(const struct comparison *comparison)
+{
+    for (size_t name = 0; name < comparison->tree.names.count; name++)
+        for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
+            if (is_large(comparison, fabs(change_size(&comparison->functions[name].by[measure]))))
+                return true;
+    return false;
+}
+
 void moves_find(struct comparison *comparison)
 {
+    if (!any_change_is_large(comparison))
+        return;
     const struct call_tree *tree = &comparison->tree;
     struct finder finder = {.comparison = comparison,
+                            .dilution = find_dilution(comparison),
                             .places = allocate(tree->nodes.count, sizeof *finder.places)};
     for (size_t i = tree->nodes.count; i-- > 1;) {
         for (enum side side = 0; side < SIDE_COUNT; side++) {

@@ -144,17 +144,19 @@ void notes_add(struct diff *diff, const struct comparison *comparison)
 {
     /* Each writes its note, and returns whether it applies. */
     static bool (*const writers[])(struct text *, const struct comparison *) = {
-        note_lost_evidence, note_events,     note_cut_stacks, note_moves,
-        note_displacement,  note_interrupts, note_baselines,  note_sample_counts,
+        note_events,     note_cut_stacks, note_moves,         note_displacement,
+        note_interrupts, note_baselines,  note_sample_counts,
     };
     struct text note = {0};
-    for (size_t i = 0; i < COUNT_OF(writers); i++) {
+    /* Beside lost evidence, the other explanations would only mislead. */
+    if (note_lost_evidence(&note, comparison)) {
+        diff->lost_evidence = arena_copy(&diff->strings, note.items, note.count);
+        array_push(&diff->notes, diff->lost_evidence);
+    }
+    for (size_t i = 0; !diff->lost_evidence && i < COUNT_OF(writers); i++) {
         note.count = 0;
-        if (!writers[i](&note, comparison))
-            continue;
-        array_push(&diff->notes, arena_copy(&diff->strings, note.items, note.count));
-        if (writers[i] == note_lost_evidence)
-            diff->lost_evidence = *array_last(&diff->notes);
+        if (writers[i](&note, comparison))
+            array_push(&diff->notes, arena_copy(&diff->strings, note.items, note.count));
     }
     array_free(&note);
 }

@@ -37,6 +37,23 @@ Test(gate, a_new_callee_that_doubles_the_run_time_fails)
     judge(0, "app;main;parse 10000\n", "app;main;parse 5000\napp;main;parse;extra 5000\n", "");
 }
 
+Test(gate, a_new_callee_fails_even_if_all_its_work_is_in_a_helper_that_was_there)
+{
+    const char *base = "app;main;parse;burn 10000\n";
+    const char *out =
+        judge(1, base, "app;main;parse;burn 10000\napp;main;parse;extra;burn 10000\n", "");
+    assert_contains(out, "parse > extra carries the growth");
+    judge(0, base, "app;main;parse;burn 5000\napp;main;parse;extra;burn 5000\n", "");
+}
+
+Test(gate, a_rename_on_a_slower_machine_only_warns)
+{
+    const char *out =
+        judge(0, PROGRAM_AS_IT_WAS,
+              "app;main;parse_v2 13000\napp;main;paint 26000\napp;main;io 13000\n", "");
+    assert_contains(out, "WARNING total");
+}
+
 Test(gate, a_rename_does_not_explain_a_higher_cost)
 {
     judge(1, "app;main;work 10000\n", "app;main;work_v2 14000\n", "");
