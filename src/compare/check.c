@@ -298,12 +298,11 @@ static void report_regression(struct check_result *result)
              row->change.now);
     if (rows->count == 1 || !(++row)->is_hot_spot)
         return;
-    conclude(result, VERDICT_FAIL, "; under it, the hot spot %s", row->function);
     if (really_grew(&row->change))
-        conclude(result, VERDICT_FAIL, " grew from %.2f%% to %.2f%%", row->change.base,
-                 row->change.now);
+        conclude(result, VERDICT_FAIL, "; under it, the hot spot %s grew from %.2f%% to %.2f%%",
+                 row->function, row->change.base, row->change.now);
     else
-        conclude(result, VERDICT_FAIL, " takes the most");
+        conclude(result, VERDICT_FAIL, "; the hot spot under it is %s", row->function);
 }
 
 /* No share really grew. That is a pass only if growth of the size asked for would have shown. */
@@ -322,9 +321,9 @@ static void report_sensitivity(const struct judge *judge, const struct compariso
     const struct change *change =
         &comparison->functions[comparison->most_doubtful].by[comparison->doubtful_measure];
     if (100 * comparison->possible_growth >= asked)
-        conclude(result, VERDICT_WARNING, "%s went from %.2f%% to %.2f%% (±%.2f), and ",
+        conclude(result, VERDICT_WARNING, "%s went from %.2f%% to %.2f%% (±%.2f, %s), and ",
                  comparison->tree.names.items[comparison->most_doubtful], 100 * change->base,
-                 100 * change->now, 100 * change->margin);
+                 100 * change->now, 100 * change->margin, finding_name(change->finding));
     conclude(result, VERDICT_WARNING,
              "a function of 10%% would show from %+.1f points; add baselines, record for longer, "
              "or judge several new runs with --pool",
