@@ -1,5 +1,6 @@
 #include "base/file_contents.h"
 
+#include "base/numbers.h"
 #include "base/text.h"
 
 #include <errno.h>

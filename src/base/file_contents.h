@@ -3,8 +3,6 @@
 
 #include "base/bytes.h"
 
-#define NANOSECONDS_PER_SECOND INT64_C(1000000000)
-
 /* What the file system says of a file. */
 struct file_status {
     uint64_t device, inode;

@@ -8,6 +8,7 @@
 
 enum {
     CACHE_LINE = 64,
+    SMALLEST_PAGE = 4096,
     HUGE_PAGE_SIZE = 2 << 20,
 };
 

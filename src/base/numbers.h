@@ -4,6 +4,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define NANOSECONDS_PER_SECOND INT64_C(1000000000)
+
 /* These evaluate an argument twice. */
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))

@@ -3,7 +3,6 @@
 #include "base/cursor.h"
 #include "elf/compression.h"
 #include "elf/implied_sections.h"
-#include "image/image.h"
 
 #include <gelf.h>
 

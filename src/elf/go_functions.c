@@ -57,7 +57,7 @@ static bool read_table(const struct elf_file *file, struct go_table *table)
     return text.size - start_of(table, table->count) < LARGEST_PADDING;
 }
 
-bool go_function_at(const struct elf_file *file, uint64_t address, struct image_symbol *symbol)
+bool go_function_at(const struct elf_file *file, uint64_t address, struct code_symbol *symbol)
 {
     struct go_table table;
     if (!read_table(file, &table))
@@ -78,7 +78,7 @@ bool go_function_at(const struct elf_file *file, uint64_t address, struct image_
     const char *name = elf_string_at(table.names, cursor_u32(&description));
     if (offset < start || offset >= end || description.failed || !name[0])
         return false;
-    *symbol = (struct image_symbol){
+    *symbol = (struct code_symbol){
         .address = table.text + start,
         .size = end - start,
         .name = name,

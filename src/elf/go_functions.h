@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "elf/code_symbol.h"
 #include "elf/elf_file.h"
-#include "image/image.h"
 
 /* False at once for a file that has no such table. */
-bool go_function_at(const struct elf_file *file, uint64_t address, struct image_symbol *symbol);
+bool go_function_at(const struct elf_file *file, uint64_t address, struct code_symbol *symbol);

@@ -292,7 +292,7 @@ static bool lies_in_thumb_code(const struct symbol_table *table, uint64_t addres
 }
 
 bool symbol_table_find(const struct symbol_table *table, uint64_t address,
-                       struct image_symbol *symbol)
+                       struct code_symbol *symbol)
 {
     if (!table || address < table->code_start || address - table->code_start >= table->code_size)
         return false;
@@ -304,7 +304,7 @@ bool symbol_table_find(const struct symbol_table *table, uint64_t address,
         found = find_label(table, address, &size);
     if (!found.index)
         return false;
-    *symbol = (struct image_symbol){
+    *symbol = (struct code_symbol){
         .address = found.start,
         .size = size,
         .name = name_of(table, &found),

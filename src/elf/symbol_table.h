@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "elf/code_symbol.h"
 #include "elf/elf_file.h"
-#include "image/image.h"
 
 struct symbol_table;
 
@@ -22,4 +22,4 @@ void symbol_table_destroy(struct symbol_table *table);
  * no other symbol separates from it. `table` may be NULL. The name is exactly the file's.
  */
 bool symbol_table_find(const struct symbol_table *table, uint64_t address,
-                       struct image_symbol *symbol);
+                       struct code_symbol *symbol);

@@ -86,9 +86,9 @@ static void append_header(struct script_writer *writer, const struct unwound_sam
     if (writer->shows_outcome)
         text_printf(text, "[%s] ", outcome_name(sample->walk.outcome));
     if (sample->event.has_time) {
-        text_append_number(text, sample->time / 1000000000, 10, 5, ' ');
+        text_append_number(text, sample->time / NANOSECONDS_PER_SECOND, 10, 5, ' ');
         text_append_string(text, ".");
-        text_append_number(text, sample->time % 1000000000 / 1000, 10, 6, '0');
+        text_append_number(text, sample->time % NANOSECONDS_PER_SECOND / 1000, 10, 6, '0');
         text_append_string(text, ": ");
     }
     if (!sample->event.is_tracepoint) {

@@ -8,7 +8,8 @@
 #pragma once
 
 #include "base/build_id.h"
-#include "base/bytes.h"
+#include "base/memory.h"
+#include "elf/code_symbol.h"
 
 struct image;
 struct image_store;
@@ -51,10 +52,6 @@ struct image_identity {
     const struct origin *origin;
 };
 
-enum {
-    SMALLEST_PAGE = 4096,
-};
-
 /* `perf inject --jit` makes up mappings that start at the code itself, and writes their files. */
 static inline bool is_injected(const struct image_identity *mapping)
 {
@@ -74,16 +71,6 @@ struct image_header {
     struct build_id build_id; /* the file's own */
     const char *found_at;
     bool is_unproven; /* a copy that only its layout ties to the recording */
-};
-
-struct image_symbol {
-    uint64_t address; /* without the Thumb bit */
-    uint64_t size;    /* never 0; if the file gives none, up to the next symbol in its section */
-    const char *name; /* as in the file; of several aliases, the one that people know */
-    /* Addresses from the one asked about up to here get this answer too, and need not be asked. */
-    uint64_t valid_until;
-    bool is_thumb;
-    bool has_size; /* `size` is the file's own */
 };
 
 struct image_store *image_store_create(const struct search_options *options);
@@ -113,7 +100,7 @@ struct region image_read_only_segment(struct image *image, uint64_t address, boo
 struct region image_section(struct image *image, const char *name);
 
 /* The function that covers `address`, from the best symbol table of the build. */
-bool image_symbol_at(struct image *image, uint64_t address, struct image_symbol *symbol);
+bool image_symbol_at(struct image *image, uint64_t address, struct code_symbol *symbol);
 
 /* Whether the binary has been overwritten since it was opened, as can happen under a live pipe. */
 bool image_was_overwritten(struct image *image);

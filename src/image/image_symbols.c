@@ -61,9 +61,9 @@ static uint64_t next_unwind_entry(const struct elf_file *file, uint64_t address)
     return next;
 }
 
-static bool find_symbol(struct image *image, uint64_t address, struct image_symbol *symbol)
+static bool find_symbol(struct image *image, uint64_t address, struct code_symbol *symbol)
 {
-    struct image_symbol label = {0};
+    struct code_symbol label = {0};
     unsigned table_count = 0;
     for (enum symbol_source source = 0; source < SYMBOL_SOURCE_COUNT; source++) {
         const struct symbol_table *table = table_of(image, source);
@@ -112,7 +112,7 @@ static const char *tidy_name(struct image *image, const char *name)
     return name;
 }
 
-bool image_symbol_at(struct image *image, uint64_t address, struct image_symbol *symbol)
+bool image_symbol_at(struct image *image, uint64_t address, struct code_symbol *symbol)
 {
     if (!image_binary(image) || !find_symbol(image, address, symbol))
         return false;

@@ -1,6 +1,7 @@
 #include "image/replacement.h"
 
 #include "base/memory.h"
+#include "base/numbers.h"
 #include "image/host.h"
 
 /* How much later than the truth a mapping's date is expected to be. */

@@ -1,5 +1,7 @@
 #include "perfdata/events.h"
 
+#include "base/numbers.h"
+
 #include <time.h>
 
 enum attr_flag {
@@ -26,7 +28,7 @@ static uint64_t implied_period(const struct event_attr *attr)
 {
     if (!attr->is_frequency)
         return attr->period;
-    return event_is_clock(attr) && attr->period ? UINT64_C(1000000000) / attr->period : 1;
+    return event_is_clock(attr) && attr->period ? NANOSECONDS_PER_SECOND / attr->period : 1;
 }
 
 /* Fields that an older writer lacks read as zero. */

@@ -1,5 +1,6 @@
 #include "perfdata/input.h"
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "perfdata/format.h"
 
@@ -197,8 +198,8 @@ static bool open_descriptor(struct input *input, const char *name, int descripto
         return fail_to_read(name, error);
     if (!S_ISREG(status.st_mode) || lseek(descriptor, 0, SEEK_CUR) != 0)
         return open_stream(input, file, descriptor, error);
-    input->written_at =
-        (int64_t)((uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec);
+    input->written_at = (int64_t)((uint64_t)status.st_mtim.tv_sec * NANOSECONDS_PER_SECOND +
+                                  (uint64_t)status.st_mtim.tv_nsec);
     return map_file(input, file, descriptor, error) && identify(input, name, file->mapping, error);
 }
 

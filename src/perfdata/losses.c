@@ -1,10 +1,11 @@
 #include "perfdata/losses.h"
 
+#include "base/numbers.h"
+
 enum {
     MISC_DROPPED_BY_FILTER = 1 << 15,
     /* The next timer tick ends a throttle; if its end comes later, the task was not running. */
     LONGEST_TICK_NS = 10000000,
-    NS_PER_SECOND = 1000000000,
 };
 
 /* At least one, which is all that can be said of an event with no known rate. */
@@ -12,7 +13,7 @@ static uint64_t samples_within(const struct event_attr *attr, uint64_t nanosecon
 {
     uint64_t samples = 0;
     if (attr && attr->is_frequency)
-        samples = nanoseconds * MIN(attr->period, NS_PER_SECOND) / NS_PER_SECOND;
+        samples = nanoseconds * MIN(attr->period, NANOSECONDS_PER_SECOND) / NANOSECONDS_PER_SECOND;
     else if (attr && attr->period && event_is_clock(attr))
         samples = nanoseconds / attr->period;
     return MAX(samples, 1);

@@ -1,11 +1,11 @@
 #include "profile/filter.h"
 
+#include "base/numbers.h"
 #include "base/text.h"
 
 #include <ctype.h>
 
 enum {
-    NANOSECONDS_PER_SECOND = 1000000000,
     LONGEST_COMM = 15,
 };
 

@@ -138,7 +138,8 @@ static void append_heading(struct writer *writer)
     text_append_printable_string(&writer->text, sample->comm);
     text_printf(&writer->text,
                 ", pid %" PRId32 ", tid %" PRId32 ", time %" PRIu64 ".%09" PRIu64 ", ", sample->pid,
-                sample->tid, sample->time / 1000000000, sample->time % 1000000000);
+                sample->tid, sample->time / NANOSECONDS_PER_SECOND,
+                sample->time % NANOSECONDS_PER_SECOND);
     text_append_printable_string(&writer->text, sample->event.name);
     text_append_string(&writer->text, "\n");
     if (walk->window_start)

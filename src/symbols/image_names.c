@@ -114,7 +114,7 @@ void image_names_plan(struct image_names *names, struct preparations *steps)
 
 void preparation_run(const struct preparation *step)
 {
-    struct image_symbol ignored;
+    struct code_symbol ignored;
     if (step->section)
         elf_section_bytes(step->file, step->section);
     else
@@ -150,7 +150,7 @@ static enum symbol_kind symbol_kind_of(struct image_names *names)
 }
 
 static bool label_reaches(struct image_names *names, struct workspace *workspace,
-                          const struct image_symbol *label, uint64_t address)
+                          const struct code_symbol *label, uint64_t address)
 {
     struct table_slot *size = table_find_or_add(&workspace->label_sizes, label->address);
     if (!size->number)
@@ -162,7 +162,7 @@ static struct address_names name_from_symbol(struct image_names *names, struct w
                                              uint64_t address)
 {
     if (address < workspace->valid_from || address >= workspace->valid_until) {
-        struct image_symbol symbol;
+        struct code_symbol symbol;
         if (!image_symbol_at(names->image, address, &symbol) ||
             (!symbol.has_size && !label_reaches(names, workspace, &symbol, address)))
             return (struct address_names){0};

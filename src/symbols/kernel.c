@@ -73,7 +73,7 @@ static struct answer look_up(struct kernel_symbols *symbols, const struct module
 {
     const struct kernel_source *source = source_of(symbols, module);
     uint64_t slide = source->slide;
-    struct image_symbol symbol;
+    struct code_symbol symbol;
     if (symbol_table_find(source->table, address - slide, &symbol))
         return (struct answer){module, symbol.name, symbol.address + slide, address,
                                symbol.valid_until + slide};

@@ -3,7 +3,7 @@
 #include "arch/code.h"
 #include "base/numbers.h"
 
-uint64_t label_size(struct image *image, const struct image_symbol *label)
+uint64_t label_size(struct image *image, const struct code_symbol *label)
 {
     const struct arch *arch = arch_of_machine(image_header(image)->elf_machine);
     if (!arch)

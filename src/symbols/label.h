@@ -7,4 +7,4 @@
 #include "image/image.h"
 
 /* Up to where control can get from the label, within that bound. All of it when in doubt. */
-uint64_t label_size(struct image *image, const struct image_symbol *label);
+uint64_t label_size(struct image *image, const struct code_symbol *label);

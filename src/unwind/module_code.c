@@ -36,7 +36,7 @@ static bool function_at(const struct code_view *view, uint64_t address,
         *function = (struct code_function){.size = module->code->size, .name = module->code->name};
         return address < function->size;
     }
-    struct image_symbol symbol;
+    struct code_symbol symbol;
     if (image_symbol_at(module->image, address, &symbol)) {
         uint64_t mode = symbol.is_thumb ? view->arch->mode_bit : 0;
         *function = (struct code_function){symbol.address | mode, symbol.size, symbol.name};

@@ -136,7 +136,7 @@ static const char *imported_name(const struct elf_file *file, const struct reloc
 
 static const char *function_starting_at(const struct plt *plt, uint64_t address)
 {
-    struct image_symbol symbol;
+    struct code_symbol symbol;
     address &= ~(uint64_t)plt->arch->mode_bit;
     return image_symbol_at(plt->image, address, &symbol) && symbol.address == address &&
                    !ends_with(symbol.name, "@plt")

@@ -81,7 +81,7 @@ static bool read_everything(const struct elf_file *file, uint64_t function)
     bool is_named = false;
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         struct symbol_table *table = symbol_table_create(file, tables[i]);
-        struct image_symbol symbol;
+        struct code_symbol symbol;
         for (uint64_t address = function - 64; address < function + 64; address += 16)
             is_named |= symbol_table_find(table, address, &symbol) && strlen(symbol.name);
         symbol_table_destroy(table);

@@ -71,7 +71,7 @@ Test(image_symbols, a_label_runs_to_the_next_symbol_or_the_end_of_its_section)
                      "");
     struct image *image = image_of("lib");
     uint64_t label = address_of("lib", "label");
-    struct image_symbol symbol;
+    struct code_symbol symbol;
     cr_assert(image_symbol_at(image, label + 31, &symbol));
     cr_expect_str_eq(symbol.name, "label");
     cr_expect(symbol.address == label && symbol.size == 32 && !symbol.has_size);
@@ -137,7 +137,7 @@ Test(image_symbols, thumb_functions_and_labels)
           ".arm; wide: nop' >arm.s; clang --target=armv7-linux-gnueabihf -fuse-ld=lld -nostdlib "
           "-shared -Wl,-Ttext=0x10000 -o lib arm.s");
     struct image *image = image_of("lib");
-    struct image_symbol symbol;
+    struct code_symbol symbol;
     cr_assert(image_symbol_at(image, 0x10000, &symbol));
     cr_expect(strcmp(symbol.name, "f") == 0 && symbol.address == 0x10000 && symbol.is_thumb);
     cr_assert(image_symbol_at(image, 0x10008, &symbol));
@@ -156,7 +156,7 @@ Test(image_symbols, an_answer_holds_as_far_as_it_says)
     uint64_t outer = address_of("lib", "outer");
     size_t saved = 0;
     for (uint64_t address = outer; address < outer + 1300; address++) {
-        struct image_symbol symbol;
+        struct code_symbol symbol;
         if (!image_symbol_at(image, address, &symbol))
             continue;
         cr_assert_gt(symbol.valid_until, address);

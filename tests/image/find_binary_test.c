@@ -2,6 +2,8 @@
 #include "image/kernel_files.h"
 #include "support/specimen.h"
 
+#include "base/numbers.h"
+
 #include <criterion/criterion.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>

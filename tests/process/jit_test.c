@@ -6,6 +6,8 @@
 #include "support/encoder.h"
 #include "support/support.h"
 
+#include "base/numbers.h"
+
 #include <criterion/criterion.h>
 #include <sys/utsname.h>
 #include <time.h>

@@ -124,7 +124,7 @@ uint64_t address_of(const char *name, const char *symbol)
 
 const char *name_at(struct image *image, uint64_t address)
 {
-    struct image_symbol symbol;
+    struct code_symbol symbol;
     return image_symbol_at(image, address, &symbol) ? symbol.name : "";
 }
 

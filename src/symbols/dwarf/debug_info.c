@@ -133,7 +133,7 @@ static void read_other_units(struct debug_info *info)
 /* `_start` is in nearly every stack and has no DWARF, which is no reason to visit every unit. */
 static bool is_startup_code(struct debug_info *info, uint64_t address)
 {
-    struct image_symbol symbol;
+    struct code_symbol symbol;
     return info->listed_units.count && image_symbol_at(info->image, address, &symbol) &&
            strcmp(symbol.name, "_start") == 0;
 }

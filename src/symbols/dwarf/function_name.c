@@ -36,7 +36,7 @@ static const char *name_of_copy(struct function_namer *namer, const void *origin
     struct image *image = namer->speller->units->info->image;
     const char *best = NULL;
     TABLE_FOREACH_MATCH(copy, &namer->copies, (uintptr_t)origin) {
-        struct image_symbol symbol;
+        struct code_symbol symbol;
         if (!image_symbol_at(image, copy->number, &symbol) || symbol.address != copy->number)
             continue;
         const char *found = name_cache_frame(namer->symbols, symbol.name, SYMBOL_NATIVE)->function;
