@@ -2,6 +2,11 @@
 
 #include "base/numbers.h"
 
+enum {
+    INPUT_BYTES_PER_SLACK_BYTE = 192,
+    LARGEST_SLACK = 4 << 20,
+};
+
 struct windows windows_over(struct bytes mapping, unsigned size_bits)
 {
     size_t count = (mapping.size >> size_bits) + 1;
@@ -61,12 +66,6 @@ static void drop_largest_idle_ranges(struct chunk_pool *pool)
         drop_pages(pool, *largest);
         *largest = pool->idle[--pool->idle_count];
     }
-}
-
-void chunk_pool_set_slack(struct chunk_pool *pool, uint64_t bytes)
-{
-    pool->slack = bytes;
-    drop_largest_idle_ranges(pool);
 }
 
 static void make_idle(struct chunk_pool *pool, const struct chunk *window)
@@ -138,7 +137,21 @@ void chunk_pass(struct chunk_pool *pool, struct chunk *chunk)
     chunk_let_go(pool, chunk);
 }
 
-void chunk_pool_release(struct chunk_pool *pool, uint64_t mark)
+/*
+ * Batches overlap only if several threads are at work. Each madvise() then causes a TLB shootdown,
+ * so a large input keeps some idle pages and drops them in fewer calls.
+ */
+struct loan chunk_pool_end_batch(struct chunk_pool *pool, uint64_t input_size)
+{
+    if (pool->released < pool->batched)
+        pool->slack = MIN(input_size / INPUT_BYTES_PER_SLACK_BYTE, LARGEST_SLACK);
+    pool->batched = pool->mark;
+    struct loan loan = {pool->mark, pool->paging};
+    pool->paging = (struct paging){0};
+    return loan;
+}
+
+void chunk_pool_release(struct chunk_pool *pool, uint64_t mark, bool input_has_ended)
 {
     pool->released = MAX(pool->released, mark);
     size_t kept = 0;
@@ -149,6 +162,11 @@ void chunk_pool_release(struct chunk_pool *pool, uint64_t mark)
             pool->awaiting_release.items[kept++] = *chunk;
     }
     pool->awaiting_release.count = kept;
+    if (input_has_ended && pool->released == pool->mark) {
+        pool->slack = 0;
+        drop_largest_idle_ranges(pool);
+        paging_do(&pool->paging);
+    }
 }
 
 void chunk_pool_free(struct chunk_pool *pool)

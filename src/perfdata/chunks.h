@@ -22,6 +22,7 @@ struct window_range {
 /* All zeroes is an empty pool. */
 struct chunk_pool {
     uint64_t mark;     /* samples yielded */
+    uint64_t batched;  /* samples in batches that have ended */
     uint64_t released; /* samples that the caller is done with */
     uint64_t held_buffer_bytes, held_window_bytes;
     struct buffer_store buffers;
@@ -61,6 +62,6 @@ static inline void chunk_lend(struct chunk_pool *pool, struct chunk *chunk)
     chunk->needed_until = ++pool->mark;
 }
 
-void chunk_pool_set_slack(struct chunk_pool *pool, uint64_t bytes);
-void chunk_pool_release(struct chunk_pool *pool, uint64_t mark);
+struct loan chunk_pool_end_batch(struct chunk_pool *pool, uint64_t input_size);
+void chunk_pool_release(struct chunk_pool *pool, uint64_t mark, bool input_has_ended);
 void chunk_pool_free(struct chunk_pool *pool);

@@ -6,7 +6,8 @@
 
 #include "base/interner.h"
 #include "perfdata/events.h"
-#include "perfdata/recording.h"
+#include "perfdata/info.h"
+#include "perfdata/record.h"
 
 /* All zeroes is empty. */
 struct metadata {

@@ -17,5 +17,17 @@ struct paging {
     struct bytes coming; /* to be faulted in */
 };
 
-/* Does the work and empties `paging`. The recording must still be open. */
+/* Does the work and empties `paging`. */
 void paging_do(struct paging *paging);
+
+/* The token for one batch of samples. Its fields are private to perfdata. */
+struct loan {
+    uint64_t mark; /* samples yielded up to the batch's end */
+    struct paging paging;
+};
+
+/* Call it before using the batch. It needs no lock, but the recording must still be open. */
+static inline void loan_prepare(struct loan *loan)
+{
+    paging_do(&loan->paging);
+}

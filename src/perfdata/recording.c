@@ -17,6 +17,7 @@ struct recording {
     struct deferred deferred;
     struct losses losses;
     uint64_t latest_sample_time;
+    bool has_ended;
 };
 
 static bool check_directory(const struct source_context *context, struct error *error)
@@ -193,6 +194,7 @@ bool recording_next(struct recording *recording, struct record *record)
             deferred_give_up_all(&recording->deferred);
         } else {
             damage_write_report(&recording->context.damage);
+            recording->has_ended = true;
             return false;
         }
     }
@@ -217,7 +219,7 @@ bool recording_learn_span(struct recording *recording, const char *path)
             info->first_sample_time = info->first_sample_time ?: record.time;
             info->last_sample_time = MAX(info->last_sample_time, record.time);
         }
-        recording_release(again, recording_mark(again));
+        recording_release_all(again);
     }
     recording_close(again);
     return info->last_sample_time != 0;
@@ -234,29 +236,23 @@ const struct error *recording_damage(const struct recording *recording)
     return damage->count ? &damage->report : NULL;
 }
 
-uint64_t recording_mark(const struct recording *recording)
-{
-    return recording->context.pool.mark;
-}
-
-void recording_release(struct recording *recording, uint64_t mark)
-{
-    chunk_pool_release(&recording->context.pool, mark);
-}
-
-void recording_set_slack(struct recording *recording, uint64_t bytes)
-{
-    chunk_pool_set_slack(&recording->context.pool, bytes);
-}
-
 bool recording_read_on(struct recording *recording)
 {
     return order_read_on(&recording->order);
 }
 
-struct paging recording_take_paging(struct recording *recording)
+struct loan recording_end_batch(struct recording *recording)
 {
-    struct paging paging = recording->context.pool.paging;
-    recording->context.pool.paging = (struct paging){0};
-    return paging;
+    return chunk_pool_end_batch(&recording->context.pool, recording->context.input.size);
+}
+
+void recording_release(struct recording *recording, const struct loan *loan)
+{
+    chunk_pool_release(&recording->context.pool, loan->mark, recording->has_ended);
+}
+
+void recording_release_all(struct recording *recording)
+{
+    struct chunk_pool *pool = &recording->context.pool;
+    chunk_pool_release(pool, pool->mark, false);
 }

@@ -83,7 +83,7 @@ void list_mapped_files(struct recording *recording, const struct session_options
                                        machine_task(machine, sample, 0).comm)) {
             list_run(&listing, run_of(&listing, sample->pid));
         }
-        recording_release(recording, recording_mark(recording));
+        recording_release_all(recording);
     }
     machine_destroy(machine);
     module_store_destroy(modules);

@@ -1,6 +1,5 @@
 #include "session/pipeline.h"
 
-#include "base/numbers.h"
 #include "base/parallel.h"
 
 #include <pthread.h>
@@ -10,16 +9,13 @@ enum {
     BATCHES_PER_WORKER = 3,
     /* About as long as reading a batch takes, which is less than a sleep and a wake-up. */
     TRIES_BEFORE_SLEEPING = 10000,
-    BYTES_PER_SLACK_BYTE = 192,
-    LARGEST_SLACK = 10 << 20,
-    SLACK_LOST_PER_SITE = 512, /* what a site and the chains through it take, roughly */
 };
 
-/* A place in the order. It stays with one worker, and so its batch in one core's cache. */
+/* A place in the queue. It belongs to one worker, so that its batch stays in that core's cache. */
 struct slot {
     struct batch batch;
-    uint64_t mark; /* of the recording, after the batch's last sample */
-    bool in_use;   /* until it is delivered */
+    struct loan loan;
+    bool in_use; /* until it is delivered */
     bool unwound;
     char gap[CACHE_LINE];
 };
@@ -31,15 +27,15 @@ struct pipeline {
     struct walk_trace *trace;
     struct sample_sink *sink;
     struct slot *slots;
-    size_t workers, slot_count;
+    size_t slot_count;
 
-    pthread_mutex_t feed_lock; /* guards the feed, and so the counts of its address spaces */
+    pthread_mutex_t feed_lock; /* guards the feed and its address spaces' reference counts */
 
     pthread_mutex_t order_lock; /* guards the slots' flags and the rest; taken after feed_lock */
     pthread_cond_t delivery;
     struct slot **queue;
     uint64_t started, delivered;
-    uint64_t delivered_mark;
+    struct loan delivered_loan; /* of the last batch delivered */
     bool delivering, sink_is_done;
 };
 
@@ -76,14 +72,14 @@ static bool start_batch(struct pipeline *pipeline, struct slot *slot)
 {
     struct feed *feed = pipeline->feed;
     pthread_mutex_lock(&pipeline->order_lock);
-    uint64_t delivered_mark = pipeline->delivered_mark;
+    struct loan delivered = pipeline->delivered_loan;
     feed->ended |= pipeline->sink_is_done;
     if (!feed->ended) {
         slot->in_use = true;
         *queue_entry(pipeline, pipeline->started++) = slot;
     }
     pthread_mutex_unlock(&pipeline->order_lock);
-    recording_release(feed->recording, delivered_mark);
+    recording_release(feed->recording, &delivered);
     return !feed->ended;
 }
 
@@ -95,33 +91,18 @@ static void lock_feed(struct pipeline *pipeline)
     pthread_mutex_lock(&pipeline->feed_lock);
 }
 
-/*
- * Fewer interrupts are worth a little memory if there would be many. Kept frames need that memory
- * too, and so do sites as they pile up, when samples cost more than interrupts anyway.
- */
-static uint64_t slack_for(const struct pipeline *pipeline, const struct unwinder *unwinder)
+static struct slot *read_next(struct pipeline *pipeline, size_t worker)
 {
-    if (pipeline->workers == 1)
-        return 0;
-    uint64_t most = pipeline->sink->take ? LARGEST_SLACK / 2 : LARGEST_SLACK;
-    most -= MIN((uint64_t)unwinder->sites.sites.count * SLACK_LOST_PER_SITE, most);
-    return MIN(recording_info(pipeline->feed->recording)->size / BYTES_PER_SLACK_BYTE, most);
-}
-
-static struct slot *read_next(struct pipeline *pipeline, const struct unwinder *unwinder)
-{
-    struct slot *slot = wait_for_slot(pipeline, unwinder->worker);
+    struct slot *slot = wait_for_slot(pipeline, worker);
     lock_feed(pipeline);
     bool started = start_batch(pipeline, slot);
     if (started) {
-        recording_set_slack(pipeline->feed->recording, slack_for(pipeline, unwinder));
         batch_clear(batch_of(pipeline, slot));
         feed_batch(pipeline->feed, batch_of(pipeline, slot));
-        slot->mark = recording_mark(pipeline->feed->recording);
     }
-    struct paging paging = recording_take_paging(pipeline->feed->recording);
+    slot->loan = recording_end_batch(pipeline->feed->recording);
     pthread_mutex_unlock(&pipeline->feed_lock);
-    paging_do(&paging);
+    loan_prepare(&slot->loan);
     return started ? slot : NULL;
 }
 
@@ -152,7 +133,7 @@ static void deliver(struct pipeline *pipeline, struct slot *finished)
         pipeline->sink_is_done = done;
         pipeline->delivering = false;
         pipeline->delivered++;
-        pipeline->delivered_mark = slot->mark;
+        pipeline->delivered_loan = slot->loan;
         slot->unwound = false;
         slot->in_use = false;
         pthread_cond_broadcast(&pipeline->delivery);
@@ -170,21 +151,11 @@ static void work(void *context, size_t worker)
         .options = pipeline->feed->options,
         .trace = pipeline->trace,
     };
-    for (struct slot *slot; (slot = read_next(pipeline, &unwinder));) {
+    for (struct slot *slot; (slot = read_next(pipeline, worker));) {
         batch_unwind(batch_of(pipeline, slot), &unwinder, pipeline->sink);
         deliver(pipeline, slot);
     }
     pipeline->caches[worker] = unwinder.sites;
-}
-
-/* Naming comes next, and needs the memory. */
-static void give_back_the_rest(struct pipeline *pipeline)
-{
-    struct recording *recording = pipeline->feed->recording;
-    recording_release(recording, pipeline->delivered_mark);
-    recording_set_slack(recording, 0);
-    struct paging paging = recording_take_paging(recording);
-    paging_do(&paging);
 }
 
 void pipeline_run(struct feed *feed, struct site_cache *caches, unsigned workers,
@@ -195,7 +166,6 @@ void pipeline_run(struct feed *feed, struct site_cache *caches, unsigned workers
         .caches = caches,
         .trace = trace,
         .sink = sink,
-        .workers = workers,
         .slot_count = (size_t)BATCHES_PER_WORKER * workers,
         .feed_lock = PTHREAD_MUTEX_INITIALIZER,
         .order_lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
@@ -204,7 +174,7 @@ void pipeline_run(struct feed *feed, struct site_cache *caches, unsigned workers
     pipeline.slots = allocate(pipeline.slot_count, sizeof(struct slot));
     pipeline.queue = allocate(pipeline.slot_count, sizeof(struct slot *));
     parallel_for(workers, workers, work, &pipeline);
-    give_back_the_rest(&pipeline);
+    recording_release(feed->recording, &pipeline.delivered_loan);
     for (size_t i = 0; i < pipeline.slot_count; i++)
         batch_free(&pipeline.slots[i].batch);
     free(pipeline.queue);

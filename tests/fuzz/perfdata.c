@@ -72,7 +72,7 @@ static bool read_batch(struct recording *recording)
     }
     for (size_t i = 0; i < count; i++)
         fuzz_require(hash_sample(&samples[i]) == hashes[i]);
-    recording_release(recording, recording_mark(recording));
+    recording_release_all(recording);
     return count == BATCH;
 }
 

@@ -140,7 +140,8 @@ Test(containers, samples_stay_in_place_until_they_are_released)
     struct recording *recording = recording_open(through_pipe(path), &error);
     struct held {
         struct bytes stack;
-        uint64_t hash, mark;
+        uint64_t hash;
+        struct loan loan;
     };
     ARRAY(struct held) held = {0};
     const size_t lag = 200;
@@ -149,12 +150,12 @@ Test(containers, samples_stay_in_place_until_they_are_released)
             continue;
         struct bytes stack = record.sample.stack;
         array_push(&held, (struct held){stack, hash_bytes(stack.data, stack.size),
-                                        recording_mark(recording)});
+                                        recording_end_batch(recording)});
         if (held.count <= lag)
             continue;
         const struct held *old = &held.items[held.count - lag];
         cr_assert_eq(hash_bytes(old->stack.data, old->stack.size), old->hash);
-        recording_release(recording, old->mark);
+        recording_release(recording, &old->loan);
     }
     cr_assert_eq(held.count, 24 * 24);
     array_free(&held);

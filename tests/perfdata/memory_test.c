@@ -6,6 +6,7 @@
 #include "perfdata/chunks.h"
 
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -58,9 +59,9 @@ static uint64_t footprint(unsigned rounds, enum container container, bool marker
             uint64_t resident = resident_input();
             peak = MAX(peak, resident);
         }
-        recording_release(recording, recording_mark(recording));
-        struct paging paging = recording_take_paging(recording);
-        paging_do(&paging);
+        struct loan loan = recording_end_batch(recording);
+        loan_prepare(&loan);
+        recording_release(recording, &loan);
     }
     peak += buffers.count * CHUNK_BUFFER_SIZE;
     table_free(&buffers);
@@ -94,40 +95,53 @@ Test(reader_memory, is_bounded_without_round_markers)
 
 struct paging_cost {
     size_t calls;
-    uint64_t peak;
+    uint64_t most_idle, idle_at_end;
 };
 
-static struct paging_cost cost_with_slack(const char *path, uint64_t slack)
+static uint64_t idle_bytes(const struct chunk_pool *pool)
 {
-    struct error error;
-    struct recording *recording = recording_open(path, &error);
-    cr_assert(recording, "%s", error.message);
-    recording_set_slack(recording, slack);
+    uint64_t windows = 0;
+    for (size_t i = 0; i < pool->idle_count; i++)
+        windows += (uint64_t)(pool->idle[i].last - pool->idle[i].first) + 1;
+    return windows * HUGE_PAGE_SIZE;
+}
+
+/* Passes over untouched memory, with one batch for each window. */
+static struct paging_cost cost_of_batches(size_t size, bool overlap)
+{
+    uint8_t *input = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    cr_assert_neq(input, MAP_FAILED);
+    struct windows windows = windows_over((struct bytes){input, size}, 21);
+    struct chunk_pool pool = {0};
     struct paging_cost cost = {0};
-    for (struct record record; recording_next(recording, &record);) {
-        recording_release(recording, recording_mark(recording));
-        struct paging paging = recording_take_paging(recording);
-        cost.calls += paging.passed_count;
-        if (paging.passed_count) {
-            uint64_t resident = resident_input();
-            cost.peak = MAX(cost.peak, resident);
-        }
-        paging_do(&paging);
+    for (size_t offset = 0; offset < size; offset += HUGE_PAGE_SIZE) {
+        struct chunk *window = window_at(&windows, offset);
+        chunk_hold(&pool, window);
+        chunk_lend(&pool, window);
+        chunk_let_go(&pool, window);
+        struct loan loan = chunk_pool_end_batch(&pool, size);
+        cost.calls += loan.paging.passed_count;
+        chunk_pool_release(&pool, loan.mark - overlap, false);
+        cost.most_idle = MAX(cost.most_idle, idle_bytes(&pool));
     }
-    recording_close(recording);
+    chunk_pool_release(&pool, pool.mark, true);
+    cost.idle_at_end = idle_bytes(&pool) + pool.paging.passed_count;
+    chunk_pool_free(&pool);
+    windows_free(&windows);
+    munmap(input, size);
     return cost;
 }
 
-Test(reader_memory, slack_buys_fewer_calls_for_no_more_than_its_size)
+Test(reader_memory, idle_pages_are_kept_only_for_overlapping_batches_of_a_large_input)
 {
-    struct builder builder = build_workload(LONG_ROUNDS, 8192, false, true);
-    const char *path = builder_write(&builder, "input", CONTAINER_FILE);
-    builder_free(&builder);
-    struct paging_cost tight = cost_with_slack(path, 0);
-    struct paging_cost loose = cost_with_slack(path, SLACK);
-    cr_assert(loose.calls > 0 && 4 * loose.calls <= tight.calls, "%zu, %zu", loose.calls,
-              tight.calls);
-    cr_assert_leq(loose.peak, tight.peak + SLACK + (2 << 20));
+    struct paging_cost alone = cost_of_batches(1 << 30, false);
+    struct paging_cost shared = cost_of_batches(1 << 30, true);
+    cr_assert(shared.calls > 0 && 3 * shared.calls <= alone.calls, "%zu, %zu", shared.calls,
+              alone.calls);
+    cr_assert_eq(shared.most_idle, 4 << 20);
+    cr_assert_eq(shared.idle_at_end, 0);
+    cr_assert_eq(alone.most_idle, 0);
+    cr_assert_eq(cost_of_batches(64 << 20, true).most_idle, 0);
 }
 
 Test(reader_memory, a_long_look_ahead_pauses_for_paging_and_then_goes_on)
@@ -145,7 +159,7 @@ Test(reader_memory, a_long_look_ahead_pauses_for_paging_and_then_goes_on)
     do {
         size_t pauses = 0;
         for (; !recording_read_on(recording); pauses++)
-            cr_assert_gt(recording_take_paging(recording).coming.size, 0);
+            cr_assert_gt(recording_end_batch(recording).paging.coming.size, 0);
         longest_pause = MAX(longest_pause, pauses);
     } while (recording_next(recording, &record));
     cr_assert_geq(longest_pause, 4);
@@ -199,7 +213,7 @@ Test(reader_memory, a_huge_piped_round_waits_packed_and_comes_out_whole)
         cr_assert_eq(load_unsigned(stack, 8, false), ++time);
         cr_assert_eq(load_unsigned(stack + sizeof(uint64_t) * (STACK_WORDS - 1), 8, false), ~time);
         table_find_or_add(&buffers, (uintptr_t)stack / CHUNK_BUFFER_SIZE)->number = 1;
-        recording_release(recording, recording_mark(recording));
+        recording_release_all(recording);
     }
     cr_assert_eq(time, HUGE_ROUND_SAMPLES);
     size_t resident = 0;

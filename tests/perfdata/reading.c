@@ -72,7 +72,7 @@ struct reading read_rest(struct recording *recording)
         reading.samples += record.kind == RECORD_SAMPLE;
         reading.in_order &= record.time == 0 || record.time >= latest;
         latest = MAX(latest, record.time);
-        recording_release(recording, recording_mark(recording));
+        recording_release_all(recording);
     }
     text_string(&reading.lines);
     const struct error *damage = recording_damage(recording);

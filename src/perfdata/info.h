@@ -1,0 +1,54 @@
+/* What a recording says about its events and its machine. */
+#pragma once
+
+#include "base/array.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct event {
+    const char *name;   /* as perf prints it: "cpu-clock:u", "cpu_core/cycles/" */
+    const char *family; /* equal for the parts of one event on a hybrid CPU; else `name` */
+    bool is_dummy;      /* has no samples: only side-band records, or a hardware trace */
+    bool is_tracepoint;
+    bool counts_nanoseconds;
+    bool has_time;
+    bool has_totals;     /* some samples so far sum up the whole run, and got the time of its end */
+    bool has_chain;      /* its samples carry a CALLCHAIN */
+    uint32_t stack_size; /* bytes asked for with --call-graph dwarf,N; 0 without dumps */
+};
+
+/* Turns raw cycle counts into the recording's clock: zero + (cycles * multiplier >> shift). */
+struct time_conversion {
+    uint64_t shift, multiplier, zero; /* all 0 when not recorded */
+};
+
+/* One moment, in ns since 1970 and on the recording's clock; 0 without `perf record -k`. */
+struct clock_reference {
+    uint64_t date, time;
+};
+
+/* Strings are NULL when not recorded, and live as long as the recording. */
+struct recording_info {
+    /* Known before the first record that needs them is yielded. */
+    ARRAY(struct event) events;
+    uint16_t elf_machine; /* EM_*; inferred where not recorded; EM_NONE if that fails too */
+    const char *architecture, *hostname, *kernel_release, *perf_version;
+    const char *kallsyms_path;        /* the copy in a --kcore directory */
+    ARRAY(const char *) command_line; /* perf's own words, from its path on */
+    uint32_t online_cpus;             /* 0 when not recorded */
+    bool clock_is_monotonic;          /* recorded with -k mono */
+    struct time_conversion time_conversion;
+    struct clock_reference clock_reference;
+    int64_t written_at; /* the input's modification time in ns since 1970; 0 for a live pipe */
+    uint64_t size;      /* bytes of input; 0 when not known in advance */
+    uint64_t first_sample_time, last_sample_time; /* 0 when not recorded */
+
+    /* Running totals. */
+    uint64_t bytes_read;
+    uint64_t sample_records;    /* SAMPLE records of all events */
+    uint64_t lost_samples;      /* LOST and LOST_SAMPLES, with nothing counted twice */
+    uint64_t throttles;         /* times that the kernel throttled sampling */
+    uint64_t throttled_samples; /* estimated from the time spent throttled */
+    bool mappings_timed_out;    /* perf gave up listing those of a running process */
+};
