@@ -11,8 +11,7 @@ enum {
     MIB = 1024 * KIB,
     PAGE = 4 * KIB,
     DEFAULT_DUMP = 8 * KIB,
-    DEFAULT_BUFFER = 512 * KIB, /* for each CPU; it is also what any user may lock for each */
-    DEFAULT_MEMLOCK = 8 * MIB,  /* what may be locked besides, for all CPUs, from Linux 5.16 */
+    DEFAULT_MEMLOCK = 8 * MIB, /* what may be locked besides, for all CPUs, from Linux 5.16 */
     DEFAULT_FREQUENCY = 4000,
     RATE_DIVISOR = 4,
 };
@@ -52,10 +51,7 @@ static uint64_t largest_buffer_for_anyone(const struct recording_info *recording
 {
     uint64_t extra =
         recording->online_cpus ? lockable_bytes(recording) / recording->online_cpus : 0;
-    uint64_t size = DEFAULT_BUFFER;
-    while (2 * size <= DEFAULT_BUFFER + extra)
-        size *= 2;
-    return size;
+    return perf_buffer_within(DEFAULT_BUFFER + extra);
 }
 
 /* Returns whether the buffer could grow towards the size. */
@@ -197,9 +193,8 @@ static const char *without_precision(struct arena *strings, const char *events)
         else if (modifiers == 1 && end[-1] == ':')
             end--;
         modifiers -= modifiers > 0;
-        size_t length = strspn(events + 1, "ukhpPGHSDIWebR");
-        if (strchr(":/", *events) && strchr(",}", events[1 + length]))
-            modifiers = length;
+        if (strchr(":/", *events))
+            modifiers = modifiers_at(events + 1);
     }
     *end = '\0';
     return result;

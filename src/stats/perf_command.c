@@ -2,57 +2,76 @@
 
 #include <fnmatch.h>
 
-/* perf's options that take the next word, which is how its own words are told from the program's.
- */
-static const struct valued_option {
-    const char *name;
-    char letter;
-} valued_options[] = {
-    {"affinity", 0},
-    {"branch-filter", 'j'},
-    {"call-graph", 0},
-    {"cgroup", 'G'},
-    {"clang-opt", 0},
-    {"clang-path", 0},
-    {"clockid", 'k'},
-    {"control", 0},
-    {"count", 'c'},
-    {"cpu", 'C'},
-    {"delay", 'D'},
-    {"event", 'e'},
-    {"filter", 0},
-    {"freq", 'F'},
-    {"max-size", 0},
-    {"mmap-flush", 0},
-    {"mmap-pages", 'm'},
-    {"num-thread-synthesize", 0},
-    {"off-cpu-thresh", 0},
-    {"output", 'o'},
-    {"pid", 'p'},
-    {"proc-map-timeout", 0},
-    {"realtime", 'r'},
-    {"setup-filter", 0},
-    {"switch-max-files", 0},
-    {"switch-output-event", 0},
-    {"synth", 0},
-    {"tid", 't'},
-    {"uid", 'u'},
-    {"vmlinux", 0},
+enum value_kind {
+    NO_VALUE,
+    ATTACHED_VALUE, /* optional, as in -z3 or --aio=2 */
+    VALUE,          /* attached, or the next word */
 };
 
-/* These take a value only if it is attached, as in -z3. */
-static const char letters_with_optional_value[] = "ISz";
+/*
+ * Every option of perf that takes the next word, which is how its own words are told from the
+ * program's; and the others that are looked for, or that begin as one of these does.
+ */
+static const struct known_option {
+    const char *name;
+    char letter;
+    enum value_kind takes;
+} known_options[] = {
+    {"affinity", 0, VALUE},
+    {"aio", 0, ATTACHED_VALUE},
+    {"all-cpus", 'a', NO_VALUE},
+    {"branch-filter", 'j', VALUE},
+    {"call-graph", 0, VALUE},
+    {"cgroup", 'G', VALUE},
+    {"clang-opt", 0, VALUE},
+    {"clang-path", 0, VALUE},
+    {"clockid", 'k', VALUE},
+    {"compression-level", 'z', ATTACHED_VALUE},
+    {"control", 0, VALUE},
+    {"count", 'c', VALUE},
+    {"cpu", 'C', VALUE},
+    {"delay", 'D', VALUE},
+    {"event", 'e', VALUE},
+    {"filter", 0, VALUE},
+    {"freq", 'F', VALUE},
+    {"intr-regs", 'I', ATTACHED_VALUE},
+    {"kcore", 0, NO_VALUE},
+    {"max-size", 0, VALUE},
+    {"mmap-flush", 0, VALUE},
+    {"mmap-pages", 'm', VALUE},
+    {"no-buildid", 'B', NO_VALUE},
+    {"no-buildid-cache", 'N', NO_VALUE},
+    {"num-thread-synthesize", 0, VALUE},
+    {"off-cpu", 0, NO_VALUE},
+    {"off-cpu-thresh", 0, VALUE},
+    {"output", 'o', VALUE},
+    {"pid", 'p', VALUE},
+    {"proc-map-timeout", 0, VALUE},
+    {"quiet", 'q', NO_VALUE},
+    {"realtime", 'r', VALUE},
+    {"setup-filter", 0, VALUE},
+    {"snapshot", 'S', ATTACHED_VALUE},
+    {"switch-max-files", 0, VALUE},
+    {"switch-output", 0, ATTACHED_VALUE},
+    {"switch-output-event", 0, VALUE},
+    {"synth", 0, VALUE},
+    {"threads", 0, ATTACHED_VALUE},
+    {"tid", 't', VALUE},
+    {"timestamp", 'T', NO_VALUE},
+    {"timestamp-filename", 0, NO_VALUE},
+    {"uid", 'u', VALUE},
+    {"vmlinux", 0, VALUE},
+};
 
-/* perf accepts any abbreviation that is not itself an option. */
-static const struct valued_option *find_valued(const char *spelling)
+/* perf accepts abbreviations. In the table's order, a name comes before those that it begins. */
+static struct known_option find_known(const char *spelling)
 {
-    if (strcmp(spelling, "--off-cpu") == 0 || strcmp(spelling, "--switch-output") == 0)
-        return NULL;
-    for (size_t i = 0; i < COUNT_OF(valued_options); i++)
-        if (spelling[1] == '-' ? starts_with(valued_options[i].name, spelling + 2)
-                               : spelling[1] == valued_options[i].letter)
-            return &valued_options[i];
-    return NULL;
+    for (size_t i = 0; i < COUNT_OF(known_options); i++)
+        if (spelling[1] == '-'
+                ? strncmp(known_options[i].name, spelling + 2, strcspn(spelling + 2, "=")) == 0
+                : spelling[1] == known_options[i].letter)
+            return known_options[i];
+    return (struct known_option){spelling, 0, NO_VALUE};
 }
 
 /* Takes the string. */
@@ -63,44 +82,40 @@ static const char *keep(struct perf_command *command, char *string)
     return kept;
 }
 
-/* Returns whether the option takes a value. */
-static bool add_option(struct perf_command *command, const char *spelling, const char *value)
+bool perf_command_add(struct perf_command *command, const char *spelling, const char *value)
 {
-    const struct valued_option *valued = find_valued(spelling);
-    array_push(&command->options, (struct perf_option){spelling, valued ? valued->name : spelling,
-                                                       valued ? value : NULL});
-    return valued != NULL;
+    struct known_option known = find_known(spelling);
+    array_push(&command->options,
+               (struct perf_option){spelling, known.name, known.takes == VALUE ? value : NULL});
+    return known.takes == VALUE;
 }
 
 /* These two return whether they used the next word too. */
 static bool parse_long_option(struct perf_command *command, const char *word, const char *next)
 {
     const char *equals = strchr(word, '=');
-    if (!equals)
-        return add_option(command, word, next);
-    const char *spelling = keep(command, format_string("%.*s", (int)(equals - word), word));
-    add_option(command, find_valued(spelling) ? spelling : word, equals + 1);
+    if (!equals || find_known(word).takes != VALUE)
+        return perf_command_add(command, word, next);
+    perf_command_add(command, keep(command, format_string("%.*s", (int)(equals - word), word)),
+                     equals + 1);
     return false;
 }
 
 static bool parse_letters(struct perf_command *command, const char *word, const char *next)
 {
     for (const char *letter = word + 1; *letter; letter++) {
-        bool takes_rest = strchr(letters_with_optional_value, *letter);
+        bool takes_rest = find_known((char[]){'-', *letter, '\0'}).takes == ATTACHED_VALUE;
         const char *spelling = keep(command, format_string("-%.*s", takes_rest ? -1 : 1, letter));
-        if (add_option(command, spelling, letter[1] ? letter + 1 : next) || takes_rest)
+        if (perf_command_add(command, spelling, letter[1] ? letter + 1 : next) || takes_rest)
             return !takes_rest && !letter[1];
     }
     return false;
 }
 
-struct perf_command perf_command_parse(const char *const *words, size_t count)
+struct perf_command perf_command_parse_arguments(const char *const *words, size_t count)
 {
     struct perf_command command = {0};
-    if (count < 2 || !starts_with(last_path_part(words[0]), "perf") ||
-        strcmp(words[1], "record") != 0)
-        return command;
-    size_t at = 2;
+    size_t at = 0;
     while (at < count && words[at][0] == '-') {
         const char *word = words[at++];
         if (strcmp(word, "--") == 0)
@@ -110,6 +125,16 @@ struct perf_command perf_command_parse(const char *const *words, size_t count)
     }
     for (; at < count; at++)
         array_push(&command.program, words[at]);
+    return command;
+}
+
+struct perf_command perf_command_parse(const char *const *words, size_t count)
+{
+    if (count < 2 || !starts_with(last_path_part(words[0]), "perf") ||
+        strcmp(words[1], "record") != 0)
+        return (struct perf_command){0};
+    struct perf_command command = perf_command_parse_arguments(words + 2, count - 2);
+    command.is_ours = strcmp(last_path_part(words[0]), "perf-unwind") == 0;
     /* The reader of the pipe is not known. */
     const struct perf_option *output = perf_command_find(&command, "output");
     if (output && strcmp(output->value, "-") == 0)
@@ -159,13 +184,14 @@ void perf_command_set(struct perf_command *command, const char *name, const char
         return;
     }
     const char *spelling = keep(command, format_string("--%s", name));
-    char letter = find_valued(spelling)->letter;
-    add_option(command, letter ? keep(command, format_string("-%c", letter)) : spelling, kept);
+    char letter = find_known(spelling).letter;
+    perf_command_add(command, letter ? keep(command, format_string("-%c", letter)) : spelling,
+                     kept);
 }
 
 bool perf_command_samples_its_program(const struct perf_command *command)
 {
-    static const char *const targets[] = {"pid", "tid", "uid", "cpu", "-a", "--all-cpus"};
+    static const char *const targets[] = {"pid", "tid", "uid", "cpu", "all-cpus"};
     for (size_t i = 0; i < COUNT_OF(targets); i++)
         if (perf_command_find(command, targets[i]))
             return false;
@@ -238,7 +264,7 @@ static void append_word(struct text *line, const char *word)
 char *perf_command_finish(struct perf_command *command)
 {
     struct text line = {0};
-    text_append_string(&line, "perf record");
+    text_append_string(&line, command->is_ours ? "perf-unwind record" : "perf record");
     ARRAY_FOREACH(option, &command->options) {
         append_word(&line, option->spelling);
         if (option->value)
@@ -251,4 +277,18 @@ char *perf_command_finish(struct perf_command *command)
     perf_command_free(command);
     text_string(&line);
     return line.items;
+}
+
+size_t modifiers_at(const char *events)
+{
+    size_t length = strspn(events, "ukhpPGHSDIWebR");
+    return strchr(",}", events[length]) ? length : 0;
+}
+
+uint64_t perf_buffer_within(uint64_t limit)
+{
+    uint64_t size = DEFAULT_BUFFER;
+    while (size <= limit / 2)
+        size *= 2;
+    return size;
 }

@@ -6,26 +6,35 @@
 
 #include "base/text.h"
 
+enum {
+    DEFAULT_BUFFER = 512 * 1024, /* for each CPU; it is also what any user may lock for each */
+};
+
 struct perf_option {
     const char *spelling; /* "-F", "--freq" */
-    const char *name;     /* the long one, if it takes a value: "freq"; else `spelling` */
+    const char *name;     /* the long one, such as "freq", if it is known; else `spelling` */
     const char *value;    /* may be NULL */
 };
 
 struct perf_command {
     ARRAY(struct perf_option) options;
     ARRAY(const char *) program; /* with its arguments; empty if perf started none */
+    bool is_ours;                /* `perf-unwind record` */
     struct arena strings;
 };
 
 /* Empty unless the words are those of `perf record`. They must outlive the result. */
 struct perf_command perf_command_parse(const char *const *words, size_t count);
+/* The same for the words after "record". */
+struct perf_command perf_command_parse_arguments(const char *const *words, size_t count);
 void perf_command_free(struct perf_command *command);
 
 /* The last option with that name, or NULL. */
 const struct perf_option *perf_command_find(const struct perf_command *command, const char *name);
 /* Whether it had the option. */
 bool perf_command_remove(struct perf_command *command, const char *name);
+/* Returns whether the option takes the value. Both strings must outlive the command. */
+bool perf_command_add(struct perf_command *command, const char *spelling, const char *value);
 /* Replaces an option that takes a value, or adds it. */
 void perf_command_set(struct perf_command *command, const char *name, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
@@ -42,3 +51,8 @@ void perf_command_add_variable(struct perf_command *command, const char *name, c
 
 /* Frees the command, and returns its line for a shell, which the caller frees. */
 char *perf_command_finish(struct perf_command *command);
+
+/* In a list of events: the length of the modifiers, such as "uP", that start here and end one. */
+size_t modifiers_at(const char *events);
+/* The largest size for -m up to the limit, but at least the default. */
+uint64_t perf_buffer_within(uint64_t limit);
