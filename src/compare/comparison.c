@@ -84,6 +84,8 @@ static double judge(const struct comparison *comparison, struct function_change 
         explained += fmax(parts[part], 0);
         chief = parts[part] > parts[chief] ? part : chief;
     }
+    /* An outermost frame that nothing replaces is only missing from the other side's stacks. */
+    chief = chief == FINDING_MOVED && !function->partner ? FINDING_CUT : chief;
     /* Cost that changed hands brings along the noise that it had under its former name. */
     double margin = change->margin;
     if (parts[FINDING_MOVED] > size / 2)

@@ -30,7 +30,6 @@ struct call_table {
 struct place {
     double inclusive[SIDE_COUNT];
     double moved;  /* of the growth in `inclusive` */
-    uint32_t call; /* an index */
     uint32_t host; /* of its callees */
     bool is_guest;
 };
@@ -101,7 +100,6 @@ static void find_guests(struct finder *finder)
         struct call *call = call_of(&table, host, node->name);
         for (enum side side = 0; side < SIDE_COUNT; side++)
             call->inclusive[side] += place->inclusive[side];
-        place->call = (uint32_t)(call - table.calls.items);
     }
     call_table_free(&finder->table);
     finder->table = table;
@@ -178,7 +176,9 @@ static void settle(struct comparison *comparison, struct call **calls, size_t co
              are_same_cost(calls[i]->unpaid, calls[i]->unpaid > 0 ? gains : losses)) &&
             (!one || fabs(calls[i]->unpaid) > fabs(one->unpaid)))
             one = calls[i];
-    double funds = one ? one->unpaid : 0;
+    if (!one)
+        return;
+    double funds = one->unpaid;
     double fraction = fmin(fabs(funds) / (funds > 0 ? losses : gains), 1);
     for (size_t i = 0; i < count; i++)
         if (calls[i]->unpaid * funds < 0)
@@ -229,8 +229,9 @@ static void pair_largest(struct comparison *comparison, struct call **calls, siz
         enum side other = gain > 0 ? SIDE_BASE : SIDE_NEW;
         if (profile_is_placeholder(names[calls[i]->name]))
             function->lost_names += copysign(fmin(fabs(gain), named[other]), gain);
-        if (!is_large(comparison, fabs(function->moved[MEASURE_SELF])) &&
-            fabs(gain) > fabs(change_size(&function->by[MEASURE_INCLUSIVE])) / 2)
+        bool is_chief = fabs(gain) > fabs(change_size(&function->by[MEASURE_INCLUSIVE])) / 2 &&
+                        !is_large(comparison, fabs(function->moved[MEASURE_SELF]));
+        if ((is_chief || !function->partner) && calls[i]->name != calls[i]->host)
             function->partner = largest[other] && largest[other]->inclusive[other] > fabs(gain) / 2
                                     ? largest[other]->name
                                     : calls[i]->host;
@@ -274,7 +275,8 @@ static void sum_inclusive_moves(struct finder *finder)
         struct place *place = &finder->places[i];
         if (!node_is_function(node))
             continue;
-        const struct call *call = &finder->table.calls.items[place->call];
+        const struct call *call =
+            call_of(&finder->table, finder->places[node->parent].host, node->name);
         double growth = growth_of(place->inclusive);
         double call_growth =
             call->inclusive[SIDE_NEW] - call->inclusive[SIDE_BASE] * finder->dilution;

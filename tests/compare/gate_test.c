@@ -218,3 +218,11 @@ Test(gate, nothing_moves_between_unrelated_programs)
     assert_contains(out, "real        x");
     assert_lacks(out, "moved");
 }
+
+Test(gate, a_caller_that_is_only_missing_has_not_moved)
+{
+    write_text("base", "app;main;work 10000\n");
+    write_text("new", "app;work 10000\n");
+    const char *out = expect_status(0, "diff --weight samples base new").out;
+    assert_contains(out, "cut-stacks  main");
+}
