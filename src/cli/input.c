@@ -100,6 +100,7 @@ enum read_status read_input(struct session *session, struct common_options *opti
                             const char *path, struct profile *profile, struct summary *summary,
                             struct error *error)
 {
+    profile->root = options->session.root;
     int saved = saved_profile_open(path);
     if (saved < 0)
         return session_read(session, path, profile, summary, error);
@@ -110,6 +111,7 @@ enum read_status read_input(struct session *session, struct common_options *opti
     struct read_options reading = {
         .filter = &options->session.filter,
         .inlines = options->session.naming.inlines,
+        .groups_unnamed = options->session.groups_unnamed,
         .counts_are_samples = options->counts_samples,
     };
     enum read_status status = saved_profile_read(saved, path, &reading, profile, error);

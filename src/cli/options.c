@@ -21,6 +21,7 @@ enum option_key {
     KEY_WEIGHT,
     KEY_STACK_LIMIT,
     KEY_STITCH,
+    KEY_ROOT,
     KEY_PID,
     KEY_TID,
     KEY_TIME,
@@ -32,6 +33,7 @@ enum option_key {
     KEY_DEBUGINFOD,
 };
 
+#define ROOTS "comm|pid|tid|cpu" /* in the order of the enum */
 #define WEIGHTS "period|samples"
 
 static const struct argp_option common_option_list[] = {
@@ -48,6 +50,7 @@ static const struct argp_option common_option_list[] = {
      "Unwind as if only so many stack bytes had been recorded", 0},
     {"stitch", KEY_STITCH, NULL, 0,
      "Complete cut stacks from other samples; borrowed frames end in _[s]", 0},
+    {"root", KEY_ROOT, ROOTS, 0, "Start stacks with app, app-PID, app-PID/TID or cpuN/app", 0},
     {NULL, 0, NULL, 0, "Filters:", 12},
     {"event", 'e', "NAME", 0, "Use this event (default: the first that is not a dummy)", 0},
     {"pid", KEY_PID, "PID,...", 0, "Keep only these processes", 0},
@@ -202,6 +205,10 @@ static error_t parse_common_option(int key, char *argument, struct argp_state *s
         return 0;
     case KEY_STACK_LIMIT:
         session->stack_limit = (uint32_t)parse_number(state, "--stack-limit", 0, 1 << 30, argument);
+        return 0;
+    case KEY_ROOT:
+        session->root = parse_choice(state, "--root", ROOTS, argument);
+        session->keeps_cpus = session->root == ROOT_CPU;
         return 0;
     case KEY_STITCH:
         session->stitch = true;

@@ -13,7 +13,6 @@
 
 /* In the order of their enums. */
 #define FORMATS "folded|script|pprof|html"
-#define ROOTS "comm|pid|tid"
 #define ANNOTATIONS "kernel|jit|inline|all"
 
 enum format {
@@ -26,7 +25,6 @@ enum format {
 enum option_key {
     KEY_FORMAT = 0x100,
     KEY_NO_MARKS,
-    KEY_ROOT,
     KEY_ANNOTATE,
     KEY_ADDRESSES,
     KEY_SHOW_OUTCOME,
@@ -44,11 +42,10 @@ struct stacks_command {
 static const struct argp_option option_list[] = {
     {NULL, 0, NULL, 0, "Format:", 1},
     {"format", KEY_FORMAT, FORMATS, 0, "What to write (default: folded)", 0},
-    {"no-marks", KEY_NO_MARKS, NULL, 0, "folded: no [truncated: ...] frame under cut stacks", 0},
-    {"root", KEY_ROOT, ROOTS, 0, "folded: start stacks with app, app-PID or app-PID/TID", 0},
+    {"no-marks", KEY_NO_MARKS, NULL, 0, "folded: no [truncated: ...] frames and no _[s]", 0},
     {"annotate", KEY_ANNOTATE, ANNOTATIONS, 0,
      "folded: end such frames in _[k], _[j] or _[i]; repeatable", 0},
-    {"addresses", KEY_ADDRESSES, NULL, 0, "folded: add the address to unnamed frames", 0},
+    {"addresses", KEY_ADDRESSES, NULL, 0, "folded: tell unnamed functions apart by address", 0},
     {"show-outcome", KEY_SHOW_OUTCOME, NULL, 0, "script: put the outcome in each header", 0},
     {0},
 };
@@ -85,9 +82,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         return 0;
     case KEY_NO_MARKS:
         command->folded.marks = false;
-        return 0;
-    case KEY_ROOT:
-        command->folded.root = parse_choice(state, "--root", ROOTS, argument);
         return 0;
     case KEY_ANNOTATE:
         command->folded.annotations |=
@@ -212,9 +206,9 @@ static void warn_of_idle_options(const struct stacks_command *command)
 {
     const struct folded_options *folded = &command->folded;
     if (command->format != FORMAT_FOLDED &&
-        (!folded->marks || folded->root != ROOT_COMM || folded->annotations || folded->addresses))
-        report(&(struct error){
-            "--no-marks, --root, --annotate and --addresses change only --format folded"});
+        (!folded->marks || folded->annotations || folded->addresses))
+        report(
+            &(struct error){"--no-marks, --annotate and --addresses change only --format folded"});
     if (command->format != FORMAT_SCRIPT && command->shows_outcome)
         report(&(struct error){"--show-outcome changes only --format script"});
 }
@@ -256,8 +250,9 @@ enum exit_status run_stacks(int argc, char **argv)
     command.folded.lines = naming->lines;
     command.folded.counts_samples = command.common.counts_samples;
     naming->lines |= command.format == FORMAT_PPROF;
-    command.common.session.merges_threads =
-        command.format != FORMAT_PPROF && command.folded.root == ROOT_COMM;
+    command.common.session.merges_threads = command.format != FORMAT_PPROF;
+    command.common.session.groups_unnamed =
+        command.format != FORMAT_FOLDED || command.folded.addresses;
     if (command.format == FORMAT_PPROF || command.folded.addresses)
         command.common.session.detail = DETAIL_ADDRESSES;
 

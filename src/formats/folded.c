@@ -34,7 +34,7 @@ static char suffix_of(const struct folder *folder, const struct profile_location
 {
     unsigned annotations = folder->options->annotations;
     enum code_kind kind = profile_module(folder->profile, location->module)->kind;
-    if (location->flags & LOCATION_BORROWED)
+    if (folder->options->marks && (location->flags & LOCATION_BORROWED))
         return 's';
     if (index + 1 < location->frame_count && (annotations & ANNOTATE_INLINE))
         return 'i';
@@ -66,7 +66,8 @@ static uint32_t frame_word(struct folder *folder, const struct profile_location 
 {
     struct profile_frame frame = location->frames[index];
     frame.file = folder->options->lines ? frame.file : 0;
-    bool shows_address = folder->options->addresses && (location->flags & LOCATION_UNNAMED);
+    bool shows_address = folder->options->addresses && (location->flags & LOCATION_UNNAMED) &&
+                         !(location->flags & LOCATION_GROUPED);
     char suffix = suffix_of(folder, location, index);
     if (frame.file || shows_address)
         return spell_word(folder, frame, shows_address ? location->address : 0, suffix);
@@ -79,14 +80,7 @@ static uint32_t frame_word(struct folder *folder, const struct profile_location 
 
 static uint32_t thread_word(struct folder *folder, const struct profile_thread *thread)
 {
-    struct text *text = &folder->text;
-    text_append_string(text,
-                       thread->comm ? profile_string(folder->profile, thread->comm) : "[unknown]");
-    spell_command(text, 0);
-    if (folder->options->root != ROOT_COMM && thread->pid >= 0)
-        text_printf(text, "-%" PRId32, thread->pid);
-    if (folder->options->root == ROOT_TID && thread->tid >= 0)
-        text_printf(text, "/%" PRId32, thread->tid);
+    spell_root(&folder->text, folder->profile, thread);
     return finish_word(folder);
 }
 

@@ -8,12 +8,6 @@
 
 #include <stdio.h>
 
-enum folded_root {
-    ROOT_COMM, /* app */
-    ROOT_PID,  /* app-12 */
-    ROOT_TID,  /* app-12/13 */
-};
-
 enum annotation {
     ANNOTATE_KERNEL = 1, /* _[k] */
     ANNOTATE_JIT = 2,    /* _[j] */
@@ -21,11 +15,10 @@ enum annotation {
 };
 
 struct folded_options {
-    enum folded_root root;
     unsigned annotations; /* enum annotation */
     bool inlines, lines;
-    bool addresses; /* for unnamed frames */
-    bool marks;     /* a marker frame under each cut stack */
+    bool addresses; /* for unnamed frames that are not grouped */
+    bool marks;     /* a marker frame under each cut stack, and _[s] on borrowed frames */
     bool counts_samples;
 };
 

@@ -225,7 +225,7 @@ static struct skipped_lines *read_line(struct reader *reader, struct bytes line)
     reader->total += (double)count;
     reader->rounding += (double)fabsl(count - roundl(count));
 
-    struct profile_thread thread = {add_name(reader, take_field(&line, ';')), -1, -1};
+    struct profile_thread thread = {add_name(reader, take_field(&line, ';')), -1, -1, -1};
     stack.thread = profile_add_thread(reader->profile, thread);
     stack.outcome = take_marker(&line);
     read_chain(reader, line, &stack);

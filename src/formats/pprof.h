@@ -15,6 +15,7 @@
 #define PPROF_COMM_LABEL "thread"
 #define PPROF_PID_LABEL "pid"
 #define PPROF_TID_LABEL "tid"
+#define PPROF_CPU_LABEL "cpu"
 #define PPROF_OUTCOME_LABEL "outcome"
 #define PPROF_LOST_COMMENT "lost samples: "
 #define PPROF_OTHER_COMMENT "other samples: "

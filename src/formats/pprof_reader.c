@@ -127,6 +127,11 @@ static struct profile_frame read_frame(struct reader *reader, const Pprof__Line 
         frame.function =
             profile_add_string(reader->profile, name, strlen(name) - strlen(PPROF_BORROWED_SUFFIX));
     }
+    if (reader->options->groups_unnamed && function->name &&
+        profile_is_placeholder(text_at(reader, function->linker_name))) {
+        location->flags |= LOCATION_GROUPED;
+        frame.function = string_at(reader, function->linker_name);
+    }
     return frame;
 }
 
@@ -162,7 +167,7 @@ static uint32_t read_location(struct reader *reader, const Pprof__Location *sour
 static void read_labels(struct reader *reader, const Pprof__Sample *sample,
                         struct profile_stack *stack)
 {
-    struct profile_thread thread = {.comm = reader->default_comm, .pid = -1, .tid = -1};
+    struct profile_thread thread = {.comm = reader->default_comm, .pid = -1, .tid = -1, .cpu = -1};
     stack->outcome = OUTCOME_RECORDED_CHAIN;
     for (size_t i = 0; i < sample->n_labels; i++) {
         const Pprof__Label *label = sample->labels[i];
@@ -173,6 +178,8 @@ static void read_labels(struct reader *reader, const Pprof__Sample *sample,
             thread.pid = (int32_t)label->number;
         else if (strcmp(key, PPROF_TID_LABEL) == 0 && !label->text)
             thread.tid = (int32_t)label->number;
+        else if (strcmp(key, PPROF_CPU_LABEL) == 0 && !label->text)
+            thread.cpu = (int32_t)label->number;
         else if (strcmp(key, PPROF_OUTCOME_LABEL) == 0)
             outcome_from_name(text_at(reader, label->text), &stack->outcome);
     }

@@ -9,7 +9,7 @@
 #include <libdeflate.h>
 
 enum {
-    MAX_LABELS = 4,
+    MAX_LABELS = 5,
     LONGEST_ID = 5,        /* bytes, once packed */
     SAMPLE_OVERHEAD = 256, /* likewise: values, labels, tags and lengths */
     SMALLEST_PART = 2048,  /* samples */
@@ -39,7 +39,7 @@ struct label_set {
 };
 
 struct function_key {
-    int64_t name, file;
+    int64_t name, linker_name, file;
 };
 
 typedef int id_order(const void *a, const void *b, void *writer);
@@ -108,7 +108,7 @@ static int order_threads(const void *a_id, const void *b_id, void *context)
     const struct profile *profile = ((const struct writer *)context)->profile;
     const struct profile_thread *a = profile_thread(profile, *(const uint32_t *)a_id);
     const struct profile_thread *b = profile_thread(profile, *(const uint32_t *)b_id);
-    int order = COMPARE(a->pid, b->pid) ?: COMPARE(a->tid, b->tid);
+    int order = COMPARE(a->pid, b->pid) ?: COMPARE(a->tid, b->tid) ?: COMPARE(a->cpu, b->cpu);
     return order ?: compare_strings(profile, a->comm, b->comm);
 }
 
@@ -162,11 +162,17 @@ static void add_mappings(struct writer *writer)
 }
 
 static uint64_t add_function(struct writer *writer, const struct profile_frame *frame,
-                             bool borrowed)
+                             enum location_flags flags)
 {
     const char *name = profile_string(writer->profile, frame->function);
-    char *marked = borrowed ? format_string("%s" PPROF_BORROWED_SUFFIX, name) : NULL;
+    /* The name leaves out the function's start, which differs from build to build. */
+    const char *start = flags & LOCATION_GROUPED ? strrchr(name, '+') : NULL;
+    const char *suffix = flags & LOCATION_BORROWED ? PPROF_BORROWED_SUFFIX : "";
+    char *marked = start     ? format_string("%.*s]%s", (int)(start - name), name, suffix)
+                   : *suffix ? format_string("%s%s", name, suffix)
+                             : NULL;
     struct function_key key = {.name = add_string(writer, marked ?: name)};
+    key.linker_name = flags & LOCATION_GROUPED ? add_string(writer, name) : 0;
     key.file = add_profile_string(writer, frame->file);
     free(marked);
     return intern(&writer->functions, &key, sizeof key) + 1;
@@ -186,7 +192,7 @@ static void fill_location(struct writer *writer, const struct profile_location *
         const struct profile_frame *frame = &source->frames[i];
         Pprof__Line *line = ALLOCATE_ITEMS(writer, location->lines[i], 1);
         pprof__line__init(line);
-        line->function_id = add_function(writer, frame, source->flags & LOCATION_BORROWED);
+        line->function_id = add_function(writer, frame, source->flags);
         line->line = frame->line;
         mapping->has_files |= frame->file != 0;
         mapping->has_lines |= frame->line != 0;
@@ -206,7 +212,7 @@ static void add_locations(struct writer *writer)
     }
 }
 
-/* The linker's name stays empty: when it equals the name, pprof strips template arguments. */
+/* A symbol's linker name stays empty: when it equals the name, pprof strips template arguments. */
 static void add_functions(struct writer *writer)
 {
     size_t count = writer->message.n_functions = interner_count(&writer->functions);
@@ -217,6 +223,7 @@ static void add_functions(struct writer *writer)
         pprof__function__init(function);
         function->id = i + 1;
         function->name = key->name;
+        function->linker_name = key->linker_name;
         function->file = key->file;
     }
 }
@@ -264,6 +271,8 @@ static void add_labels(struct writer *writer, const struct profile_stack *stack)
         add_label(writer, set, PPROF_PID_LABEL, "", thread->pid);
     if (thread->tid != -1)
         add_label(writer, set, PPROF_TID_LABEL, "", thread->tid);
+    if (thread->cpu != -1)
+        add_label(writer, set, PPROF_CPU_LABEL, "", thread->cpu);
 }
 
 struct location_list {

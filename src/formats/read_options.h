@@ -8,6 +8,7 @@
 struct read_options {
     const struct filter *filter; /* its times do not count */
     bool inlines;                /* keep the frames that are marked as inlined */
+    bool groups_unnamed;         /* by function, if the file tells them apart */
     /* For a file that does not say what its weights are: they are sample counts too. */
     bool counts_are_samples;
 };

@@ -13,7 +13,8 @@ typedef uint32_t node_label;
 
 /* A profile's ids in the tree's terms. */
 struct translation {
-    uint32_t *function_names, *command_names; /* by string id; 0 until met */
+    uint32_t *function_names; /* by string id; 0 until met */
+    uint32_t *command_names;  /* by thread id */
 };
 
 struct builder {
@@ -25,34 +26,38 @@ struct builder {
     struct text spelling;
 };
 
-static uint32_t add_spelling(struct builder *builder, const char *name,
-                             void (*spell)(struct text *, size_t))
+static uint32_t finish_spelling(struct builder *builder)
 {
     struct text *spelling = &builder->spelling;
+    uint32_t id = intern(&builder->tree->spellings, spelling->items, spelling->count);
     spelling->count = 0;
-    text_append_string(spelling, name);
-    spell(spelling, 0);
-    return intern(&builder->tree->spellings, spelling->items, spelling->count);
+    return id;
+}
+
+static uint32_t add_function_name(struct builder *builder, const char *name)
+{
+    text_append_string(&builder->spelling, name);
+    spell_frame(&builder->spelling, 0);
+    return finish_spelling(builder);
 }
 
 static void collect_names(struct builder *builder, const struct profile *profile,
                           struct translation *translation)
 {
     translation->function_names = allocate(interner_count(&profile->strings), sizeof(uint32_t));
-    translation->command_names = allocate(interner_count(&profile->strings), sizeof(uint32_t));
+    translation->command_names = allocate(interner_count(&profile->threads), sizeof(uint32_t));
     for (uint32_t id = 0; id < interner_count(&profile->locations); id++) {
         const struct profile_location *location = profile_location(profile, id);
         for (size_t i = 0; i < location->frame_count; i++) {
             string_id function = location->frames[i].function;
             if (!translation->function_names[function])
                 translation->function_names[function] =
-                    add_spelling(builder, profile_string(profile, function), spell_frame);
+                    add_function_name(builder, profile_string(profile, function));
         }
     }
     for (uint32_t id = 0; id < interner_count(&profile->threads); id++) {
-        string_id comm = profile_thread(profile, id)->comm;
-        translation->command_names[comm] = add_spelling(
-            builder, comm ? profile_string(profile, comm) : "[unknown]", spell_command);
+        spell_root(&builder->spelling, profile, profile_thread(profile, id));
+        translation->command_names[id] = finish_spelling(builder);
     }
 }
 
@@ -97,8 +102,8 @@ static void add_stacks(struct builder *builder, struct tree_source *source,
     struct projection projection = projection_make(profile);
     label_locations(builder, profile, translation, &projection);
     for (uint32_t id = 0; id < interner_count(&profile->threads); id++)
-        projection.thread_labels[id] = label_of(
-            builder, translation->command_names[profile_thread(profile, id)->comm], NODE_COMMAND);
+        projection.thread_labels[id] =
+            label_of(builder, translation->command_names[id], NODE_COMMAND);
     for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
         if (outcome_is_truncation(outcome))
             projection.outcome_labels[outcome] =

@@ -1,12 +1,13 @@
 #include "profile/collector.h"
 
-struct collectors collectors_make(size_t count, bool merges_threads)
+struct collectors collectors_make(size_t count, bool merges_threads, bool keeps_cpus)
 {
     struct collectors collectors = {0};
     array_resize(&collectors, count);
     ARRAY_FOREACH(collector, &collectors) {
         profile_init(&collector->sums);
         collector->merges_threads = merges_threads;
+        collector->keeps_cpus = keeps_cpus;
     }
     return collectors;
 }
@@ -25,12 +26,14 @@ static uint32_t thread_of(struct collector *collector, const struct unwound_samp
     if (sample->life >= collector->threads.count)
         array_resize(&collector->threads, (size_t)sample->life + 1);
     struct known_thread *known = &collector->threads.items[sample->life];
-    if (known->comm != sample->comm) {
+    int32_t cpu = collector->keeps_cpus ? sample->cpu : -1;
+    if (known->comm != sample->comm || known->cpu != cpu) {
         struct profile_thread thread = {profile_add_c_string(&collector->sums, sample->comm),
-                                        sample->pid, sample->tid};
+                                        sample->pid, sample->tid, cpu};
         if (collector->merges_threads && thread.pid != -1)
             thread.pid = thread.tid = 0;
-        *known = (struct known_thread){sample->comm, profile_add_thread(&collector->sums, thread)};
+        *known =
+            (struct known_thread){sample->comm, cpu, profile_add_thread(&collector->sums, thread)};
     }
     return known->id;
 }

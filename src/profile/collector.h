@@ -6,6 +6,7 @@
 
 struct known_thread {
     const char *comm;
+    int32_t cpu;
     uint32_t id;
 };
 
@@ -14,7 +15,7 @@ struct collector {
     /* Its chains hold site ids, with a flag on borrowed frames, and it has no locations. */
     struct profile sums;
     ARRAY(struct known_thread) threads; /* by life */
-    bool merges_threads;
+    bool merges_threads, keeps_cpus;
     char gap[CACHE_LINE];
 };
 
@@ -23,7 +24,7 @@ struct collectors {
     size_t count, capacity;
 };
 
-struct collectors collectors_make(size_t count, bool merges_threads);
+struct collectors collectors_make(size_t count, bool merges_threads, bool keeps_cpus);
 void collectors_free(struct collectors *collectors);
 
 void collector_add(struct collector *collector, const struct unwound_sample *sample);

@@ -38,6 +38,8 @@ struct profile_frame {
 enum location_flags {
     LOCATION_UNNAMED = 1,
     LOCATION_BORROWED = 2, /* stitched on from another sample */
+    /* Unnamed, but told apart by where its function starts: "[libfoo.so+0x49a0]". */
+    LOCATION_GROUPED = 4,
 };
 
 /* One machine frame: a real function, and the calls inlined into it at this address. */
@@ -52,6 +54,15 @@ struct profile_location {
 struct profile_thread {
     string_id comm;
     int32_t pid, tid; /* -1 when not known */
+    int32_t cpu;      /* -1 when not known or not kept */
+};
+
+/* What stands for the thread at the root of a stack. */
+enum stack_root {
+    ROOT_COMM, /* app */
+    ROOT_PID,  /* app-12 */
+    ROOT_TID,  /* app-12/13 */
+    ROOT_CPU,  /* cpu3/app */
 };
 
 struct profile_stack {
@@ -81,6 +92,7 @@ struct profile {
     string_id event;       /* "cpu-clock"; empty when not known. Unlike events are never merged. */
     unsigned weight_kinds; /* those of the inputs so far; see weights.h */
     bool wants_samples;    /* set by the owner, for --weight samples */
+    enum stack_root root;  /* likewise, for --root */
     bool weight_is_nanoseconds;
     bool has_sample_counts; /* false once a folded file has contributed */
     bool has_lost_count;    /* false once a file that does not record losses has contributed */

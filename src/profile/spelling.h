@@ -4,7 +4,9 @@
  */
 #pragma once
 
-#include "base/text.h"
+#include "profile/profile.h"
+
+#include <inttypes.h>
 
 /* The outcome's name and a closing bracket follow. */
 #define MARKER_PREFIX "[truncated: "
@@ -28,4 +30,19 @@ static inline void spell_command(struct text *text, size_t start)
     for (size_t i = start; i < text->count; i++)
         if (text->items[i] == ' ')
             text->items[i] = '_';
+}
+
+/* Appends the first word of the thread's stacks. */
+static inline void spell_root(struct text *text, const struct profile *profile,
+                              const struct profile_thread *thread)
+{
+    size_t start = text->count;
+    if (profile->root == ROOT_CPU && thread->cpu >= 0)
+        text_printf(text, "cpu%" PRId32 "/", thread->cpu);
+    text_append_string(text, thread->comm ? profile_string(profile, thread->comm) : "[unknown]");
+    spell_command(text, start);
+    if ((profile->root == ROOT_PID || profile->root == ROOT_TID) && thread->pid >= 0)
+        text_printf(text, "-%" PRId32, thread->pid);
+    if (profile->root == ROOT_TID && thread->tid >= 0)
+        text_printf(text, "/%" PRId32, thread->tid);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/filter.h"
+#include "profile/profile.h"
 #include "symbols/symbolizer.h"
 
 /* What a profile keeps of each stack. Less detail merges more stacks, which saves time. */
@@ -18,7 +19,10 @@ struct session_options {
     unsigned threads;
     uint32_t stack_limit; /* use only so many bytes of each dump; UINT32_MAX for all */
     enum profile_detail detail;
-    bool merges_threads; /* of one name, whose ids, if known, become 0 */
+    bool merges_threads; /* of one name, whose ids, if known, become 0; unless `root` shows them */
+    bool keeps_cpus;     /* a thread counts apart on each CPU */
+    enum stack_root root;
+    bool groups_unnamed; /* by function; see LOCATION_GROUPED */
     bool stitch;
     bool unwinds_all_events; /* not only the chosen one; profiles still hold that one alone */
     bool gathers_details;    /* the summary's methods, histograms and every large frame */

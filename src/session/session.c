@@ -266,8 +266,8 @@ static bool add_to_profile(struct reading *reading, struct profile *profile, str
     if (selection->name && !profile_set_event(profile, selection->name,
                                               selection->counts_nanoseconds, reading->path, error))
         return false;
-    translate_collectors(&reading->collectors, &reading->session->names,
-                         reading->session->options->detail, profile);
+    translate_collectors(&reading->collectors, &reading->session->names, reading->session->caches,
+                         reading->session->options, profile);
     const struct summary *summary = reading->summary;
     profile->lost_samples += summary->lost_samples;
     profile->other_samples +=
@@ -284,8 +284,10 @@ enum read_status session_read(struct session *session, const char *path, struct 
         return READ_FAILED;
     if (profile->event)
         reading.feed.selection.preferred = profile_string(profile, profile->event);
-    reading.collectors =
-        collectors_make(summing_parties(session), session->options->merges_threads);
+    const struct session_options *options = session->options;
+    bool shows_ids = options->root == ROOT_PID || options->root == ROOT_TID;
+    reading.collectors = collectors_make(
+        summing_parties(session), options->merges_threads && !shows_ids, options->keeps_cpus);
     bool succeeded = run_pipeline(&reading, NULL, error);
     if (succeeded)
         summarise(&reading);

@@ -2,11 +2,15 @@
 
 #include "base/numbers.h"
 
+#include <inttypes.h>
+
 /* The caches hold an id plus one, and 0 for what is not yet in the profile. */
 struct translation {
     const struct site_names *names;
     struct profile *profile;
     enum profile_detail detail;
+    bool groups_unnamed;
+    struct site_cache *sites;
     struct table by_names; /* locations without addresses, by their array of names */
     uint32_t *locations;   /* by chain entry */
     struct table modules;  /* by module id */
@@ -33,6 +37,23 @@ static string_id placeholder_of(struct translation *translation, const struct na
         array_free(&name);
     }
     return (string_id)slot->number - 1;
+}
+
+/* Names the frame after the start of its function, if the unwind tables give that. */
+static void group_by_function(struct translation *translation, const struct site *site,
+                              struct profile_location *location)
+{
+    uint64_t start =
+        site->key.module->kind == MODULE_FILE ? site_function_start(translation->sites, site) : 0;
+    if (!start)
+        return;
+    string_id *function = &translation->frames.items->function;
+    const char *placeholder = profile_string(translation->profile, *function);
+    char *name = format_string("%.*s+0x%" PRIx64 "]", (int)length_without_suffix(placeholder, "]"),
+                               placeholder, start);
+    *function = profile_add_c_string(translation->profile, name);
+    location->flags |= LOCATION_GROUPED;
+    free(name);
 }
 
 static uint32_t translate_module(struct translation *translation, const struct module *module)
@@ -71,6 +92,8 @@ static uint32_t add_location(struct translation *translation, uint32_t entry)
     if (named->names.count == 0)
         array_push(&translation->frames,
                    (struct profile_frame){.function = placeholder_of(translation, named)});
+    if (named->names.count == 0 && translation->groups_unnamed)
+        group_by_function(translation, named->site, &location);
     if (named->names.count == 0 || named->names.is_ambiguous)
         location.flags |= LOCATION_UNNAMED;
     location.frame_count = (uint16_t)MIN(translation->frames.count, UINT16_MAX);
@@ -83,7 +106,7 @@ static uint32_t translate_entry(struct translation *translation, uint32_t entry)
     const struct named_site *named = site_names_get(translation->names, chain_entry_site(entry));
     const struct module *module = named->site->key.module;
     if (translation->detail == DETAIL_ADDRESSES || chain_entry_is_borrowed(entry) ||
-        module->kind != MODULE_FILE)
+        module->kind != MODULE_FILE || (!named->names.count && translation->groups_unnamed))
         return add_location(translation, entry);
     const void *key = named->names.count ? (const void *)named->names.frames : module;
     struct table_slot *slot = table_find_or_add(&translation->by_names, (uintptr_t)key);
@@ -134,12 +157,15 @@ static void translate_sums(struct translation *translation, struct profile *sums
 }
 
 void translate_collectors(struct collectors *collectors, const struct site_names *names,
-                          enum profile_detail detail, struct profile *profile)
+                          struct site_cache *sites, const struct session_options *options,
+                          struct profile *profile)
 {
     struct translation translation = {
         .names = names,
         .profile = profile,
-        .detail = detail,
+        .detail = options->detail,
+        .groups_unnamed = options->groups_unnamed,
+        .sites = sites,
         .locations = allocate(2 * names->by_id.count, sizeof(uint32_t)),
     };
     ARRAY_FOREACH(collector, collectors)

@@ -7,4 +7,5 @@
 
 /* The sites' names must be resolved. Each collector's memory goes as soon as it can. */
 void translate_collectors(struct collectors *collectors, const struct site_names *names,
-                          enum profile_detail detail, struct profile *profile);
+                          struct site_cache *sites, const struct session_options *options,
+                          struct profile *profile);

@@ -57,4 +57,7 @@ static inline struct site *site_at(struct site_cache *cache, struct site_key key
 /* The load of JIT code at an anonymous address at that time; else the key as it was. */
 struct site_key site_key_in_jit(struct site_cache *cache, struct site_key key, uint64_t time);
 
+/* As its `function_start`, but also for a site of a recorded chain, which was never unwound. */
+uint64_t site_function_start(struct site_cache *cache, const struct site *site);
+
 const struct step_rule *site_second_rule(struct site_cache *cache, struct site *site);

@@ -9,7 +9,7 @@ Test(cli_released, folded_stacks_keep_their_markers_and_suffixes)
     assert_prints("--annotate all " SAVED "causes.folded", read_file(SAVED "causes.folded", NULL));
     assert_prints("--annotate all " SAVED "marks.folded",
                   "app;_start_[s];main;run_[j];read_[k] 7\n");
-    assert_prints("--no-marks " SAVED "marks.folded", "app;_start_[s];main;run;read 7\n");
+    assert_prints("--no-marks " SAVED "marks.folded", "app;_start;main;run;read 7\n");
     assert_lacks(expect_status(0, "--no-marks " SAVED "causes.folded").out, "truncated");
 }
 

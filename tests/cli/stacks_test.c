@@ -102,7 +102,7 @@ Test(cli_stacks, options_change_the_root_the_weight_and_the_frames)
     assert_prints("-i perf.data perf.data", "app;_start;[subject] 40\n");
     assert_prints("--root pid", "app-7;_start;[subject] 20\n");
     assert_prints("--root tid", "app-7/7;_start;[subject] 10\napp-7/8;_start;[subject] 10\n");
-    assert_prints("--addresses", "app;_start;[subject <1240>] 20\n");
+    assert_prints("--addresses", "app;_start;[subject+0x401240] 20\n");
     assert_prints("--stack-limit 8", "app;_start;[subject] 20\n");
     assert_prints("--stack-limit 7", "app;[truncated: stack-limit];[subject] 20\n");
 }

@@ -37,7 +37,7 @@ static void write_example(const char *name, const char *event)
                              frames + 3),
     };
     uint32_t thread =
-        profile_add_thread(&profile, (struct profile_thread){add(&profile, "app"), 7, 8});
+        profile_add_thread(&profile, (struct profile_thread){add(&profile, "app"), 7, 8, -1});
     uint32_t whole = 0;
     for (size_t i = COUNT_OF(chain); i-- > 0;)
         whole = profile_add_call(&profile, whole, chain[i]);
