@@ -2,11 +2,11 @@ core_sources = []
 
 subdir('base')
 subdir('perfdata')
+subdir('cfi')
+subdir('arch')
 subdir('elf')
 subdir('image')
 subdir('process')
-subdir('cfi')
-subdir('arch')
 subdir('analysis')
 subdir('unwind')
 subdir('symbols')

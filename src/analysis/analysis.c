@@ -5,7 +5,6 @@
 enum {
     FUNCTION_BUDGET = 20000,
     LONGEST_STUB = 64,
-    LEAF_LENGTH = 3, /* instructions */
 };
 
 /* Runs a stub from its start up to `address`, or up to the jump by which it leaves. */
@@ -31,7 +30,7 @@ static bool plt_header_row(const struct code_view *code, uint64_t start, uint64_
     const struct arch *arch = code->arch;
     struct emulator emulator;
     emulator_begin(&emulator);
-    if (arch->link_register == NO_REGISTER) {
+    if (arch->plt_pushes) {
         /* The resolver takes two words, so what the header does not push is already there. */
         run_stub(code, start, UINT64_MAX, &emulator);
         int64_t pushed = -(int64_t)emulator.registers[arch->sp].offset;
@@ -66,7 +65,7 @@ static bool stub_row(const struct code_view *code, uint64_t address, struct row 
                plt_header_row(code, plt.address | (address & arch->mode_bit), address, row);
     struct emulator emulator;
     emulator_begin(&emulator);
-    return (arch->link_register != NO_REGISTER || run_stub(code, stub.start, address, &emulator)) &&
+    return (!arch->plt_pushes || run_stub(code, stub.start, address, &emulator)) &&
            row_since_entry(&emulator, arch, row);
 }
 
@@ -190,30 +189,6 @@ bool analyse_frame_from(const struct code_view *code, uint64_t return_address, u
         return false;
     *row = finding.row;
     return true;
-}
-
-void entry_row(const struct arch *arch, struct row *row)
-{
-    struct emulator emulator;
-    emulator_begin(&emulator);
-    row_since_entry(&emulator, arch, row);
-}
-
-bool analyse_leaf_return(const struct code_view *code, uint64_t address, struct row *row)
-{
-    struct code_reader reader = {.code = code};
-    struct instruction instruction;
-    for (int i = 0; i < LEAF_LENGTH && read_instruction(&reader, address, &instruction); i++) {
-        if (instruction.flow == FLOW_RETURN && !instruction.conditional) {
-            entry_row(code->arch, row);
-            return instruction.return_register == row->return_column;
-        }
-        if (instruction.flow != FLOW_NEXT ||
-            registers_written(&instruction) & REGISTER_BIT(code->arch->sp))
-            break;
-        address += instruction.length;
-    }
-    return false;
 }
 
 register_set analyse_restored_registers(const struct code_view *code, uint64_t address)

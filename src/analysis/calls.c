@@ -54,7 +54,7 @@ struct call_site analyse_call_site(const struct code_view *code, uint64_t return
             site = (struct call_site){CALL_DIRECT, target};
     }
     if (site.kind == CALL_NONE && arch->is_planted_return &&
-        arch->is_planted_return(segment, return_address))
+        arch->is_planted_return(arch, segment, return_address))
         site.kind = CALL_PLANTED;
     /* Writable code is not read, and patched code is not in the file. */
     if (site.kind == CALL_NONE &&

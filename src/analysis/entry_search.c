@@ -26,7 +26,7 @@ enum {
 static bool calls_thunk(const struct code_view *code, const struct instruction *call)
 {
     struct row row;
-    return code->arch->link_register == NO_REGISTER && call->flow == FLOW_CALL &&
+    return code->arch->has_pc_thunks && call->flow == FLOW_CALL &&
            analyse_leaf_return(code, call->target, &row);
 }
 
@@ -106,7 +106,7 @@ static bool has_whole_frame(const struct path *path, const struct code_view *cod
     struct finding finding;
     if (!describe_path(path, code, &finding))
         return false;
-    if (arch->link_register != NO_REGISTER)
+    if (!arch->pushed_by_call)
         return true;
     const struct rule *cfa = &finding.row.cfa;
     if (cfa->base == arch->fp)

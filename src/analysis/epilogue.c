@@ -1,8 +1,11 @@
 /* Reads a frame forwards: from an instruction to where its function returns. */
 #include "analysis/frames.h"
 
+#include "analysis/analysis.h"
+
 enum {
     BUDGET = 16000,
+    LEAF_LENGTH = 3, /* instructions */
 };
 
 static bool cfa_rule(struct value cfa, struct row *row)
@@ -42,10 +45,9 @@ static bool is_plain_return(const struct arch *arch, const struct row *row)
         !(arch->callee_saved & REGISTER_BIT(row->cfa.base)))
         return false;
     if (rule->kind == RULE_AT_CFA)
-        return arch->link_register == NO_REGISTER ? rule->offset == -arch->word_size
-                                                  : rule->offset < 0;
+        return arch->pushed_by_call ? rule->offset == -arch->word_size : rule->offset < 0;
     if (rule->kind == RULE_AT_REGISTER)
-        return arch->link_register != NO_REGISTER &&
+        return !arch->pushed_by_call &&
                (rule->base == arch->sp || arch->callee_saved & REGISTER_BIT(rule->base));
     return rule->kind != RULE_UNDEFINED;
 }
@@ -53,7 +55,7 @@ static bool is_plain_return(const struct arch *arch, const struct row *row)
 static bool row_at_departure(const struct path *path, const struct arch *arch,
                              const struct departure *departure, struct row *row)
 {
-    *row = (struct row){.return_column = return_column(arch)};
+    *row = (struct row){.return_column = arch->return_column};
     if (!path_fits_frame(path, arch, departure->cfa) || !cfa_rule(departure->cfa, row))
         return false;
     for (uint8_t number = 0; number < (uint8_t)EMULATOR_REGISTERS; number++) {
@@ -80,7 +82,7 @@ static void note_registers(const struct path *path, const struct arch *arch,
     }
     /* Other registers are pushed as arguments, save the one that holds a realigned CFA. */
     if (finding->row.cfa.kind != RULE_AT_REGISTER)
-        finding->yet_to_save &= arch->callee_saved | REGISTER_BIT(return_column(arch));
+        finding->yet_to_save &= arch->callee_saved | REGISTER_BIT(arch->return_column);
     for (uint8_t number = 0; number < (uint8_t)EMULATOR_REGISTERS; number++) {
         if (values_equal(emulator->registers[number], value_of(number)))
             finding->unchanged |= REGISTER_BIT(number);
@@ -113,4 +115,28 @@ bool frame_from_epilogue(const struct code_view *code, struct goal *goal, struct
     }
     explorer_free(&explorer);
     return found;
+}
+
+void entry_row(const struct arch *arch, struct row *row)
+{
+    struct emulator emulator;
+    emulator_begin(&emulator);
+    row_since_entry(&emulator, arch, row);
+}
+
+bool analyse_leaf_return(const struct code_view *code, uint64_t address, struct row *row)
+{
+    struct code_reader reader = {.code = code};
+    struct instruction instruction;
+    for (int i = 0; i < LEAF_LENGTH && read_instruction(&reader, address, &instruction); i++) {
+        if (instruction.flow == FLOW_RETURN && !instruction.conditional) {
+            entry_row(code->arch, row);
+            return instruction.return_register == row->return_column;
+        }
+        if (instruction.flow != FLOW_NEXT ||
+            registers_written(&instruction) & REGISTER_BIT(code->arch->sp))
+            break;
+        address += instruction.length;
+    }
+    return false;
 }

@@ -185,7 +185,7 @@ static enum step_result finish_call(struct explorer *explorer)
 /* Whether the instructions just run are an epilogue, rather than the clearing of arguments. */
 static bool has_left_frame(const struct path *path, const struct arch *arch)
 {
-    if (arch->link_register != NO_REGISTER)
+    if (!arch->pushed_by_call)
         return path->released && path->emulator.registers[arch->link_register].loads;
     return path->restored || (path->released + arch->word_size) % USUAL_ALIGNMENT == 0;
 }
@@ -252,7 +252,7 @@ static bool follow_first_case(struct explorer *explorer, uint64_t address)
 static void depart(const struct path *path, const struct arch *arch, struct departure *departure)
 {
     struct value sp = path->emulator.registers[arch->sp];
-    if (arch->link_register == NO_REGISTER)
+    if (arch->pushed_by_call)
         *departure = (struct departure){.cfa = value_plus(sp, arch->word_size),
                                         .return_address = emulator_load(&path->emulator, sp)};
     else
@@ -316,7 +316,7 @@ static enum step_result perform(struct explorer *explorer, uint64_t address,
     case FLOW_RETURN:
         departure->is_return = true;
         departure->return_address = path->emulator.registers[instruction->return_register];
-        if (arch->link_register == NO_REGISTER)
+        if (arch->pushed_by_call)
             departure->popped = value_minus(sp, departure->cfa);
         else
             departure->cfa = sp;
@@ -399,6 +399,5 @@ bool path_fits_frame(const struct path *path, const struct arch *arch, struct va
         return true;
     /* A path that ran from a call into the next function finds no frame around that call. */
     int64_t depth = value_minus(cfa, path->call_sp);
-    return depth > (arch->link_register == NO_REGISTER ? arch->word_size : 0) &&
-           depth % LEAST_ALIGNMENT == 0;
+    return depth > arch->pushed_by_call && depth % LEAST_ALIGNMENT == 0;
 }

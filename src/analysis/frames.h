@@ -67,10 +67,5 @@ bool row_since_entry(const struct emulator *emulator, const struct arch *arch, s
 /* The CFA in terms of the registers at a function's entry. */
 static inline struct value entry_cfa(const struct arch *arch)
 {
-    return value_plus(value_of(arch->sp), arch->link_register == NO_REGISTER ? arch->word_size : 0);
-}
-
-static inline uint8_t return_column(const struct arch *arch)
-{
-    return arch->link_register == NO_REGISTER ? arch->pc : arch->link_register;
+    return value_plus(value_of(arch->sp), arch->pushed_by_call);
 }

@@ -85,9 +85,10 @@ static bool is_child_branch(struct code_reader *reader, uint64_t start, uint64_t
         struct value sp = emulator.registers[arch->sp];
         bool is_fresh = values_equal(emulator.registers[arch->fp], value_of(ORIGIN_CONSTANT)) ||
                         (sp.origin == arch->sp && sp.offset > 0);
-        /* i386 enters the kernel by a call into the vdso, and its number for exit is 1. */
         bool exits = has_called && instruction.flow == FLOW_CALL_INDIRECT &&
-                     values_equal(emulator.registers[0], value_plus(value_of(ORIGIN_CONSTANT), 1));
+                     arch->vdso_exit_number &&
+                     values_equal(emulator.registers[arch->system_call_result],
+                                  value_plus(value_of(ORIGIN_CONSTANT), arch->vdso_exit_number));
         if (exits || instruction.flow == FLOW_SYSTEM_CALL)
             return has_called && (address == ANYWHERE || (address >= start && address <= at));
         if (instruction.flow == FLOW_CALL_INDIRECT && is_fresh)
@@ -138,13 +139,14 @@ bool analyse_outermost(const struct code_view *code, uint64_t address, bool is_r
 {
     const struct arch *arch = code->arch;
     uint64_t plain = without_mode(arch, address);
-    if (arch->is_planted_return && arch->is_planted_return(code->segment_at(code, plain), address))
+    if (arch->is_planted_return &&
+        arch->is_planted_return(arch, code->segment_at(code, plain), address))
         return true;
     struct code_function function = function_around(code, plain - is_return);
     if (is_named_root(function.name, is_return))
         return true;
     if (function.size && arch->is_planted_return &&
-        arch->is_planted_return(code->segment_at(code, plain), function.start))
+        arch->is_planted_return(arch, code->segment_at(code, plain), function.start))
         return true;
     return is_at_entry(code, function, address, is_return);
 }

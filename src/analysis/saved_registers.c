@@ -81,7 +81,7 @@ static struct rule find_saved(const struct emulator *emulator, const struct arch
 static struct rule find_return_address(const struct emulator *emulator, const struct arch *arch,
                                        const struct row *row)
 {
-    if (arch->link_register != NO_REGISTER)
+    if (!arch->pushed_by_call)
         return find_saved(emulator, arch, arch->link_register, value_of(arch->link_register));
     struct value pushed = value_loaded_from(value_of(arch->sp));
     bool popped = row->cfa.kind == RULE_REGISTER && row->cfa.base == arch->sp &&
@@ -93,7 +93,7 @@ static struct rule find_return_address(const struct emulator *emulator, const st
 
 bool row_since_entry(const struct emulator *emulator, const struct arch *arch, struct row *row)
 {
-    *row = (struct row){.return_column = return_column(arch)};
+    *row = (struct row){.return_column = arch->return_column};
     if (!find_cfa(emulator, arch, row))
         return false;
     for (uint8_t number = 0; number < (uint8_t)EMULATOR_REGISTERS; number++) {

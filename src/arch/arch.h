@@ -53,9 +53,18 @@ struct arch {
     uint8_t word_size;
     uint8_t sp, fp, pc;
     uint8_t link_register;  /* NO_REGISTER where calls push the return address */
-    uint8_t mode_bit;       /* the bit of a code address that selects the instruction set, or 0 */
-    uint8_t code_alignment; /* every instruction starts at a multiple of this */
-    bool signs_pointers;    /* a return address may have an authentication code in its top bits */
+    uint8_t pushed_by_call; /* bytes; 0 where there is a link register */
+    uint8_t return_column;  /* the register whose CFI rule gives the return address */
+    uint8_t system_call_result;
+    /* Where system calls go through the vdso: exit's number, which that same register passes. */
+    uint8_t vdso_exit_number;
+    uint8_t mode_bit;         /* the bit of a code address that selects the instruction set, or 0 */
+    uint8_t code_alignment;   /* every instruction starts at a multiple of this */
+    bool signs_pointers;      /* a return address may have an authentication code in its top bits */
+    bool has_precise_events;  /* a sample's ip may be one instruction behind its registers */
+    bool frame_record_floats; /* it may lie anywhere in its frame, so it does not give sp */
+    bool has_pc_thunks;       /* code may call a function just to learn its own address */
+    bool plt_pushes;          /* lazy PLT entries pass the resolver's arguments on the stack */
     /* Some compilers' CFI is false in prologues and epilogues, so there the code is believed. */
     bool cfi_describes_only_bodies;
     register_set callee_saved;
@@ -75,14 +84,11 @@ struct arch {
     /* Recognises a signal trampoline by its bytes; `address` is any pc in it or just past it. */
     bool (*signal_row)(const struct code_view *code, uint64_t address, struct row *row);
 
-    /* The row for a conventional frame-pointer frame, for code whose bytes are not to be had. */
-    void (*frame_pointer_row)(struct row *row);
-
     /* The stub that holds `address` in a PLT section. `got` is the address of .got.plt. */
     bool (*read_stub)(struct region plt, uint64_t got, uint64_t address, struct stub *stub);
 
     /* Optional: recognises by its bytes the code that a fiber's first function returns to. */
-    bool (*is_planted_return)(struct region code, uint64_t address);
+    bool (*is_planted_return)(const struct arch *arch, struct region code, uint64_t address);
 
     /* Optional: whether `address` is in a retpoline, whose CFI is absent or false. */
     bool (*retpoline_at)(const struct arch *arch, struct region code, uint64_t address,

@@ -1,9 +1,12 @@
-/* Rows for frames whose layout an ABI or the kernel fixes, on CPUs with a link register. */
+/* Rows for frames whose layout an ABI or the kernel fixes. */
 #pragma once
 
 #include "arch/arch.h"
 
-/* The frame pointer points at its saved self, which the return address follows. */
+/*
+ * The conventional frame that JIT compilers use: the frame pointer points at its saved value, and
+ * the return address follows. GCC's frames on 32-bit Arm differ.
+ */
 void frame_record_row(const struct arch *arch, struct row *row);
 
 /* A signal frame that has registers 0 to pc in order, starting `offset` bytes above sp. */

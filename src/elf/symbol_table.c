@@ -1,5 +1,6 @@
 #include "elf/symbol_table.h"
 
+#include "arch/arch.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "elf/alias.h"
@@ -21,7 +22,7 @@ struct symbol_table {
     const struct elf_file *file;
     struct elf_symbols symbols;
     struct bytes versions;
-    uint64_t address_mask; /* clears the Thumb bit */
+    uint64_t mode_bit;
     uint16_t only_section; /* 0: any */
     uint64_t code_start, code_size;
     unsigned bucket_shift;
@@ -44,7 +45,7 @@ static bool is_function(const struct elf_symbol *symbol)
 
 static uint64_t start_of(const struct symbol_table *table, const struct elf_symbol *symbol)
 {
-    return symbol->value & table->address_mask;
+    return symbol->value & ~table->mode_bit;
 }
 
 static void find_code(struct symbol_table *table)
@@ -106,7 +107,8 @@ struct symbol_table *symbol_table_create(const struct elf_file *file, const char
     struct symbol_table *table = allocate(1, sizeof *table);
     table->file = file;
     table->symbols = symbols;
-    table->address_mask = file->machine == EM_ARM ? ~UINT64_C(1) : UINT64_MAX;
+    const struct arch *arch = arch_of_machine(file->machine);
+    table->mode_bit = arch ? arch->mode_bit : 0;
     if (section->type == SHT_DYNSYM)
         table->versions = elf_section_bytes(file, elf_file_find_section(file, ".gnu.version"));
     find_code(table);
@@ -312,7 +314,7 @@ bool symbol_table_find(const struct symbol_table *table, uint64_t address,
         .is_thumb = found.start != found.symbol.value,
         .has_size = found.symbol.size != 0,
     };
-    if (table->file->machine == EM_ARM && !is_function(&found.symbol))
+    if (table->mode_bit && !is_function(&found.symbol))
         symbol->is_thumb |= lies_in_thumb_code(table, found.start);
     return true;
 }

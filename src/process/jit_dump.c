@@ -1,5 +1,6 @@
 #include "process/jit_dump.h"
 
+#include "arch/arch.h"
 #include "base/cursor.h"
 #include "base/sorted.h"
 #include "base/table.h"
@@ -295,7 +296,7 @@ struct jit_dump *jit_dump_create(struct file_contents contents, const struct jit
     cursor.swapped = magic != MAGIC;
     cursor_u32(&cursor); /* version */
     uint64_t header_size = cursor_u32(&cursor);
-    uint32_t machine = cursor_u32(&cursor);
+    const struct arch *arch = arch_of_machine((uint16_t)cursor_u32(&cursor));
     bool is_from_v8 = cursor_u32(&cursor) == V8_SIGNATURE;
     cursor_u32(&cursor); /* pid */
     uint64_t header_time = cursor_u64(&cursor);
@@ -313,7 +314,7 @@ struct jit_dump *jit_dump_create(struct file_contents contents, const struct jit
     /* V8 makes up for where `perf inject` once put the code: right after an ELF header. */
     if (is_from_v8)
         dump->writer.line_shift =
-            machine == EM_386 || machine == EM_ARM ? sizeof(Elf32_Ehdr) : sizeof(Elf64_Ehdr);
+            arch && arch->word_size == 4 ? sizeof(Elf32_Ehdr) : sizeof(Elf64_Ehdr);
     dump->writer.swapped = cursor.swapped;
     if (counts_cycles)
         dump->writer.conversion = clock->conversion;

@@ -2,6 +2,7 @@
 
 #include "analysis/go.h"
 #include "arch/code.h"
+#include "arch/fixed_rows.h"
 #include "cfi/interpreter.h"
 #include "process/jit.h"
 #include "unwind/module_code.h"
@@ -149,7 +150,7 @@ static void derive_from_frame_pointer(const struct site *site, struct derivation
     derivation->row = (struct row){0};
     derivation->method = METHOD_FRAME_POINTER;
     derivation->is_presumed = true;
-    site->key.arch->frame_pointer_row(&derivation->row);
+    frame_record_row(site->key.arch, &derivation->row);
 }
 
 static void derive_without_cfi(struct site *site, enum cfi_status cfi,
@@ -333,7 +334,7 @@ static bool derive_from_other_base(const struct site *site, struct derivation *d
     const struct step_rule *first = site->rule;
     bool uses_fp = first->cfa.kind == RULE_REGISTER && first->cfa.base == arch->fp;
     if (!site->key.is_return || first->signal_frame || first->stops ||
-        (!uses_fp && arch->link_register == NO_REGISTER))
+        (!uses_fp && arch->pushed_by_call))
         return false;
     derivation->method = uses_fp ? METHOD_CODE_ANALYSIS : METHOD_FRAME_POINTER;
     return analyse_frame_from(&site->code->view, site->address, uses_fp ? arch->sp : arch->fp,
@@ -345,8 +346,7 @@ void derive_second_rule(const struct site *site, struct derivation *derivation)
     enum method first = site->rule->method;
     bool from_tables = first == METHOD_CFI || first == METHOD_EXCEPTION_TABLE;
     *derivation = (struct derivation){0};
-    if (site->rule->is_presumed && !site->key.is_return &&
-        site->key.arch->link_register == NO_REGISTER) {
+    if (site->rule->is_presumed && !site->key.is_return && site->key.arch->pushed_by_call) {
         derivation->method = METHOD_FRAME_POINTER;
         entry_row(site->key.arch, &derivation->row);
     } else if (!site->code || site->is_overwritten ||

@@ -53,7 +53,7 @@ static bool may_be_return_address(const struct question *question, uint64_t slot
         const struct step_rule *rule = site->rule;
         /* On CPUs with a link register, a slot does not tell where its frame ends. */
         if (slot > question->fp || !rule->is_plain || rule->is_presumed ||
-            walk->arch->link_register != NO_REGISTER)
+            !walk->arch->pushed_by_call)
             return true;
         uint64_t cfa = (rule->cfa.base == walk->arch->sp ? sp : fp) + (uint64_t)rule->cfa.offset;
         slot = cfa + (uint64_t)rule->return_address.offset;
@@ -160,7 +160,7 @@ static bool confirm_interrupted(const struct question *question)
 {
     struct walk *walk = question->walk;
     struct frame *frame = question->frame;
-    if (walk->arch->link_register != NO_REGISTER)
+    if (!walk->arch->pushed_by_call)
         return link_register_agrees(question) && body_owns_record(question);
     if (question->fp == frame->sp)
         return true;

@@ -156,5 +156,5 @@ bool module_code_has_frame_at(struct module_code *code, uint64_t address)
     return module_code_find_fde(code, address, &fde) == CFI_FOUND &&
            cfi_row_at(&fde, address, &row) &&
            (row.cfa.kind != RULE_REGISTER || row.cfa.base != arch->sp ||
-            row.cfa.offset > (arch->link_register == NO_REGISTER ? arch->word_size : 0));
+            row.cfa.offset > arch->pushed_by_call);
 }

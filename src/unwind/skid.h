@@ -6,11 +6,11 @@
 
 #include "unwind/walk_state.h"
 
-/* In the kernel, the user registers are those of the entry to it. Only x86 has such events. */
+/* In the kernel, the user registers are those of the entry to it. */
 static inline bool sample_has_skid(const struct walk_input *input)
 {
     return input->sample->has_exact_ip && input->sample->mode == SAMPLE_MODE_USER &&
-           input->arch->link_register == NO_REGISTER;
+           input->arch->has_precise_events;
 }
 
 /* As walk_user_stack(). The leaf is `pc`, with the sp and the rule that hold after it. */

@@ -215,12 +215,13 @@ static bool may_be_wrong_rule(const struct walk *walk, enum step last)
            walk->outcome == OUTCOME_BAD_UNWIND_INFO;
 }
 
-/* On every CPU the result of a system call is in register 0. */
 static bool is_new_thread(const struct walk *walk)
 {
     uint64_t result;
     return walk_frame(walk, 0)->site->returns_from_clone &&
-           sampled_register(walk->input->sample, walk->arch, 0, &result) && result == 0;
+           sampled_register(walk->input->sample, walk->arch, walk->arch->system_call_result,
+                            &result) &&
+           result == 0;
 }
 
 static bool can_begin(struct walk *walk)

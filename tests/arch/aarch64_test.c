@@ -2,6 +2,8 @@
 #include "arch/arm_support.h"
 #include "base/memory.h"
 
+#include "arch/fixed_rows.h"
+
 #include <criterion/criterion.h>
 
 static const struct arch *const arch = &arch_aarch64;
@@ -113,8 +115,8 @@ Test(aarch64, takes_an_exit_for_the_end_of_a_thread_only_after_a_call)
 {
     static const uint32_t words[] = {0xd63f0140, 0xd2800ba8, 0xd4000001, 0xd2800ba8, 0xd4000001};
     struct region code = test_code_of(arch, words, COUNT_OF(words)).segment;
-    cr_expect(arch->is_planted_return(code, TEST_CODE_ADDRESS + 4));
-    cr_expect_not(arch->is_planted_return(code, TEST_CODE_ADDRESS + 12));
+    cr_expect(arch->is_planted_return(arch, code, TEST_CODE_ADDRESS + 4));
+    cr_expect_not(arch->is_planted_return(arch, code, TEST_CODE_ADDRESS + 12));
 }
 
 Test(aarch64, knows_where_fibers_and_goroutines_return_to)
@@ -123,14 +125,14 @@ Test(aarch64, knows_where_fibers_and_goroutines_return_to)
                                      0xaa1303e0, 0xb5fffa00, 0x17ffe000};
     struct region code = test_code_of(arch, words, COUNT_OF(words)).segment;
     for (uint64_t offset = 0; offset < code.size; offset += 4)
-        cr_expect_eq(arch->is_planted_return(code, code.address + offset),
+        cr_expect_eq(arch->is_planted_return(arch, code, code.address + offset),
                      offset == 4 || offset == 8);
 }
 
 Test(aarch64, does_not_take_the_stack_pointer_from_a_frame_record)
 {
     struct row row;
-    arch->frame_pointer_row(&row);
+    frame_record_row(arch, &row);
     cr_expect_str_eq(describe_row(arch, &row), "cfa=x29+16 x29=[cfa-16] x30=[cfa-8]");
     cr_expect_eq(row.registers[AARCH64_SP].kind, RULE_UNDEFINED);
     cr_expect_eq(row.registers[19].kind, RULE_UNDEFINED);

@@ -1,6 +1,5 @@
 #include "arch/aarch64/decode.h"
 #include "arch/code.h"
-#include "arch/fixed_rows.h"
 
 #include <elf.h>
 
@@ -9,13 +8,6 @@ static size_t calls_before(struct region code, uint64_t return_address, struct i
 {
     uint64_t address = return_address - A64_LENGTH;
     return capacity && a64_decode(region_from(code, address), address, calls) && is_call(calls);
-}
-
-static void frame_pointer_row(struct row *row)
-{
-    frame_record_row(&arch_aarch64, row);
-    /* The record may lie anywhere in its frame. */
-    row->registers[AARCH64_SP].kind = RULE_UNDEFINED;
 }
 
 const struct arch arch_aarch64 = {
@@ -27,7 +19,10 @@ const struct arch arch_aarch64 = {
     .fp = AARCH64_FP,
     .pc = AARCH64_PC,
     .link_register = AARCH64_LR,
+    .return_column = AARCH64_LR,
+    .system_call_result = 0, /* x0 */
     .signs_pointers = true,
+    .frame_record_floats = true,
     .cfi_describes_only_bodies = true,
     .callee_saved = (REGISTER_BIT(AARCH64_LR) - REGISTER_BIT(AARCH64_FIRST_PRESERVED)) |
                     REGISTER_BIT(AARCH64_VG),
@@ -54,7 +49,6 @@ const struct arch arch_aarch64 = {
     .decode = a64_decode,
     .calls_before = calls_before,
     .signal_row = aarch64_signal_row,
-    .frame_pointer_row = frame_pointer_row,
     .read_stub = aarch64_read_stub,
     .mend_cfi = aarch64_mend_cfi,
     .is_planted_return = aarch64_is_planted_return,

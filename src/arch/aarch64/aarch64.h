@@ -23,5 +23,5 @@ extern const struct arch arch_aarch64;
 bool a64_decode(struct bytes bytes, uint64_t address, struct instruction *instruction);
 bool aarch64_signal_row(const struct code_view *code, uint64_t address, struct row *row);
 bool aarch64_read_stub(struct region plt, uint64_t got, uint64_t address, struct stub *stub);
-bool aarch64_is_planted_return(struct region code, uint64_t address);
+bool aarch64_is_planted_return(const struct arch *arch, struct region code, uint64_t address);
 void aarch64_mend_cfi(struct region code, uint64_t address, struct row *row);

@@ -27,7 +27,7 @@ bool aarch64_signal_row(const struct code_view *code, uint64_t address, struct r
         (!is_system_call(segment, address - 8, SYSTEM_CALL_SIGRETURN) ||
          starts_function(code, address)))
         return false;
-    saved_context_row(&arch_aarch64, SAVED_REGISTERS, row);
+    saved_context_row(code->arch, SAVED_REGISTERS, row);
     return true;
 }
 
@@ -48,14 +48,13 @@ static bool is_goroutine_end(struct region code, uint64_t address)
 }
 
 /* clone's child exits with whatever the thread's function returns. */
-static bool is_thread_end(struct region code, uint64_t address)
+static bool is_thread_end(const struct arch *arch, struct region code, uint64_t address)
 {
-    return is_system_call(code, address, SYSTEM_CALL_EXIT) &&
-           follows_call(&arch_aarch64, code, address);
+    return is_system_call(code, address, SYSTEM_CALL_EXIT) && follows_call(arch, code, address);
 }
 
-bool aarch64_is_planted_return(struct region code, uint64_t address)
+bool aarch64_is_planted_return(const struct arch *arch, struct region code, uint64_t address)
 {
-    return is_thread_end(code, address) || is_fiber_end(code, address) ||
+    return is_thread_end(arch, code, address) || is_fiber_end(code, address) ||
            is_goroutine_end(code, address);
 }

@@ -1,6 +1,5 @@
-#include "arch/arm/decode.h"
+#include "arch/arm/arm.h"
 #include "arch/code.h"
-#include "arch/fixed_rows.h"
 
 #include <elf.h>
 
@@ -17,12 +16,6 @@ static size_t calls_before(struct region code, uint64_t return_address, struct i
     return count;
 }
 
-/* The procedure call standard's layout, which JIT compilers use. GCC's differs. */
-static void frame_pointer_row(struct row *row)
-{
-    frame_record_row(&arch_arm, row);
-}
-
 const struct arch arch_arm = {
     .name = "arm",
     .elf_machine = EM_ARM,
@@ -32,16 +25,17 @@ const struct arch arch_arm = {
     .fp = ARM_FP,
     .pc = ARM_PC,
     .link_register = ARM_LR,
+    .return_column = ARM_LR,
+    .system_call_result = 0, /* r0 */
     .mode_bit = THUMB_BIT,
     .cfi_describes_only_bodies = true,
-    .callee_saved = REGISTER_BIT(ARM_FP + 1) - REGISTER_BIT(4),
+    .callee_saved = ARM_CALLEE_SAVED,
     .register_names = {"r0", "r1", "r2", "r3", "r4", "r5", "r6", "r7", "r8", "r9", "r10", "r11",
                        "r12", "sp", "lr", "pc"},
     .perf_register = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15},
     .decode = arm_decode,
     .calls_before = calls_before,
     .signal_row = arm_signal_row,
-    .frame_pointer_row = frame_pointer_row,
     .read_stub = arm_read_stub,
     .is_planted_return = arm_is_planted_return,
     .switch_target = arm_switch_target,

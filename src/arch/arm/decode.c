@@ -1,4 +1,4 @@
-#include "arch/arm/decode.h"
+#include "arch/arm/arm.h"
 #include "arch/emulator.h"
 
 #define ADD_PC_PC_IP 0xe08ff00cU

@@ -2,7 +2,7 @@
  * .ARM.exidx and .ARM.extab, as the Exception Handling ABI for the Arm Architecture defines them.
  * An entry undoes a function's whole prologue, so it holds at calls but not at every instruction.
  */
-#include "arch/arm/decode.h"
+#include "arch/arm/arm.h"
 #include "arch/code.h"
 #include "arch/emulator.h"
 
@@ -252,7 +252,7 @@ static bool row_during_call(const struct code_view *code, uint64_t return_addres
 /* Some prologues make room first, and then save registers one or two at a time. */
 static bool may_save_register(const struct instruction *instruction)
 {
-    register_set preserved = arch_arm.callee_saved | REGISTER_BIT(ARM_LR);
+    register_set preserved = ARM_CALLEE_SAVED | REGISTER_BIT(ARM_LR);
     for (size_t i = 0; i < instruction->effect_count; i++) {
         const struct effect *effect = &instruction->effects[i];
         if (effect->kind == EFFECT_STORE && effect->base == ARM_SP &&

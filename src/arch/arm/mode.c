@@ -3,7 +3,7 @@
  * are stripped, so without a symbol the code itself has to say. Nearly every A32 word starts with
  * the condition "always", and few words of Thumb code do.
  */
-#include "arch/arm/decode.h"
+#include "arch/arm/arm.h"
 
 enum {
     WORDS_WEIGHED = 12, /* in each direction */

@@ -1,7 +1,7 @@
 /* The effects of operations that A32 and Thumb both have, whatever their encodings. */
 #pragma once
 
-#include "arch/arm/decode.h"
+#include "arch/arm/encoding.h"
 
 enum arm_operation {
     ARM_OTHER,

@@ -1,6 +1,8 @@
 /* PLT entries, which are A32. The PLT's header works in lr where they use ip, and is no stub. */
 #include "arch/arm/operations.h"
 
+#include "arch/arm/arm.h"
+
 #define ADD_IP_PC_IMMEDIATE 0xe28fc000U
 #define ADD_IP_IP_IMMEDIATE 0xe28cc000U
 #define JUMP_THROUGH_IP_OFFSET 0xe5bcf000U

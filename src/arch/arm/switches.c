@@ -4,6 +4,8 @@
  */
 #include "arch/arm/operations.h"
 
+#include "arch/arm/arm.h"
+
 enum {
     BOUND_DISTANCE = 24, /* how far before the jump its index is compared */
 };

@@ -1,5 +1,5 @@
 /* Code that is returned to without having called, and the first frames of threads. */
-#include "arch/arm/decode.h"
+#include "arch/arm/arm.h"
 #include "arch/code.h"
 #include "arch/fixed_rows.h"
 #include "base/memory.h"
@@ -58,21 +58,21 @@ bool arm_signal_row(const struct code_view *code, uint64_t address, struct row *
 {
     /* musl's restorer for SA_SIGINFO starts just past its plain one, so it is tried first. */
     if (is_in_system_call(code, without_thumb_bit(address), SYSTEM_CALL_RT_SIGRETURN))
-        saved_context_row(&arch_arm, SIGINFO_SIZE + SAVED_REGISTERS, row);
+        saved_context_row(code->arch, SIGINFO_SIZE + SAVED_REGISTERS, row);
     else if (is_in_system_call(code, without_thumb_bit(address), SYSTEM_CALL_SIGRETURN))
-        saved_context_row(&arch_arm, SAVED_REGISTERS, row);
+        saved_context_row(code->arch, SAVED_REGISTERS, row);
     else
         return false;
     return true;
 }
 
 /* clone's child exits with whatever the thread's function returns. */
-static bool is_thread_end(struct region code, uint64_t address)
+static bool is_thread_end(const struct arch *arch, struct region code, uint64_t address)
 {
     for (size_t i = 0; i < COUNT_OF(system_calls); i++) {
         if (system_calls[i].mode == (address & THUMB_BIT) &&
             is_system_call(code, without_thumb_bit(address), &system_calls[i], SYSTEM_CALL_EXIT))
-            return follows_call(&arch_arm, code, address);
+            return follows_call(arch, code, address);
     }
     return false;
 }
@@ -92,8 +92,8 @@ static bool is_goroutine_end(struct region code, uint64_t address)
            code_at(code, address + 4, 4) == A32_MOV_R0_R0;
 }
 
-bool arm_is_planted_return(struct region code, uint64_t address)
+bool arm_is_planted_return(const struct arch *arch, struct region code, uint64_t address)
 {
-    return is_thread_end(code, address) || is_fiber_end(code, address) ||
+    return is_thread_end(arch, code, address) || is_fiber_end(code, address) ||
            is_goroutine_end(code, address);
 }

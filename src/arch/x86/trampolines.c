@@ -63,8 +63,9 @@ bool x86_signal_row(const struct code_view *code, uint64_t address, struct row *
     return false;
 }
 
-bool x86_is_planted_return(struct region code, uint64_t address)
+bool x86_is_planted_return(const struct arch *arch, struct region code, uint64_t address)
 {
+    (void)arch;
     static const struct {
         struct pattern code;
         uint8_t offset;

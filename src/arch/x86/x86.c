@@ -2,31 +2,6 @@
 
 #include <elf.h>
 
-static void frame_pointer_row(const struct arch *arch, struct row *row)
-{
-    int64_t word = arch->word_size;
-    *row = (struct row){
-        .cfa = {.kind = RULE_REGISTER, .base = arch->fp, .offset = 2 * word},
-        .return_column = arch->pc,
-    };
-    for (unsigned number = 0; number < arch->pc; number++) {
-        if (number != arch->sp && arch->callee_saved & REGISTER_BIT(number))
-            row->registers[number].kind = RULE_UNDEFINED;
-    }
-    row->registers[arch->fp] = (struct rule){.kind = RULE_AT_CFA, .offset = -2 * word};
-    row->registers[arch->pc] = (struct rule){.kind = RULE_AT_CFA, .offset = -word};
-}
-
-static void frame_pointer_row_64(struct row *row)
-{
-    frame_pointer_row(&arch_x86_64, row);
-}
-
-static void frame_pointer_row_32(struct row *row)
-{
-    frame_pointer_row(&arch_i386, row);
-}
-
 static bool decode_64(struct bytes bytes, uint64_t address, struct instruction *instruction)
 {
     return x86_decode(&arch_x86_64, bytes, address, instruction);
@@ -55,7 +30,13 @@ const struct arch arch_x86_64 = {
     .fp = RBP,
     .pc = RIP,
     .link_register = NO_REGISTER,
+    .pushed_by_call = 8,
+    .return_column = RIP,
+    .system_call_result = RAX,
     .code_alignment = 1,
+    .has_precise_events = true,
+    .has_pc_thunks = true,
+    .plt_pushes = true,
     .callee_saved = REGISTER_BIT(RBX) | REGISTER_BIT(RBP) | REGISTER_BIT(R12) | REGISTER_BIT(R13) |
                     REGISTER_BIT(R14) | REGISTER_BIT(R15),
     .register_names = {"rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp", "r8", "r9", "r10",
@@ -65,7 +46,6 @@ const struct arch arch_x86_64 = {
     .decode_flow = x86_decode_flow,
     .calls_before = x86_calls_before,
     .signal_row = x86_signal_row,
-    .frame_pointer_row = frame_pointer_row_64,
     .read_stub = read_stub_64,
     .mend_cfi = x86_64_mend_cfi,
     .is_planted_return = x86_is_planted_return,
@@ -82,7 +62,14 @@ const struct arch arch_i386 = {
     .fp = EBP,
     .pc = EIP,
     .link_register = NO_REGISTER,
+    .pushed_by_call = 4,
+    .return_column = EIP,
+    .system_call_result = EAX,
+    .vdso_exit_number = 1,
     .code_alignment = 1,
+    .has_precise_events = true,
+    .has_pc_thunks = true,
+    .plt_pushes = true,
     .callee_saved = REGISTER_BIT(EBX) | REGISTER_BIT(EBP) | REGISTER_BIT(ESI) | REGISTER_BIT(EDI),
     .register_names = {"eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi", "eip"},
     .perf_register = {0, 2, 3, 1, 7, 6, 4, 5, 8},
@@ -90,7 +77,6 @@ const struct arch arch_i386 = {
     .decode_flow = x86_decode_flow,
     .calls_before = x86_calls_before,
     .signal_row = x86_signal_row,
-    .frame_pointer_row = frame_pointer_row_32,
     .read_stub = read_stub_32,
     .mend_cfi = i386_mend_cfi,
     .is_planted_return = x86_is_planted_return,

@@ -57,7 +57,7 @@ bool x86_decode_flow(const struct arch *arch, struct bytes bytes, uint64_t addre
 size_t x86_calls_before(struct region code, uint64_t return_address, struct instruction *calls,
                         size_t capacity);
 bool x86_signal_row(const struct code_view *code, uint64_t address, struct row *row);
-bool x86_is_planted_return(struct region code, uint64_t address);
+bool x86_is_planted_return(const struct arch *arch, struct region code, uint64_t address);
 bool x86_retpoline_at(const struct arch *arch, struct region code, uint64_t address,
                       struct retpoline *retpoline);
 bool x86_first_case(const struct code_view *code, uint64_t address, uint64_t *target);

@@ -5,8 +5,22 @@
  */
 #pragma once
 
-#include "arch/arm/arm.h"
 #include "arch/load_store.h"
+
+/* r0 to r12 have their own numbers. */
+enum {
+    ARM_FP = 11,
+    ARM_SP = 13,
+    ARM_LR = 14,
+    ARM_PC = 15,
+    ARM_REGISTER_COUNT = 16,
+};
+
+enum {
+    ARM_WORD_SIZE = 4,
+    THUMB_BIT = 1,
+    ARM_CALLEE_SAVED = REGISTER_BIT(ARM_FP + 1) - REGISTER_BIT(4),
+};
 
 enum {
     A32_CONDITION_ALWAYS = 0xe,
@@ -14,13 +28,6 @@ enum {
 };
 
 #define A32_MOV_R0_R0 0xe1a00000U /* the no-op of older CPUs */
-
-/* Decodes at an address with its Thumb bit. */
-static inline bool arm_decode_at(struct region code, uint64_t address,
-                                 struct instruction *instruction)
-{
-    return arm_decode(region_from(code, without_thumb_bit(address)), address, instruction);
-}
 
 /* `pc` is what the instruction reads from that register, with the Thumb bit in Thumb code. */
 bool a32_decode(uint32_t word, uint64_t pc, struct instruction *instruction);
