@@ -1,7 +1,6 @@
 /* perf-unwind diff: what changed between two profiles. */
 #include "cli/output.h"
 #include "cli/run_list.h"
-#include "compare/rules.h"
 #include "formats/difffolded.h"
 #include "report/diff_report.h"
 #include "report/html.h"
@@ -63,15 +62,6 @@ static const char help[] =
     "  perf-unwind diff before.data after.data\n"
     "  perf-unwind diff --format html -o diff.html base*.pb.gz perf.data\n"
     "  perf-unwind diff --format folded before.data after.data | flamegraph.pl";
-
-static double parse_percent(struct argp_state *state, const char *option, const char *argument)
-{
-    double value;
-    if (!rules_parse_number(argument, 100, &value))
-        argp_error(state, "%s takes a number from 0 to 100, such as 2.5, not '%s'", option,
-                   argument);
-    return value;
-}
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {

@@ -1,4 +1,5 @@
 cli_sources = files(
+  'all_inputs.c',
   'check.c',
   'command.c',
   'diff.c',
@@ -10,6 +11,7 @@ cli_sources = files(
   'output.c',
   'overwrite.c',
   'progress.c',
+  'report.c',
   'run_list.c',
   'stacks.c',
   'stats.c',

@@ -3,6 +3,7 @@
 #include "cli/output.h"
 #include "cli/overwrite.h"
 #include "cli/usage.h"
+#include "compare/rules.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -95,6 +96,15 @@ uint64_t parse_number(struct argp_state *state, const char *option, uint64_t lea
         argp_error(state, "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
                    option, least, most, argument);
     return number;
+}
+
+double parse_percent(struct argp_state *state, const char *option, const char *argument)
+{
+    double value;
+    if (!rules_parse_number(argument, 100, &value))
+        argp_error(state, "%s takes a number from 0 to 100, such as 2.5, not '%s'", option,
+                   argument);
+    return value;
 }
 
 /* A mistyped path would otherwise only show as missing names. */

@@ -42,3 +42,4 @@ unsigned parse_choice(struct argp_state *state, const char *option, const char *
                       const char *argument);
 uint64_t parse_number(struct argp_state *state, const char *option, uint64_t least, uint64_t most,
                       const char *argument);
+double parse_percent(struct argp_state *state, const char *option, const char *argument);

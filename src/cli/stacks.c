@@ -1,13 +1,10 @@
 /* The default command: stacks on standard output, a short summary on standard error. */
 #include "base/parallel.h"
-#include "cli/input.h"
-#include "cli/output.h"
+#include "cli/all_inputs.h"
 #include "formats/folded.h"
 #include "formats/pprof.h"
 #include "formats/script.h"
-#include "profile/weights.h"
 #include "report/html.h"
-#include "report/summary_text.h"
 
 #include <unistd.h>
 
@@ -35,8 +32,7 @@ struct stacks_command {
     enum format format;
     struct folded_options folded;
     bool shows_outcome;
-    ARRAY(struct summary) summaries; /* of the recordings that could be read */
-    size_t inputs_read;
+    struct inputs_read read;
 };
 
 static const struct argp_option option_list[] = {
@@ -55,6 +51,7 @@ static const char help[] =
     "RECORDING defaults to perf.data; - is standard input; several are merged."
     "\v"
     "Commands:\n"
+    "  report   the heaviest functions, and who calls them\n"
     "  stats    why stacks were cut, where, and what to do about it\n"
     "  explain  one sample's unwind, step by step\n"
     "  diff     what changed between two profiles\n"
@@ -106,52 +103,22 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     }
 }
 
-static void keep_summary(struct stacks_command *command, enum exit_status status,
-                         struct summary *summary)
-{
-    command->inputs_read += status != EXIT_UNUSABLE;
-    if (status != EXIT_UNUSABLE && summary->path)
-        array_push(&command->summaries, *summary);
-    else
-        summary_free(summary);
-}
-
 static enum exit_status stream_script(struct stacks_command *command, FILE *out)
 {
     struct session *session = session_create(&command->common.session);
     struct script_writer writer = script_writer_make(
         session_names(session), command->common.session.naming.lines, command->shows_outcome, out);
-    enum exit_status worst = EXIT_DONE;
-    ARRAY_FOREACH(path, &command->common.inputs) {
-        if (refuses_saved_profile(*path)) {
-            worst = EXIT_UNUSABLE;
-            continue;
-        }
-        struct summary summary;
-        struct error error;
-        enum exit_status status =
-            finish_input(&command->common,
-                         session_stream(session, *path, &writer.sink, &summary, &error), &error);
-        keep_summary(command, status, &summary);
-        worst = worse_status(worst, status);
-    }
+    enum exit_status worst = stream_inputs(session, &command->common, &writer.sink, &command->read);
     script_writer_finish(&writer);
     session_destroy(session);
     return worst;
 }
 
-static void write_page(const struct stacks_command *command, const struct profile *profile,
-                       FILE *out)
+static void write_page(struct stacks_command *command, const struct profile *profile, FILE *out)
 {
-    const char *first = command->common.inputs.items[0];
-    struct text title = {0};
-    text_append_printable_string(&title, first);
-    if (command->common.inputs.count > 1)
-        text_printf(&title, " and %zu more", command->common.inputs.count - 1);
-    struct measured_run run =
-        run_describe(text_string(&title), profile, command->common.counts_samples);
-    html_write(&run, command->summaries.items, command->summaries.count, out);
-    array_free(&title);
+    struct inputs_read *read = &command->read;
+    struct measured_run run = describe_merged(&command->common, profile, read);
+    html_write(&run, read->summaries.items, read->summaries.count, out);
 }
 
 /*
@@ -159,7 +126,7 @@ static void write_page(const struct stacks_command *command, const struct profil
  * job 0, so that a failure's errno is the caller's.
  */
 struct ending {
-    const struct stacks_command *command;
+    struct stacks_command *command;
     struct session *session;
     struct profile profile;
     FILE *out;
@@ -168,35 +135,22 @@ struct ending {
 static void write_or_destroy(void *context, size_t job)
 {
     const struct ending *ending = context;
-    const struct stacks_command *command = ending->command;
+    struct stacks_command *command = ending->command;
     if (job == 1)
         session_destroy(ending->session);
     else if (command->format == FORMAT_FOLDED)
         folded_write(&ending->profile, &command->folded, ending->out);
-    else if (command->inputs_read && command->format == FORMAT_PPROF)
+    else if (command->read.count && command->format == FORMAT_PPROF)
         pprof_write(&ending->profile, command->common.session.threads, ending->out);
-    else if (command->inputs_read)
+    else if (command->read.count)
         write_page(command, &ending->profile, ending->out);
 }
 
 static enum exit_status write_merged(struct stacks_command *command, FILE *out)
 {
     struct ending ending = {command, session_create(&command->common.session), .out = out};
-    profile_init(&ending.profile);
-    ending.profile.wants_samples = command->common.counts_samples;
-    enum exit_status worst = EXIT_DONE;
-    ARRAY_FOREACH(path, &command->common.inputs) {
-        struct summary summary;
-        enum exit_status status =
-            load_input(ending.session, &command->common, *path, &ending.profile, &summary);
-        keep_summary(command, status, &summary);
-        worst = worse_status(worst, status);
-    }
-    weights_settle(&ending.profile);
-    /* A recording's summary says so itself. */
-    if (command->inputs_read && !command->summaries.count && !ending.profile.stacks.count &&
-        !command->common.quiet)
-        fputs("no stacks: the saved profiles are empty, or none passed the filters\n", stderr);
+    enum exit_status worst =
+        merge_inputs(ending.session, &command->common, &ending.profile, &command->read);
     parallel_for(command->common.session.threads, 2, write_or_destroy, &ending);
     profile_free(&ending.profile);
     return worst;
@@ -230,10 +184,7 @@ static enum exit_status write_stacks(struct stacks_command *command)
         options->progress = NULL;
     enum exit_status status = output_close(&output, streams ? stream_script(command, output.file)
                                                             : write_merged(command, output.file));
-    /* The summary of output that went nowhere would only bury the error. */
-    ARRAY_FOREACH(summary, &command->summaries)
-        if (output.delivered && !command->common.quiet)
-            summary_write(summary, stderr);
+    inputs_read_finish(&command->read, &command->common, &output);
     return status;
 }
 
@@ -257,9 +208,6 @@ enum exit_status run_stacks(int argc, char **argv)
         command.common.session.detail = DETAIL_ADDRESSES;
 
     enum exit_status status = write_stacks(&command);
-    ARRAY_FOREACH(summary, &command.summaries)
-        summary_free(summary);
-    array_free(&command.summaries);
     common_options_free(&command.common);
     return status;
 }

@@ -5,4 +5,6 @@ core_sources += files(
   'filter.c',
   'weights.c',
   'projection.c',
+  'ranking.c',
+  'relatives.c',
 )

@@ -6,6 +6,8 @@ core_sources += files(
   'html.c',
   'json.c',
   'markup.c',
+  'shares_json.c',
+  'shares_text.c',
   'stats_json.c',
   'stats_text.c',
   'summary_text.c',

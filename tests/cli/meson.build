@@ -4,6 +4,7 @@ test_sources += files(
   'inputs_test.c',
   'outputs_test.c',
   'released_test.c',
+  'report_test.c',
   'scene.c',
   'script_test.c',
   'stacks_test.c',
