@@ -47,6 +47,7 @@ libraries = [
   dependency('jansson'),
   dependency('libprotobuf-c'),
   dependency('inih'),
+  dependency('libtraceevent', include_type: 'system'),
   cc.find_library('Zydis', has_headers: ['Zydis/Zydis.h']),
   # libbfd's soname changes with every release, so distributions require static linking.
   cc.find_library('bfd', has_headers: ['bfd.h'], static: true),

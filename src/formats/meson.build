@@ -17,4 +17,5 @@ core_sources += files(
   'pprof_writer.c',
   'saved.c',
   'script.c',
+  'trace_fields.c',
 )

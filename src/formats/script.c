@@ -1,6 +1,7 @@
 #include "formats/script.h"
 
 #include "base/numbers.h"
+#include "formats/trace_fields.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -91,12 +92,13 @@ static void append_header(struct script_writer *writer, const struct unwound_sam
         text_append_number(text, sample->time % NANOSECONDS_PER_SECOND / 1000, 10, 6, '0');
         text_append_string(text, ": ");
     }
-    if (!sample->event.is_tracepoint) {
+    if (!sample->event.tracepoint) {
         text_append_number(text, sample->period, 10, 10, ' ');
         text_append_string(text, " ");
     }
     text_append_printable_string(text, sample->event.family);
     text_append_string(text, ": ");
+    append_trace_fields(text, sample, writer->names->symbolizer);
     text_append_string(text, "\n");
 }
 

@@ -14,11 +14,12 @@ struct waiting_sample {
     struct record record;
     uint64_t cookie;
     uint64_t kernel_chain[]; /* record.sample.chain.count entries, in the host's byte order */
+    /* The sample's fields follow. */
 };
 
-static size_t size_of_waiting(size_t chain_count)
+static size_t size_of_waiting(size_t chain_count, struct bytes fields)
 {
-    return sizeof(struct waiting_sample) + 8 * chain_count;
+    return sizeof(struct waiting_sample) + 8 * chain_count + fields.size;
 }
 
 static void append(struct waiting_list *list, struct waiting_list tail)
@@ -43,11 +44,14 @@ bool deferred_hold(struct deferred *deferred, const struct record *record)
         return false;
     uint64_t cookie = words_get(chain, chain.count - 1);
     chain.count -= 2;
-    struct waiting_sample *waiting = allocate(1, size_of_waiting(chain.count));
+    struct bytes fields = record->sample.fields;
+    struct waiting_sample *waiting = allocate(1, size_of_waiting(chain.count, fields));
+    if (fields.size)
+        memcpy(waiting->kernel_chain + chain.count, fields.data, fields.size);
     waiting->cookie = cookie;
     copy_words(waiting->kernel_chain, chain);
     waiting->record = *record;
-    /* Only the chain is kept; perf never defers when it dumps stacks. */
+    /* Only the chain and fields are kept; perf never defers when it dumps stacks. */
     struct sample_record *sample = &waiting->record.sample;
     sample->chain.count = chain.count;
     sample->abi = SAMPLE_ABI_NONE;
@@ -59,7 +63,7 @@ bool deferred_hold(struct deferred *deferred, const struct record *record)
     if (!slot->pointer)
         slot->pointer = allocate(1, sizeof(struct waiting_list));
     append(slot->pointer, (struct waiting_list){waiting, waiting});
-    deferred->waiting_bytes += size_of_waiting(chain.count);
+    deferred->waiting_bytes += size_of_waiting(chain.count, fields);
     if (deferred->waiting_bytes > WAITING_BYTES_MAX)
         deferred_give_up_all(deferred);
     return true;
@@ -128,7 +132,11 @@ void deferred_take_ready(struct deferred *deferred, struct chunk_pool *pool, str
     deferred->ready.first = waiting->next;
     *record = waiting->record;
     uint32_t count = record->sample.chain.count;
-    deferred->waiting_bytes -= size_of_waiting(count);
+    struct bytes *fields = &record->sample.fields;
+    deferred->waiting_bytes -= size_of_waiting(count, *fields);
+    if (fields->size)
+        fields->data = memcpy(output_room(deferred, pool, (fields->size + 7) / 8),
+                              waiting->kernel_chain + count, fields->size);
 
     struct words user =
         waiting->cookie == deferred->cookie ? deferred->user_chain : (struct words){0};

@@ -11,6 +11,7 @@ enum attr_flag {
     FLAG_FREQUENCY = 10,
     FLAG_SAMPLE_ID_ALL = 18,
     FLAG_USE_CLOCK = 25,
+    FLAG_CONTEXT_SWITCH = 26,
     FLAG_BUILD_ID = 34,
     FLAG_DEFER_CALLCHAIN = 38,
 };
@@ -58,6 +59,7 @@ static struct event_attr read_attr(struct cursor fields)
     attr.has_monotonic_clock = has_flag(flags, FLAG_USE_CLOCK) && clock == CLOCK_MONOTONIC;
     attr.defers_chains = has_flag(flags, FLAG_DEFER_CALLCHAIN);
     attr.wants_build_ids = has_flag(flags, FLAG_BUILD_ID);
+    attr.wants_switches = has_flag(flags, FLAG_CONTEXT_SWITCH);
     attr.implied_period = implied_period(&attr);
     return attr;
 }

@@ -25,7 +25,7 @@ struct event_attr {
     uint32_t user_register_count;
     uint32_t stack_size;
     bool is_frequency, is_inherited, has_trailer, defers_chains;
-    bool has_monotonic_clock, wants_build_ids;
+    bool has_monotonic_clock, wants_build_ids, wants_switches;
     bool excludes_user, excludes_kernel;
     bool is_off_cpu; /* told by its name */
     /* Byte positions, 0 when absent: from a sample's start, and back from another record's end. */

@@ -9,6 +9,7 @@ enum {
     RECORD_HEADER_SIZE = 8,
     RECORD_SIZE_MAX = UINT16_MAX,
     PIPE_HEADER_SIZE = 16,
+    TRACING_HEADER_SIZE_MAX = 16,
 };
 
 enum record_type {
@@ -18,6 +19,7 @@ enum record_type {
     TYPE_BUILD_ID = 67,
     TYPE_FINISHED_ROUND = 68,
     TYPE_AUXTRACE = 71,
+    TYPE_THREAD_MAP = 73,
     TYPE_EVENT_UPDATE = 78,
     TYPE_TIME_CONVERSION = 79,
     TYPE_FEATURE = 80,
@@ -26,6 +28,7 @@ enum record_type {
 };
 
 enum feature {
+    FEATURE_TRACING_DATA = 1,
     FEATURE_BUILD_ID = 2,
     FEATURE_HOSTNAME = 3,
     FEATURE_OS_RELEASE = 4,

@@ -6,11 +6,24 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+struct tracepoint;
+
+/* What an event's samples say about the time of their thread. */
+enum __attribute__((packed)) event_role {
+    ROLE_NONE,
+    ROLE_RUNNING,  /* a clock, or cycles */
+    ROLE_LEAVING,  /* taken as the thread leaves its CPU */
+    ROLE_SLEEPING, /* perf's own offcpu-time */
+};
+
 struct event {
     const char *name;   /* as perf prints it: "cpu-clock:u", "cpu_core/cycles/" */
     const char *family; /* equal for the parts of one event on a hybrid CPU; else `name` */
-    bool is_dummy;      /* has no samples: only side-band records, or a hardware trace */
-    bool is_tracepoint;
+    struct tracepoint *tracepoint; /* NULL for other kinds of event */
+    enum event_role role;
+    bool misses_a_mode;      /* it leaves out the kernel, or user space */
+    bool counts_occurrences; /* that the kernel sees itself, unlike a CPU's counters */
+    bool is_dummy;           /* has no samples: only side-band records, or a hardware trace */
     bool counts_nanoseconds;
     bool has_time;
     bool has_totals;     /* some samples so far sum up the whole run, and got the time of its end */
@@ -44,10 +57,18 @@ struct recording_info {
     uint64_t size;      /* bytes of input; 0 when not known in advance */
     uint64_t first_sample_time, last_sample_time; /* 0 when not recorded */
 
+    /* Whom perf watched: all threads, or else those listed, if it says. */
+    bool is_system_wide;
+    ARRAY(int32_t) watched_threads;
+    bool watches_children;
+    uint32_t most_counters; /* of any event; for a system-wide one, that is its CPUs */
+    bool has_switch_records;
+
     /* Running totals. */
     uint64_t bytes_read;
     uint64_t sample_records;    /* SAMPLE records of all events */
     uint64_t lost_samples;      /* LOST and LOST_SAMPLES, with nothing counted twice */
+    uint64_t gaps;              /* times that a full buffer dropped records, of whatever kind */
     uint64_t throttles;         /* times that the kernel throttled sampling */
     uint64_t throttled_samples; /* estimated from the time spent throttled */
     bool mappings_timed_out;    /* perf gave up listing those of a running process */

@@ -13,9 +13,11 @@ core_sources += files(
   'metadata.c',
   'order.c',
   'paging.c',
+  'print_format.c',
   'recognise.c',
   'recording.c',
   'sample.c',
   'side_band.c',
   'source.c',
+  'tracepoints.c',
 )

@@ -31,6 +31,24 @@ static const char *read_string(struct metadata *metadata, struct cursor *content
     return keep_padded(metadata, cursor_split(content, size));
 }
 
+static enum event_role role_of(const struct event_attr *attr, const char *name)
+{
+    if (attr->is_off_cpu)
+        return ROLE_SLEEPING;
+    if (attr->type == PERF_TYPE_TRACEPOINT)
+        return starts_with(name, "sched:sched_switch") ? ROLE_LEAVING : ROLE_NONE;
+    if (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES)
+        return ROLE_LEAVING;
+    /* On a hybrid CPU the upper half chooses the kind of core. */
+    uint32_t counter = (uint32_t)attr->config;
+    bool counts_cycles =
+        attr->type == PERF_TYPE_HARDWARE
+            ? counter == PERF_COUNT_HW_CPU_CYCLES || counter == PERF_COUNT_HW_REF_CPU_CYCLES
+            : starts_with(name, "cycles") || starts_with(name, "cpu-cycles") ||
+                  starts_with(name, "cpu/cycles") || starts_with(name, "cpu/cpu-cycles");
+    return counts_cycles || event_is_clock(attr) ? ROLE_RUNNING : ROLE_NONE;
+}
+
 static void name_event(struct metadata *metadata, size_t index, const char *name)
 {
     if (!name || index >= metadata->events.attrs.count)
@@ -43,6 +61,12 @@ static void name_event(struct metadata *metadata, size_t index, const char *name
     event->is_dummy = event_is_hardware_trace(name) ||
                       (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY);
     event->counts_nanoseconds = attr->is_off_cpu || event_is_clock(attr);
+    event->role = role_of(attr, event->family);
+    event->counts_occurrences =
+        (attr->type == PERF_TYPE_SOFTWARE && !event->counts_nanoseconds) ||
+        attr->type == PERF_TYPE_BREAKPOINT ||
+        /* These give a duration as their period. */
+        (attr->type == PERF_TYPE_TRACEPOINT && !starts_with(name, "sched:sched_stat_"));
     event->has_chain = attr->is_off_cpu || attr->sample_type & PERF_SAMPLE_CALLCHAIN;
 }
 
@@ -52,15 +76,20 @@ const char *metadata_add_event(struct metadata *metadata, struct cursor attr, st
         return "it has more than 65,536 events or 4,194,304 event ids";
     const struct event_attr *added = array_last(&metadata->events.attrs);
     struct event event = {
-        .is_tracepoint = added->type == PERF_TYPE_TRACEPOINT,
+        .misses_a_mode = added->excludes_user || added->excludes_kernel,
         .has_time = added->sample_time_at != 0,
         .stack_size = added->sample_type & PERF_SAMPLE_STACK_USER ? added->stack_size : 0,
     };
+    if (added->type == PERF_TYPE_TRACEPOINT)
+        event.tracepoint = tracepoints_add(&metadata->tracepoints, added->config);
     size_t index = metadata->info.events.count;
     array_push(&metadata->info.events, event);
     name_event(metadata, index, keep_and_free(metadata, event_default_name(added)));
     if (index < metadata->stated_names.count)
         name_event(metadata, index, metadata->stated_names.items[index]);
+    metadata->info.watches_children |= added->is_inherited;
+    metadata->info.most_counters = MAX(metadata->info.most_counters, (uint32_t)(ids.left / 8));
+    metadata->info.has_switch_records |= added->wants_switches && added->trailer_time_at;
     metadata->info.clock_is_monotonic |= added->has_monotonic_clock;
     if (metadata->info.elf_machine == EM_NONE)
         metadata->info.elf_machine = architecture_from_register_mask(added->user_register_mask);
@@ -177,6 +206,9 @@ const char *metadata_add_feature(struct metadata *metadata, uint64_t feature, st
     if (content.left == 0)
         return NULL;
     switch (feature) {
+    case FEATURE_TRACING_DATA:
+        tracepoints_add_data(&metadata->tracepoints, content.next, content.left);
+        break;
     case FEATURE_BUILD_ID:
         read_build_ids(metadata, &content);
         return content.failed ? "the table of build ids is malformed" : NULL;
@@ -244,6 +276,22 @@ static void read_event_update(struct metadata *metadata, struct cursor body)
         name_event(metadata, events_index(&metadata->events, attr), keep_padded(metadata, body));
 }
 
+static void read_thread_map(struct recording_info *info, struct cursor body)
+{
+    enum {
+        NAME_SIZE = 16
+    };
+    info->watched_threads.count = 0;
+    for (uint64_t left = cursor_u64(&body); left && body.left >= 8 + NAME_SIZE; left--) {
+        int32_t tid = (int32_t)cursor_u64(&body);
+        cursor_take(&body, NAME_SIZE);
+        if (tid == -1)
+            info->is_system_wide = true;
+        else
+            array_push(&info->watched_threads, tid);
+    }
+}
+
 const char *metadata_add_record(struct metadata *metadata, const struct raw_record *record)
 {
     struct cursor body = raw_record_body(record);
@@ -256,6 +304,15 @@ const char *metadata_add_record(struct metadata *metadata, const struct raw_reco
         uint64_t feature = cursor_u64(&body);
         return metadata_add_feature(metadata, feature, body);
     }
+    case TYPE_TRACING_DATA:
+        /* perf puts the data after this record, and others put it inside. */
+        cursor_take(&body, 4);
+        if (record->size > TRACING_HEADER_SIZE_MAX)
+            tracepoints_add_data(&metadata->tracepoints, body.next, body.left);
+        return NULL;
+    case TYPE_THREAD_MAP:
+        read_thread_map(&metadata->info, body);
+        return NULL;
     case TYPE_EVENT_UPDATE:
         read_event_update(metadata, body);
         return NULL;
@@ -273,6 +330,8 @@ void metadata_free(struct metadata *metadata)
 {
     array_free(&metadata->info.events);
     array_free(&metadata->info.command_line);
+    array_free(&metadata->info.watched_threads);
+    tracepoints_free(&metadata->tracepoints);
     events_free(&metadata->events);
     array_free(&metadata->stated_names);
     interner_free(&metadata->strings);

@@ -8,6 +8,7 @@
 #include "perfdata/events.h"
 #include "perfdata/info.h"
 #include "perfdata/record.h"
+#include "perfdata/tracepoints.h"
 
 /* All zeroes is empty. */
 struct metadata {
@@ -17,6 +18,7 @@ struct metadata {
     bool has_stated_machine;
     bool expects_ring_files;
     ARRAY(const char *) stated_names; /* by event; a pipe may bring them before the events */
+    struct tracepoints tracepoints;
     struct interner strings;
     ARRAY(struct build_id) build_ids;
     struct table build_id_by_path; /* the path's 64-bit hash to the index + 1 */

@@ -15,6 +15,7 @@ enum record_kind {
     RECORD_FORK,
     RECORD_EXIT,
     RECORD_KERNEL_SYMBOL, /* KSYMBOL: BPF programs and trampolines */
+    RECORD_SWITCH,        /* SWITCH, SWITCH_CPU_WIDE */
 };
 
 /* 64-bit values in the writer's byte order, possibly unaligned. Read them with words_get(). */
@@ -57,6 +58,7 @@ struct sample_record {
     struct words chain;     /* CALLCHAIN, leaf first, with its context markers */
     struct words registers; /* REGS_USER: one value for each bit of `register_mask` */
     uint64_t register_mask;
+    struct bytes fields;     /* RAW, as of a tracepoint; see tracepoints.h */
     struct bytes stack;      /* the valid part (dyn_size) of the dump, from sp upwards */
     uint32_t stack_capacity; /* the sample's own size field; 0 without a dump */
     bool has_exact_ip;       /* from a precise event; see unwind/skid.h */
@@ -94,6 +96,13 @@ struct kernel_symbol_record {
     bool removed;
 };
 
+/* The thread gets a CPU, or leaves it. */
+struct switch_record {
+    int32_t pid, tid;
+    bool leaves;
+    bool is_preempted; /* it leaves though it could run on; kernels before 4.17 do not say */
+};
+
 struct record {
     enum record_kind kind;
     uint64_t time; /* nanoseconds on the recording's clock; 0 when unknown */
@@ -103,5 +112,6 @@ struct record {
         struct comm_record comm;
         struct task_record task;
         struct kernel_symbol_record kernel_symbol;
+        struct switch_record context_switch;
     };
 };

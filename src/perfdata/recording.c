@@ -166,6 +166,7 @@ static bool decode_current(struct recording *recording, struct record *record)
     case PERF_RECORD_LOST_SAMPLES:
     case PERF_RECORD_THROTTLE:
     case PERF_RECORD_UNTHROTTLE:
+        metadata->info.gaps += raw->type == PERF_RECORD_LOST;
         losses_add(&recording->losses, attr, raw, &metadata->info);
         return false;
     case TYPE_DEFERRED_CHAIN:

@@ -170,9 +170,11 @@ static enum sample_fit decode(const struct event_attr *attr, bool has_branch_cou
     if (type & PERF_SAMPLE_READ)
         *counters = take_counters(&body, attr->read_format);
     sample->chain = type & PERF_SAMPLE_CALLCHAIN ? take_chain(&body) : (struct words){0};
+    sample->fields = (struct bytes){0};
     if (type & PERF_SAMPLE_RAW) {
         uint32_t size = cursor_u32(&body);
         struct cursor raw = cursor_split(&body, size);
+        sample->fields = (struct bytes){raw.next, raw.left};
         if (attr->is_off_cpu && !unpack_off_cpu(raw, sample))
             cursor_fail(&body);
     }

@@ -105,6 +105,22 @@ static void read_kernel_symbol(struct cursor *body, struct kernel_symbol_record 
     symbol->name = cursor_string(body);
 }
 
+/* Only the trailer names the thread. */
+static bool read_switch(const struct events *events, const struct raw_record *raw,
+                        struct cursor *body, struct switch_record *record)
+{
+    const struct event_attr *attr = events_owner(events, raw);
+    if (!attr || !attr->has_trailer || !(attr->sample_type & PERF_SAMPLE_TID))
+        return false;
+    if (raw->type == PERF_RECORD_SWITCH_CPU_WIDE)
+        cursor_take(body, 8); /* the other thread, which gets a record of its own */
+    record->pid = (int32_t)cursor_u32(body);
+    record->tid = (int32_t)cursor_u32(body);
+    record->leaves = raw->misc & PERF_RECORD_MISC_SWITCH_OUT;
+    record->is_preempted = raw->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
+    return true;
+}
+
 enum decoded side_band_decode(const struct metadata *metadata, const struct raw_record *raw,
                               struct record *record)
 {
@@ -130,6 +146,12 @@ enum decoded side_band_decode(const struct metadata *metadata, const struct raw_
     case PERF_RECORD_KSYMBOL:
         record->kind = RECORD_KERNEL_SYMBOL;
         read_kernel_symbol(&body, &record->kernel_symbol);
+        break;
+    case PERF_RECORD_SWITCH:
+    case PERF_RECORD_SWITCH_CPU_WIDE:
+        record->kind = RECORD_SWITCH;
+        if (!read_switch(&metadata->events, raw, &body, &record->context_switch))
+            return DECODED_NOTHING;
         break;
     default:
         return DECODED_NOTHING;

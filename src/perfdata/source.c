@@ -155,7 +155,7 @@ static uint64_t trailing_payload(const struct raw_record *raw)
     struct cursor body = raw_record_body(raw);
     if (raw->type == TYPE_AUXTRACE)
         return cursor_u64(&body);
-    if (raw->type == TYPE_TRACING_DATA && raw->size <= 16)
+    if (raw->type == TYPE_TRACING_DATA && raw->size <= TRACING_HEADER_SIZE_MAX)
         return cursor_u32(&body);
     return 0;
 }
@@ -181,6 +181,8 @@ static inline bool cut_record(struct source *source, struct raw_input *feed,
     if (feed->to_skip) {
         size_t size = (size_t)MIN(feed->to_skip, feed->left);
         feed->to_skip -= size;
+        if (size && feed->skips_tracing_data)
+            tracepoints_add_data(&source->context->metadata.tracepoints, feed->next, size);
         if (size)
             advance(source, feed, (ptrdiff_t)size);
     }
@@ -199,8 +201,10 @@ static inline bool cut_record(struct source *source, struct raw_input *feed,
     prefetch_later_records(feed, size);
     record->chunk = feed->chunk;
     record->place = feed->place;
-    if (record->raw.type >= TYPE_ATTR)
+    if (record->raw.type >= TYPE_ATTR) {
         feed->to_skip = trailing_payload(&record->raw);
+        feed->skips_tracing_data = record->raw.type == TYPE_TRACING_DATA;
+    }
     feed->last_size = feed->to_skip ? 0 : size;
     advance(source, feed, (ptrdiff_t)size);
     return true;

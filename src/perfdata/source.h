@@ -15,9 +15,10 @@ struct raw_input {
     uint64_t to_skip;    /* a payload that trails the last record */
     size_t last_size;    /* of the record that ends at `next`; 0 if none does */
     unsigned uneven_for; /* so many more samples, since two records differed in size */
-    bool ends_whole;     /* a header says that its last record ends with it */
-    bool is_lost;        /* after damage, until a record is recognised again */
-    bool saw_only_text;  /* since it was lost */
+    bool skips_tracing_data;
+    bool ends_whole;    /* a header says that its last record ends with it */
+    bool is_lost;       /* after damage, until a record is recognised again */
+    bool saw_only_text; /* since it was lost */
     struct place lost_at;
 };
 

@@ -178,6 +178,7 @@ void machine_apply(struct machine *machine, const struct record *record)
             process_memory_forget_stacks(&process_of(machine, record->task.pid)->memory);
         break;
     case RECORD_SAMPLE:
+    case RECORD_SWITCH:
         break;
     }
 }

@@ -37,6 +37,8 @@ static bool release_held(struct stitcher *stitcher)
     bool goes_on = true;
     ARRAY_FOREACH(held, &stitcher->held) {
         held->sample.frames = stitcher->held_frames.items + held->first_frame;
+        if (held->sample.fields.size)
+            held->sample.fields.data = (uint8_t *)stitcher->held_fields.items + held->first_field;
         if (may_be_stitched(&held->sample.walk)) {
             stitch(stitcher, held);
             stitcher->next->take_unordered(stitcher->next, stitcher->worker, &held->sample);
@@ -46,6 +48,7 @@ static bool release_held(struct stitcher *stitcher)
     }
     stitcher->held.count = 0;
     stitcher->held_frames.count = 0;
+    stitcher->held_fields.count = 0;
     stitcher->stretch = 0;
     if (stitcher->donors.records > MOST_DONOR_RECORDS)
         donors_forget(&stitcher->donors);
@@ -63,8 +66,10 @@ static void take_sample(struct stitcher *stitcher, const struct unwound_sample *
     stitcher->stretch += walk->frame_count + sizeof(struct held_sample) / sizeof(struct frame);
     if (!stitcher->next->take && !may_be_stitched(walk))
         return;
-    array_push(&stitcher->held,
-               (struct held_sample){*sample, stitcher->held_frames.count, position});
+    array_push(&stitcher->held, (struct held_sample){*sample, stitcher->held_frames.count,
+                                                     stitcher->held_fields.count, position});
+    if (sample->fields.size)
+        text_append(&stitcher->held_fields, sample->fields.data, sample->fields.size);
     append_frames(&stitcher->held_frames, sample->frames, walk->frame_count);
 }
 
@@ -100,5 +105,6 @@ void stitcher_finish(struct stitcher *stitcher)
     donors_free(&stitcher->donors);
     array_free(&stitcher->held);
     array_free(&stitcher->held_frames);
+    array_free(&stitcher->held_fields);
     array_free(&stitcher->stitched);
 }

@@ -4,12 +4,13 @@
  */
 #pragma once
 
+#include "base/text.h"
 #include "session/donors.h"
 #include "unwind/sink.h"
 
 struct held_sample {
     struct unwound_sample sample;
-    size_t first_frame;
+    size_t first_frame, first_field;
     uint32_t position;
 };
 
@@ -20,6 +21,7 @@ struct stitcher {
     struct donors donors;
     ARRAY(struct held_sample) held;
     struct frames held_frames;
+    struct text held_fields;
     size_t stretch; /* frames seen since the last release */
     struct frames stitched;
 };

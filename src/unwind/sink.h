@@ -10,7 +10,8 @@ struct unwound_sample {
     uint64_t time, period;
     int32_t pid, tid, cpu;
     struct event event;
-    bool selected; /* it is of the chosen event */
+    struct bytes fields; /* of a tracepoint */
+    bool selected;       /* it is of the chosen event */
     uint32_t stack_capacity;
     const char *comm; /* this alone stays valid until the recording is closed */
     uint32_t life;

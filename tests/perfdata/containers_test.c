@@ -72,7 +72,7 @@ Test(containers, attrs_of_any_size_are_read)
 
 Test(containers, unknown_and_unaligned_records_and_trailing_payloads_are_stepped_over)
 {
-    static const uint32_t types[] = {PERF_RECORD_SWITCH, 40, 200, 32775};
+    static const uint32_t types[] = {PERF_RECORD_NAMESPACES, 40, 200, 32775};
     static const char payload[1 << 20];
     struct builder builder = {0};
     for (size_t i = 0; i < COUNT_OF(types); i++) {

@@ -54,6 +54,10 @@ static void describe(struct text *line, const struct record *record)
                     record->task.pid, record->task.tid, record->task.parent_pid,
                     record->task.parent_tid, record->task.synthesized ? " synthesized" : "");
         break;
+    case RECORD_SWITCH:
+        text_printf(line, "%s %d/%d", record->context_switch.leaves ? "out" : "in",
+                    record->context_switch.pid, record->context_switch.tid);
+        break;
     case RECORD_KERNEL_SYMBOL:
         text_printf(line, "symbol %" PRIx64 "+%" PRIx64 " %s%s", record->kernel_symbol.start,
                     record->kernel_symbol.length, record->kernel_symbol.name,

@@ -103,7 +103,7 @@ Test(side_band, events_without_names_are_named_apart)
         const struct event *event = &reading.info->events.items[i];
         cr_assert_str_eq(event->name, events[i].name);
         cr_assert_eq(event->is_dummy, i == 1);
-        cr_assert_eq(event->is_tracepoint, i == 2);
+        cr_assert_eq(event->tracepoint != NULL, i == 2);
     }
     reading_free(&reading);
     builder_free(&builder);

@@ -1,4 +1,5 @@
 test_sources += files(
   'donors_test.c',
   'selection_test.c',
+  'tracepoints_test.c',
 )

@@ -4,6 +4,7 @@ test_sources += files(
   'builder_write.c',
   'specimen.c',
   'support.c',
+  'traced.c',
   'fixtures.c',
 )
 
