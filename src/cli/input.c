@@ -80,6 +80,11 @@ static void warn_of_filters(const struct session_options *options, const char *p
         fail(&warning, "%s: a saved profile holds no times, so --time leaves it whole", path);
         report(&warning);
     }
+    if (options->root == ROOT_CPU && profile->stacks.count &&
+        profile_thread(profile, array_last(&profile->stacks)->thread)->cpu == -1) {
+        fail(&warning, "%s: it holds no CPUs, so --root cpu does not change it", path);
+        report(&warning);
+    }
     if (options->filter.event && !profile->event) {
         fail(&warning, "%s: it does not name its event, so --event leaves it whole", path);
         report(&warning);
@@ -89,7 +94,8 @@ static void warn_of_filters(const struct session_options *options, const char *p
     struct census census = {0};
     for (uint32_t id = 0; id < interner_count(&profile->threads); id++) {
         const struct profile_thread *thread = profile_thread(profile, id);
-        census_add(&census, thread->pid, thread->tid, profile_string(profile, thread->comm), 0);
+        census_add(&census, thread->pid, thread->tid, thread->cpu,
+                   profile_string(profile, thread->comm), 0);
     }
     if (census_describe(&census, &options->filter, path, &warning))
         options->warn(options->progress_context, &warning);
@@ -105,6 +111,12 @@ enum read_status read_input(struct session *session, struct common_options *opti
     if (saved < 0)
         return session_read(session, path, profile, summary, error);
     *summary = (struct summary){0};
+    if (options->session.filter.keeps_descendants) {
+        close(saved);
+        fail(error, "%s: a saved profile does not say who started a process; list all with --pid",
+             path);
+        return READ_FAILED;
+    }
     if (!options->has_met_saved_profile)
         warn_of_recording_options(options);
     options->has_met_saved_profile = true;
@@ -112,6 +124,7 @@ enum read_status read_input(struct session *session, struct common_options *opti
         .filter = &options->session.filter,
         .inlines = options->session.naming.inlines,
         .groups_unnamed = options->session.groups_unnamed,
+        .drops_kernel_frames = options->session.drops_kernel_frames,
         .counts_are_samples = options->counts_samples,
     };
     enum read_status status = saved_profile_read(saved, path, &reading, profile, error);

@@ -23,14 +23,15 @@ enum option_key {
     KEY_STACK_LIMIT,
     KEY_STITCH,
     KEY_ROOT,
+    KEY_NO_KERNEL,
     KEY_PID,
+    KEY_DESCENDANTS,
     KEY_TID,
     KEY_TIME,
     KEY_SYMFS,
     KEY_BUILDID_DIR,
     KEY_DEBUG_DIR,
     KEY_KALLSYMS,
-    KEY_VMLINUX,
     KEY_DEBUGINFOD,
 };
 
@@ -45,6 +46,8 @@ static const struct argp_option common_option_list[] = {
     {"jobs", 'j', "N", 0, "Use N threads (default: all usable cores)", 0},
     {NULL, 0, NULL, 0, "Stacks:", 11},
     {"no-inline", KEY_NO_INLINE, NULL, 0, "Leave out inlined calls", 0},
+    {"no-kernel", KEY_NO_KERNEL, NULL, 0, "Leave out kernel frames; their callers get the weight",
+     0},
     {"lines", KEY_LINES, NULL, 0, "Add file:line to frames", 0},
     {"weight", KEY_WEIGHT, WEIGHTS, 0, "What a folded count means (default: period)", 0},
     {"stack-limit", KEY_STACK_LIMIT, "BYTES", 0,
@@ -55,16 +58,20 @@ static const struct argp_option common_option_list[] = {
     {NULL, 0, NULL, 0, "Filters:", 12},
     {"event", 'e', "NAME", 0, "Use this event (default: the first that is not a dummy)", 0},
     {"pid", KEY_PID, "PID,...", 0, "Keep only these processes", 0},
+    {"descendants", KEY_DESCENDANTS, NULL, 0, "With --pid, also keep the processes they started",
+     0},
     {"tid", KEY_TID, "TID,...", 0, "Keep only these threads", 0},
     {"comm", 'c', "NAME,...", 0, "Keep only threads with these names", 0},
     {"comms", 0, NULL, OPTION_ALIAS | OPTION_HIDDEN, NULL, 0},
-    {"time", KEY_TIME, "RANGE", 0, "Keep only START,STOP in seconds, or 0%-25%, or 10%/2", 0},
+    {"cpu", 'C', "CPU,...", 0, "Keep only these CPUs, as in 0,4-7", 0},
+    {"time", KEY_TIME, "RANGE", 0,
+     "Keep only START,STOP in seconds, +1,+2.5 from the first sample, 0%-25%, or 10%/2", 0},
     {NULL, 0, NULL, 0, "Finding files:", 13},
     {"symfs", KEY_SYMFS, "DIR", 0, "Look for the recorded paths under DIR", 0},
     {"buildid-dir", KEY_BUILDID_DIR, "DIR", 0, "perf's build-id cache (default: ~/.debug)", 0},
     {"debug-dir", KEY_DEBUG_DIR, "DIR", 0, "Also look for debug files in DIR; repeatable", 0},
     {"kallsyms", KEY_KALLSYMS, "FILE", 0, "The recorded kernel's symbols", 0},
-    {"vmlinux", KEY_VMLINUX, "FILE", 0, "The recorded kernel's ELF file", 0},
+    {"vmlinux", 'k', "FILE", 0, "The recorded kernel's ELF file", 0},
     {"debuginfod", KEY_DEBUGINFOD, NULL, 0,
      "Also ask the servers in DEBUGINFOD_URLS; nothing else uses the network", 0},
     {0},
@@ -142,7 +149,7 @@ static error_t parse_search_option(int key, const char *argument, struct argp_st
         search->kallsyms = existing(state, "--kallsyms", argument, false);
         array_push(&options->other_inputs, argument);
         return 0;
-    case KEY_VMLINUX:
+    case 'k':
         search->vmlinux = existing(state, "--vmlinux", argument, false);
         array_push(&options->other_inputs, argument);
         return 0;
@@ -166,7 +173,18 @@ static error_t parse_filter_option(int key, const char *argument, struct argp_st
         filter->event = argument;
         return 0;
     case 'c':
-        filter_add_comms(filter, argument);
+        filter_add_names(&filter->comms, argument);
+        return 0;
+    case 'C':
+        if (!filter_add_cpus(filter, argument, &error))
+            argp_error(state, "--cpu: %s", error.message);
+        return 0;
+    case KEY_DESCENDANTS:
+        filter->keeps_descendants = true;
+        return 0;
+    case ARGP_KEY_END:
+        if (filter->keeps_descendants && !filter->pids.count)
+            argp_error(state, "--descendants needs --pid");
         return 0;
     case KEY_PID:
     case KEY_TID:
@@ -206,6 +224,9 @@ static error_t parse_common_option(int key, char *argument, struct argp_state *s
         return 0;
     case KEY_NO_INLINE:
         session->naming.inlines = false;
+        return 0;
+    case KEY_NO_KERNEL:
+        session->drops_kernel_frames = true;
         return 0;
     case KEY_LINES:
         session->naming.lines = true;

@@ -137,7 +137,7 @@ static uint32_t extend_chain(struct reader *reader, uint32_t chain, struct bytes
     uint32_t index = intern(&reader->spellings, spelling.data, spelling.size);
     if (index == reader->locations.count)
         array_push(&reader->locations, add_location(reader, spelling, frame_count));
-    return profile_add_call(reader->profile, chain, reader->locations.items[index]);
+    return add_read_call(reader->profile, chain, reader->locations.items[index], reader->options);
 }
 
 /* Sets the stack's chain, and its outcome if frames were borrowed. */
@@ -296,11 +296,13 @@ enum read_status folded_read(struct bytes contents, const char *path,
         fail(error, "%s: this is UTF-16 text; save it as UTF-8", path);
         return READ_FAILED;
     }
-    if (options->filter->pids.count || options->filter->tids.count) {
-        fail(error,
-             "%s: folded stacks hold no process or thread ids; filter by --comm, or use a pprof "
-             "file",
-             path);
+    if (options->filter->pids.count || options->filter->tids.count || options->filter->cpus.count) {
+        fail(
+            error,
+            "%s: folded stacks hold no process or thread ids, nor CPUs; filter by --comm, or use a "
+            "pprof "
+            "file",
+            path);
         return READ_FAILED;
     }
     struct reader reader = {.options = options, .profile = profile};

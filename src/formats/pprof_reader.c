@@ -207,8 +207,8 @@ static struct profile_stack read_sample(struct reader *reader, const Pprof__Samp
     for (size_t i = sample->n_location_ids; i-- > 0;) {
         const struct table_slot *slot = table_find(&reader->locations, sample->location_ids[i]);
         if (slot)
-            stack.chain =
-                profile_add_call(reader->profile, stack.chain, (uint32_t)(slot->number - 1));
+            stack.chain = add_read_call(reader->profile, stack.chain, (uint32_t)(slot->number - 1),
+                                        reader->options);
         else
             note_fault(reader, "a location is missing");
     }

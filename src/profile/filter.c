@@ -23,19 +23,51 @@ bool filter_add_ids(struct id_list *ids, const char *list, struct error *error)
     }
 }
 
-void filter_add_comms(struct filter *filter, const char *list)
+void filter_add_names(struct string_list *names, const char *list)
 {
     char *copy = copy_string(list);
     for (char *rest = copy, *name; (name = strsep(&rest, ","));)
-        array_push(&filter->comms, copy_string(name));
+        array_push(names, copy_string(name));
     /* A name may itself hold a comma. */
-    array_push(&filter->comms, copy_string(list));
+    array_push(names, copy_string(list));
     free(copy);
 }
 
-/* SECONDS[.FRACTION], exactly. Leaves `time` alone if there is no number. */
-static bool read_seconds(const char **text, uint64_t *time)
+static bool read_cpu(const char **text, int32_t *cpu)
 {
+    char *end;
+    unsigned long long number = strtoull(*text, &end, 10);
+    bool is_number = isdigit((unsigned char)**text) && number <= INT32_MAX;
+    *cpu = (int32_t)number;
+    *text = end;
+    return is_number;
+}
+
+bool filter_add_cpus(struct filter *filter, const char *list, struct error *error)
+{
+    for (const char *next = list;; next++) {
+        struct cpu_range range;
+        bool is_range = read_cpu(&next, &range.first);
+        range.last = range.first;
+        if (is_range && *next == '-') {
+            next++;
+            is_range = read_cpu(&next, &range.last) && range.first <= range.last;
+        }
+        if (!is_range || (*next && *next != ','))
+            return fail(error, "'%s' is not a list of CPUs; write them as in 0,4-7", list);
+        array_push(&filter->cpus, range);
+        if (!*next)
+            return true;
+    }
+}
+
+/* [+]SECONDS[.FRACTION], exactly. Leaves `time` alone if there is no number. */
+static bool read_seconds(const char **text, uint64_t *time, bool *has_plus)
+{
+    if (**text == '+' && isdigit((unsigned char)(*text)[1])) {
+        *has_plus = true;
+        ++*text;
+    }
     if (!isdigit((unsigned char)**text))
         return true;
     char *end;
@@ -53,11 +85,11 @@ static bool read_absolute_range(const char **text, struct time_range *range)
 {
     const char *start = *text;
     *range = (struct time_range){.last = UINT64_MAX};
-    if (!read_seconds(text, &range->first))
+    if (!read_seconds(text, &range->first, &range->counts_from_start))
         return false;
     if (**text == ',') {
         ++*text;
-        if (!read_seconds(text, &range->last))
+        if (!read_seconds(text, &range->last, &range->counts_from_start))
             return false;
     }
     return *text > start && range->first <= range->last;
@@ -104,32 +136,61 @@ bool filter_add_times(struct filter *filter, const char *ranges, struct error *e
         bool is_range =
             relative ? read_relative_range(&next, &range) : read_absolute_range(&next, &range);
         if (!is_range || (*next && !strchr(separators, *next)))
-            return fail(error,
-                        "'%s' is not a time range; write START,STOP in seconds (either may be left "
-                        "out), 0%%-25%%, or 10%%/2 for the second tenth",
-                        ranges);
+            return fail(
+                error,
+                "'%s' is not a time range; write START,STOP in seconds (either may be left "
+                "out), +1,+2.5 from the first sample, 0%%-25%%, or 10%%/2 for the second tenth",
+                ranges);
         array_push(&filter->times, range);
         next += strspn(next, separators);
     } while (*next);
     return true;
 }
 
+static void free_names(struct string_list *names)
+{
+    ARRAY_FOREACH(name, names)
+        free(*name);
+    array_free(names);
+}
+
 void filter_free(struct filter *filter)
 {
-    ARRAY_FOREACH(comm, &filter->comms)
-        free(*comm);
-    array_free(&filter->comms);
+    free_names(&filter->comms);
+    free_names(&filter->files);
+    array_free(&filter->cpus);
     array_free(&filter->pids);
     array_free(&filter->tids);
     array_free(&filter->times);
 }
 
-static bool keeps_id(const struct id_list *ids, int32_t id)
+bool id_list_has(const struct id_list *ids, int32_t id)
 {
     ARRAY_FOREACH(listed, ids)
         if (*listed == id)
             return true;
-    return ids->count == 0;
+    return false;
+}
+
+static bool keeps_id(const struct id_list *ids, int32_t id)
+{
+    return ids->count == 0 || id_list_has(ids, id);
+}
+
+bool filter_keeps_cpu(const struct filter *filter, int32_t cpu)
+{
+    ARRAY_FOREACH(range, &filter->cpus)
+        if (cpu >= range->first && cpu <= range->last)
+            return true;
+    return filter->cpus.count == 0;
+}
+
+bool filter_keeps_file(const struct filter *filter, const char *path)
+{
+    ARRAY_FOREACH(listed, &filter->files)
+        if (strcmp(*listed, path) == 0 || strcmp(*listed, last_path_part(path)) == 0)
+            return true;
+    return filter->files.count == 0;
 }
 
 bool filter_keeps_thread(const struct filter *filter, int32_t pid, int32_t tid, const char *comm)
@@ -155,10 +216,10 @@ static bool in_range(const struct time_range *range, const struct recording_info
 }
 
 bool filter_keeps_time(const struct filter *filter, const struct recording_info *info,
-                       uint64_t time)
+                       uint64_t start, uint64_t time)
 {
     ARRAY_FOREACH(range, &filter->times)
-        if (in_range(range, info, time))
+        if (in_range(range, info, range->counts_from_start ? time - MIN(start, time) : time))
             return true;
     return filter->times.count == 0;
 }
@@ -173,5 +234,6 @@ bool filter_has_relative_times(const struct filter *filter)
 
 bool filter_drops_samples(const struct filter *filter)
 {
-    return filter->pids.count || filter->tids.count || filter->comms.count || filter->times.count;
+    return filter->pids.count || filter->tids.count || filter->comms.count || filter->times.count ||
+           filter->files.count || filter->cpus.count;
 }

@@ -10,8 +10,18 @@ struct id_list {
     size_t count, capacity;
 };
 
+struct string_list {
+    char **items;
+    size_t count, capacity;
+};
+
+struct cpu_range {
+    int32_t first, last;
+};
+
 struct time_range {
-    uint64_t first, last; /* nanoseconds, inclusive */
+    uint64_t first, last;   /* nanoseconds, inclusive */
+    bool counts_from_start; /* they are times after the first sample */
     /* Instead, if `to` is not 0: fractions of the time from the first sample to the last. */
     double from, to;
 };
@@ -19,18 +29,27 @@ struct time_range {
 struct filter {
     const char *event;
     struct id_list pids, tids;
-    ARRAY(char *) comms;
+    bool keeps_descendants; /* of `pids`; see session/lineage.h */
+    struct string_list comms;
+    struct string_list files; /* of the sampled code, by path or by name */
+    ARRAY(struct cpu_range) cpus;
     ARRAY(struct time_range) times;
 };
 
 /* Each adds to what was given before. */
 bool filter_add_ids(struct id_list *ids, const char *list, struct error *error);
-void filter_add_comms(struct filter *filter, const char *list);
+void filter_add_names(struct string_list *names, const char *list);
+bool filter_add_cpus(struct filter *filter, const char *list, struct error *error);
 bool filter_add_times(struct filter *filter, const char *ranges, struct error *error);
 void filter_free(struct filter *filter);
 
+bool id_list_has(const struct id_list *ids, int32_t id);
+
+bool filter_keeps_cpu(const struct filter *filter, int32_t cpu);
+bool filter_keeps_file(const struct filter *filter, const char *path);
 bool filter_keeps_thread(const struct filter *filter, int32_t pid, int32_t tid, const char *comm);
+/* `start` is the time of the first sample. */
 bool filter_keeps_time(const struct filter *filter, const struct recording_info *info,
-                       uint64_t time);
+                       uint64_t start, uint64_t time);
 bool filter_has_relative_times(const struct filter *filter);
 bool filter_drops_samples(const struct filter *filter);

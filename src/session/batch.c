@@ -18,6 +18,15 @@ void batch_keep_space(struct batch *batch, struct address_space *space)
     array_push(&batch->spaces, address_space_retain(space));
 }
 
+static void drop_kernel_frames(struct walk_result *walk, struct frames *frames)
+{
+    struct frame *leaf = frames->items + frames->count - walk->frame_count;
+    walk->frame_count -= walk->kernel_frames;
+    memmove(leaf, leaf + walk->kernel_frames, walk->frame_count * sizeof *leaf);
+    frames->count -= walk->kernel_frames;
+    walk->kernel_frames = 0;
+}
+
 static struct walk_result walk_sample(struct unwinder *unwinder,
                                       const struct pending_sample *pending, struct frames *frames)
 {
@@ -31,6 +40,8 @@ static struct walk_result walk_sample(struct unwinder *unwinder,
     };
     struct walk_result walk =
         unwind_sample(&unwinder->sites, &input, pending->event.has_chain, frames);
+    if (unwinder->options->drops_kernel_frames)
+        drop_kernel_frames(&walk, frames);
     if (unwinder->options->stitch && walk.window_start) {
         size_t count = walk.frame_count - walk.kernel_frames;
         struct region window = {pending->record.stack.data,

@@ -22,12 +22,14 @@ static void add_id(struct interner *ids, int32_t id)
         intern(ids, &id, sizeof id);
 }
 
-void census_add(struct census *census, int32_t pid, int32_t tid, const char *comm, uint64_t time)
+void census_add(struct census *census, int32_t pid, int32_t tid, int32_t cpu, const char *comm,
+                uint64_t time)
 {
     if (has_room(&census->comms))
         intern_string(&census->comms, comm);
     add_id(&census->pids, pid);
     add_id(&census->tids, tid);
+    add_id(&census->cpus, cpu);
     census->first_time = census->first_time ?: time;
     census->last_time = MAX(census->last_time, time);
 }
@@ -67,6 +69,10 @@ bool census_describe(const struct census *census, const struct filter *filter, c
         append_values(&text, "pids", &census->pids, true);
     if (filter->tids.count)
         append_values(&text, "tids", &census->tids, true);
+    if (filter->cpus.count)
+        append_values(&text, "CPUs", &census->cpus, true);
+    if (filter->files.count)
+        text_append_string(&text, "; `perf-unwind report --by library` lists its files");
     if (filter->times.count && census->last_time) {
         append_seconds(&text, "; its times are ", census->first_time / 1000);
         append_seconds(&text, ",", (census->last_time + 999) / 1000);
@@ -81,4 +87,5 @@ void census_free(struct census *census)
     interner_free(&census->comms);
     interner_free(&census->pids);
     interner_free(&census->tids);
+    interner_free(&census->cpus);
 }

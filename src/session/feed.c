@@ -18,6 +18,25 @@ static const struct arch *arch_of(const struct recording_info *info,
     return arch_of_task(info->elf_machine, sample->abi == SAMPLE_ABI_32);
 }
 
+static const char *sampled_file(const struct sample_record *sample, const struct task *task)
+{
+    bool in_kernel = sample->mode == SAMPLE_MODE_KERNEL;
+    const struct mapping *mapping =
+        address_space_find(in_kernel ? task->kernel_code : task->code, sample->ip);
+    return mapping ? mapping->module->path : in_kernel ? task->kernel->path : "[unknown]";
+}
+
+static bool passes_filter(struct feed *feed, const struct record *record, const struct task *task)
+{
+    const struct sample_record *sample = &record->sample;
+    const struct filter *filter = &feed->options->filter;
+    return filter_keeps_thread(filter, lineage_head(&feed->lineage, filter, sample->pid),
+                               sample->tid, task->comm) &&
+           filter_keeps_cpu(filter, sample->cpu) &&
+           filter_keeps_time(filter, recording_info(feed->recording), feed->start, record->time) &&
+           (!filter->files.count || filter_keeps_file(filter, sampled_file(sample, task)));
+}
+
 static bool is_wanted(struct feed *feed, const struct record *record, bool selected,
                       const struct task *task)
 {
@@ -27,9 +46,14 @@ static bool is_wanted(struct feed *feed, const struct record *record, bool selec
         feed->ended = sample->number == *feed->only_sample;
         return feed->ended;
     }
+    if (!feed->start)
+        feed->start = record->time;
+    if (selected && sample->cpu < 0 && (filter->cpus.count || feed->options->keeps_cpus)) {
+        feed->lacks_cpus = feed->ended = true;
+        return false;
+    }
     return (selected || feed->options->unwinds_all_events) &&
-           filter_keeps_thread(filter, sample->pid, sample->tid, task->comm) &&
-           filter_keeps_time(filter, recording_info(feed->recording), record->time);
+           (!filter_drops_samples(filter) || passes_filter(feed, record, task));
 }
 
 static void add_sample(struct feed *feed, const struct record *record, struct batch *batch)
@@ -50,7 +74,8 @@ static void add_sample(struct feed *feed, const struct record *record, struct ba
     bool selected = selection_count(&feed->selection, info, sample->event);
     if (!is_wanted(feed, record, selected, &task)) {
         if (selected && !feed->has_kept_sample)
-            census_add(&feed->census, sample->pid, sample->tid, task.comm, record->time);
+            census_add(&feed->census, sample->pid, sample->tid, sample->cpu, task.comm,
+                       record->time);
         return;
     }
     feed->has_kept_sample |= selected;
@@ -59,6 +84,14 @@ static void add_sample(struct feed *feed, const struct record *record, struct ba
     array_push(&batch->pending,
                (struct pending_sample){*sample, task, info->events.items[sample->event], arch,
                                        record->time, sp, selected || feed->only_sample});
+}
+
+/* A pipe has described itself by its first sample. */
+static void begin_sink(struct feed *feed)
+{
+    if (feed->to_begin->begin)
+        feed->to_begin->begin(feed->to_begin, recording_info(feed->recording));
+    feed->to_begin = NULL;
 }
 
 void feed_batch(struct feed *feed, struct batch *batch)
@@ -80,9 +113,12 @@ void feed_batch(struct feed *feed, struct batch *batch)
             stack_bytes += record.sample.stack_capacity;
         } else {
             machine_apply(feed->machine, &record);
+            lineage_follow(&feed->lineage, &feed->options->filter, &record);
         }
     }
 
+    if (feed->to_begin && (samples || feed->ended))
+        begin_sink(feed);
     if (feed->options->progress)
         feed->options->progress(feed->options->progress_context, info->bytes_read, info->size);
 }

@@ -6,6 +6,7 @@
 
 #include "session/batch.h"
 #include "session/census.h"
+#include "session/lineage.h"
 #include "session/options.h"
 #include "session/selection.h"
 
@@ -14,8 +15,12 @@ struct feed {
     struct recording *recording;
     struct machine *machine;
     struct event_selection selection;
-    const uint64_t *only_sample; /* if set, this one is taken whatever the filters say */
-    struct census census;        /* of the chosen event's samples, until one passes the filters */
+    const uint64_t *only_sample;  /* if set, this one is taken whatever the filters say */
+    struct census census;         /* of the chosen event's samples, until one passes the filters */
+    struct sample_sink *to_begin; /* NULL once that is done */
+    struct lineage lineage;
+    uint64_t start;  /* the time of the first sample */
+    bool lacks_cpus; /* the options need them, and a sample of the chosen event has none */
     bool has_kept_sample;
     bool ended;
 };

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "process/mappings.h"
+#include "session/lineage.h"
 
 /* One mapping in a list of a process's mappings, latest first. A child shares its parent's. */
 struct mapped_file {
@@ -70,6 +71,8 @@ static void follow_processes(struct listing *listing, const struct record *recor
 void list_mapped_files(struct recording *recording, const struct session_options *options,
                        struct interner *paths)
 {
+    const struct filter *filter = &options->filter;
+    struct lineage lineage = {0};
     struct listing listing = {.paths = paths};
     struct module_store *modules = module_store_create(&options->search);
     struct machine *machine = machine_create(recording, modules); /* knows the threads' names */
@@ -77,14 +80,17 @@ void list_mapped_files(struct recording *recording, const struct session_options
         const struct sample_record *sample = &record.sample;
         if (record.kind != RECORD_SAMPLE) {
             follow_processes(&listing, &record);
+            lineage_follow(&lineage, filter, &record);
             if (record.kind != RECORD_MAPPING)
                 machine_apply(machine, &record);
-        } else if (filter_keeps_thread(&options->filter, sample->pid, sample->tid,
-                                       machine_task(machine, sample, 0).comm)) {
+        } else if (filter_keeps_cpu(filter, sample->cpu) &&
+                   filter_keeps_thread(filter, lineage_head(&lineage, filter, sample->pid),
+                                       sample->tid, machine_task(machine, sample, 0).comm)) {
             list_run(&listing, run_of(&listing, sample->pid));
         }
         recording_release_all(recording);
     }
+    lineage_free(&lineage);
     machine_destroy(machine);
     module_store_destroy(modules);
     table_free(&listing.runs);

@@ -3,6 +3,7 @@ core_sources += files(
   'census.c',
   'donors.c',
   'feed.c',
+  'lineage.c',
   'mapped_files.c',
   'pipeline.c',
   'selection.c',

@@ -24,6 +24,7 @@ struct session_options {
     enum stack_root root;
     bool groups_unnamed; /* by function; see LOCATION_GROUPED */
     bool stitch;
+    bool drops_kernel_frames;
     bool unwinds_all_events; /* not only the chosen one; profiles still hold that one alone */
     bool gathers_details;    /* the summary's methods, histograms and every large frame */
     /* Called now and then with bytes read and the input's size (0 if unknown). May be NULL. */

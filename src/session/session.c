@@ -139,7 +139,9 @@ static bool begin_reading(struct reading *reading, struct summary *summary, stru
                     reading->path);
     }
     reading->summary = summary;
-    reading->sink = (struct sample_sink){sum_sample, reading->consumer ? take_samples : NULL};
+    reading->sink =
+        (struct sample_sink){sum_sample, .take = reading->consumer ? take_samples : NULL};
+    reading->feed.to_begin = reading->consumer;
     array_resize(&reading->tallies, summing_parties(session));
     ARRAY_FOREACH(tally, &reading->tallies)
         tally->gathers_details = session->options->gathers_details;
@@ -174,6 +176,13 @@ static bool check_times_are_real(const struct reading *reading, struct error *er
     return true;
 }
 
+static bool check_cpus_are_known(const struct reading *reading, struct error *error)
+{
+    return !reading->feed.lacks_cpus ||
+           fail(error, "%s: its samples do not say which CPU took them; record with --sample-cpu",
+                reading->path);
+}
+
 static void count_by_module(void *context, size_t party)
 {
     struct reading *reading = context;
@@ -203,7 +212,8 @@ static bool run_pipeline(struct reading *reading, struct walk_trace *trace, stru
     selection_update(&reading->feed.selection, recording_info(reading->feed.recording));
     site_names_resolve(&session->names);
     finish_tallies(reading);
-    return check_event_exists(reading, error) && check_times_are_real(reading, error);
+    return check_event_exists(reading, error) && check_times_are_real(reading, error) &&
+           check_cpus_are_known(reading, error);
 }
 
 static void summarise(struct reading *reading)
@@ -251,6 +261,7 @@ static enum read_status end_reading(struct reading *reading, bool succeeded, str
     array_free(&reading->tallies);
     array_free(&reading->feed.selection.events);
     census_free(&reading->feed.census);
+    lineage_free(&reading->feed.lineage);
     machine_destroy(reading->feed.machine);
     recording_close(reading->feed.recording);
     return succeeded ? status : READ_FAILED;

@@ -34,4 +34,6 @@ struct sample_sink {
      * NULL if the order does not matter.
      */
     bool (*take)(struct sample_sink *sink, const struct unwound_sample *samples, size_t count);
+    /* May be NULL. It is called for each recording, before any of its samples is taken. */
+    void (*begin)(struct sample_sink *sink, const struct recording_info *info);
 };

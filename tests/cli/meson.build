@@ -1,6 +1,7 @@
 test_sources += files(
   'failures_test.c',
   'files_test.c',
+  'filters_test.c',
   'inputs_test.c',
   'outputs_test.c',
   'released_test.c',

@@ -32,7 +32,7 @@ Test(folded_reader, marks_survive)
                          "app;main_[s];run_[j] 2\n";
     cr_assert_str_eq(read_back(0, marked), marked);
     cr_assert_str_eq(expect_status(0, "--no-inline --no-marks in").out,
-                     "app 5\napp;lex;read 18446744073709551615\napp;main_[s];run 2\n");
+                     "app 5\napp;lex;read 18446744073709551615\napp;main;run 2\n");
 }
 
 Test(folded_reader, a_bad_line_is_named_and_the_rest_is_kept)

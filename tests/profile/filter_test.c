@@ -12,7 +12,7 @@ static bool keeps(const char *ranges, uint64_t time)
                                   .last_sample_time = 200 * SECOND};
     struct filter filter = {0};
     cr_assert(filter_add_times(&filter, ranges, &error), "%s", error.message);
-    bool kept = filter_keeps_time(&filter, &info, time);
+    bool kept = filter_keeps_time(&filter, &info, info.first_sample_time, time);
     filter_free(&filter);
     return kept;
 }
@@ -64,7 +64,7 @@ Test(filter, a_thread_must_pass_every_list)
     cr_assert(filter_add_ids(&filter.pids, "1,2", &error) &&
               filter_add_ids(&filter.pids, "0", &error));
     cr_assert(filter_add_ids(&filter.tids, "7", &error));
-    filter_add_comms(&filter, "a,b");
+    filter_add_names(&filter.comms, "a,b");
     cr_assert(filter_keeps_thread(&filter, 2, 7, "b") && filter_keeps_thread(&filter, 0, 7, "a,b"));
     cr_assert_not(filter_keeps_thread(&filter, 3, 7, "a"));
     cr_assert_not(filter_keeps_thread(&filter, 1, 8, "a"));
@@ -78,7 +78,7 @@ Test(filter, a_thread_must_pass_every_list)
 Test(filter, a_long_name_matches_what_the_kernel_kept_of_it)
 {
     struct filter filter = {0};
-    filter_add_comms(&filter, "x86_64-linux-gnu-gcc");
+    filter_add_names(&filter.comms, "x86_64-linux-gnu-gcc");
     cr_assert(filter_keeps_thread(&filter, 1, 1, "x86_64-linux-gn"));
     cr_assert_not(filter_keeps_thread(&filter, 1, 1, "x86_64"));
     filter_free(&filter);
