@@ -2,6 +2,8 @@
 
 #include "base/numbers.h"
 
+#include "perfdata/packer.h"
+
 #include <time.h>
 
 enum attr_flag {
@@ -10,6 +12,7 @@ enum attr_flag {
     FLAG_EXCLUDE_KERNEL = 5,
     FLAG_FREQUENCY = 10,
     FLAG_SAMPLE_ID_ALL = 18,
+    FLAG_EXCLUDE_USER_CHAIN = 22,
     FLAG_USE_CLOCK = 25,
     FLAG_CONTEXT_SWITCH = 26,
     FLAG_BUILD_ID = 34,
@@ -17,11 +20,31 @@ enum attr_flag {
 };
 
 /* The flags are C bit-fields, which a big-endian writer fills from the top of each byte. */
+static uint8_t flag_in_byte(enum attr_flag flag, bool swapped)
+{
+    return (uint8_t)(1 << (swapped != HOST_IS_BIG_ENDIAN ? 7 - flag % 8 : flag % 8));
+}
+
 static bool has_flag(struct cursor flags, enum attr_flag flag)
 {
-    bool big_endian = flags.swapped != HOST_IS_BIG_ENDIAN;
     cursor_take(&flags, flag / 8);
-    return cursor_u8(&flags) >> (big_endian ? 7 - flag % 8 : flag % 8) & 1;
+    return cursor_u8(&flags) & flag_in_byte(flag, flags.swapped);
+}
+
+void attr_exchange_dump_for_chain(uint8_t *attr, size_t size, bool swapped)
+{
+    const size_t type_at = offsetof(struct perf_event_attr, sample_type);
+    const size_t flags_at = offsetof(struct perf_event_attr, read_format) + 8;
+    const size_t dump_at = offsetof(struct perf_event_attr, sample_regs_user);
+    uint64_t type = size < PERF_ATTR_SIZE_VER0 ? 0 : load_unsigned(attr + type_at, 8, swapped);
+    if (!(type & PERF_SAMPLE_STACK_USER))
+        return;
+    type &= ~(uint64_t)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
+    store_unsigned(attr + type_at, type | PERF_SAMPLE_CALLCHAIN, 8, swapped);
+    attr[flags_at + FLAG_EXCLUDE_USER_CHAIN / 8] &=
+        (uint8_t)~flag_in_byte(FLAG_EXCLUDE_USER_CHAIN, swapped);
+    if (size >= PERF_ATTR_SIZE_VER3)
+        memset(attr + dump_at, 0, offsetof(struct perf_event_attr, clockid) - dump_at);
 }
 
 /* At a frequency, the kernel gives a clock one fixed period. Other events' periods are lost. */

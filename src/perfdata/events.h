@@ -49,6 +49,9 @@ enum {
 bool events_add(struct events *events, struct cursor attr, struct cursor ids);
 void events_free(struct events *events);
 
+/* Makes an attr that asks for stack dumps ask for whole call chains instead. */
+void attr_exchange_dump_for_chain(uint8_t *attr, size_t size, bool swapped);
+
 /* NULL if there is none. */
 static inline const struct event_attr *events_find(const struct events *events, uint64_t id)
 {

@@ -9,12 +9,16 @@ enum {
     RECORD_HEADER_SIZE = 8,
     RECORD_SIZE_MAX = UINT16_MAX,
     PIPE_HEADER_SIZE = 16,
+    SECTION_SIZE = 16, /* an offset and a size */
+    BUILD_ID_PATH_AT = 36,
+    MISC_BUILD_ID_HAS_SIZE = 1 << 15,
     TRACING_HEADER_SIZE_MAX = 16,
 };
 
 enum record_type {
     TYPE_DEFERRED_CHAIN = 22,
     TYPE_ATTR = 64, /* from here on, records come from perf and not from the kernel */
+    TYPE_NOTE = 65, /* once HEADER_EVENT_TYPE; see notes.h */
     TYPE_TRACING_DATA = 66,
     TYPE_BUILD_ID = 67,
     TYPE_FINISHED_ROUND = 68,
@@ -24,6 +28,7 @@ enum record_type {
     TYPE_TIME_CONVERSION = 79,
     TYPE_FEATURE = 80,
     TYPE_COMPRESSED = 81,
+    TYPE_FINISHED_INIT = 82,
     TYPE_COMPRESSED2 = 83,
 };
 
@@ -37,8 +42,10 @@ enum feature {
     FEATURE_CPU_COUNT = 7,
     FEATURE_COMMAND_LINE = 11,
     FEATURE_EVENT_DESCRIPTIONS = 12,
+    FEATURE_TRACE_INDEX = 18,
     FEATURE_SAMPLE_TIME = 21,
     FEATURE_DIRECTORY = 24,
+    FEATURE_COMPRESSED = 27,
     FEATURE_CLOCK_DATA = 29,
     FEATURE_ELF_MACHINE = 33,
     FEATURE_LIMIT = 256,

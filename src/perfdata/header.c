@@ -6,7 +6,6 @@ enum {
     ATTR_SIZE_AT = 16,
     DATA_AT = 40,
     FEATURE_BITS_AT = 72,
-    SECTION_SIZE = 16,
 };
 
 struct section {

@@ -7,7 +7,6 @@
 #define KERNEL_PATH "[kernel.kallsyms]"
 
 enum {
-    MISC_BUILD_ID_HAS_SIZE = 1 << 15,
     UPDATE_NAME = 2,
 };
 
@@ -74,6 +73,8 @@ const char *metadata_add_event(struct metadata *metadata, struct cursor attr, st
 {
     if (!events_add(&metadata->events, attr, ids))
         return "it has more than 65,536 events or 4,194,304 event ids";
+    if (metadata->transcript)
+        transcript_add_event(metadata->transcript, attr, ids);
     const struct event_attr *added = array_last(&metadata->events.attrs);
     struct event event = {
         .misses_a_mode = added->excludes_user || added->excludes_kernel,
@@ -144,18 +145,26 @@ static bool read_build_id(struct metadata *metadata, const struct raw_record *en
     return true;
 }
 
-static void read_build_ids(struct metadata *metadata, struct cursor *content)
+bool take_build_id_entry(struct cursor *table, struct raw_record *entry)
 {
     /* Early releases of perf 6.12 pad each entry by its fixed part again, beyond its size. */
-    static const uint8_t surplus[36] = {0};
-    while (content->left >= RECORD_HEADER_SIZE) {
-        struct raw_record entry = raw_record_at(content->next, content->swapped);
-        if (entry.size < RECORD_HEADER_SIZE || !cursor_take(content, entry.size) ||
-            !read_build_id(metadata, &entry))
+    static const uint8_t surplus[BUILD_ID_PATH_AT] = {0};
+    if (table->left < RECORD_HEADER_SIZE)
+        return false;
+    *entry = raw_record_at(table->next, table->swapped);
+    if (entry->size < RECORD_HEADER_SIZE)
+        cursor_fail(table);
+    cursor_take(table, entry->size);
+    if (table->left >= sizeof surplus && memcmp(table->next, surplus, sizeof surplus) == 0)
+        cursor_take(table, sizeof surplus);
+    return !table->failed;
+}
+
+static void read_build_ids(struct metadata *metadata, struct cursor *content)
+{
+    for (struct raw_record entry; take_build_id_entry(content, &entry);)
+        if (!read_build_id(metadata, &entry))
             cursor_fail(content);
-        if (content->left >= sizeof surplus && memcmp(content->next, surplus, sizeof surplus) == 0)
-            cursor_take(content, sizeof surplus);
-    }
 }
 
 struct build_id metadata_build_id(const struct metadata *metadata, const char *path)
@@ -203,6 +212,8 @@ static void read_command_line(struct metadata *metadata, struct cursor content)
 
 const char *metadata_add_feature(struct metadata *metadata, uint64_t feature, struct cursor content)
 {
+    if (metadata->transcript && !content.failed)
+        transcript_add_feature(metadata->transcript, feature, content);
     if (content.left == 0)
         return NULL;
     switch (feature) {
@@ -302,8 +313,12 @@ const char *metadata_add_record(struct metadata *metadata, const struct raw_reco
         return read_build_id(metadata, record) ? NULL : "a build id is malformed";
     case TYPE_FEATURE: {
         uint64_t feature = cursor_u64(&body);
-        return metadata_add_feature(metadata, feature, body);
+        /* An empty one only ends the list. */
+        return body.left ? metadata_add_feature(metadata, feature, body) : NULL;
     }
+    case TYPE_NOTE:
+        notes_read_start(&metadata->notes, record, &metadata->info.written_at);
+        return NULL;
     case TYPE_TRACING_DATA:
         /* perf puts the data after this record, and others put it inside. */
         cursor_take(&body, 4);

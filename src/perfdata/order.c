@@ -17,20 +17,27 @@ enum {
     PREFETCH_BYTES = 320,
 };
 
-static inline bool is_wanted(uint32_t type)
+static inline bool is_wanted(const struct order *order, uint32_t type)
 {
+    const struct metadata *metadata = &order->context->metadata;
     const uint32_t wanted =
         1U << PERF_RECORD_SAMPLE | 1U << PERF_RECORD_MMAP | 1U << PERF_RECORD_MMAP2 |
         1U << PERF_RECORD_COMM | 1U << PERF_RECORD_FORK | 1U << PERF_RECORD_EXIT |
         1U << PERF_RECORD_KSYMBOL | 1U << PERF_RECORD_LOST | 1U << PERF_RECORD_LOST_SAMPLES |
         1U << PERF_RECORD_THROTTLE | 1U << PERF_RECORD_UNTHROTTLE | 1U << TYPE_DEFERRED_CHAIN |
         1U << PERF_RECORD_SWITCH | 1U << PERF_RECORD_SWITCH_CPU_WIDE;
-    return type < 32 && wanted >> type & 1;
+    if (type < 32 && wanted >> type & 1)
+        return true;
+    if (type == TYPE_NOTE)
+        return metadata->notes.version;
+    return metadata->transcript && (type < TYPE_ATTR || type == TYPE_FINISHED_INIT);
 }
 
-/* If mappings have no times, the file's order is the best there is. */
+/* If mappings have no times, the file's order is the best there is. Notes rely on it. */
 static inline uint64_t sorting_time(const struct order *order, const struct raw_record *raw)
 {
+    if (order->context->metadata.notes.version || raw->type >= TYPE_ATTR)
+        return 0;
     const struct event_attr *attr = events_owner(&order->context->metadata.events, raw);
     return attr && attr->has_trailer ? record_time(raw, attr) : 0;
 }
@@ -133,7 +140,7 @@ static void read_ahead(struct order *order, struct lane *lane)
             break;
         }
         bytes += record.raw.size;
-        if (is_wanted(record.raw.type)) {
+        if (is_wanted(order, record.raw.type)) {
             uint64_t time = sorting_time(order, &record.raw);
             lane->latest_in_round = MAX(lane->latest_in_round, time);
             add_to_run(order, &open, &record, time);
@@ -266,7 +273,7 @@ static void step_first_run(struct order *order, size_t size)
         run->place.offset += run->place.compressed ? 0 : size;
         has_more = peek(order, run, &raw);
         size = has_more ? raw.size : 0;
-    } while (has_more && !is_wanted(raw.type));
+    } while (has_more && !is_wanted(order, raw.type));
     if (has_more) {
         run->time = sorting_time(order, &raw);
     } else {

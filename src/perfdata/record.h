@@ -14,6 +14,7 @@ enum record_kind {
     RECORD_COMM,
     RECORD_FORK,
     RECORD_EXIT,
+    RECORD_STORED_NAME,   /* one of our notes */
     RECORD_KERNEL_SYMBOL, /* KSYMBOL: BPF programs and trampolines */
     RECORD_SWITCH,        /* SWITCH, SWITCH_CPU_WIDE */
 };
@@ -59,8 +60,10 @@ struct sample_record {
     struct words registers; /* REGS_USER: one value for each bit of `register_mask` */
     uint64_t register_mask;
     struct bytes fields;     /* RAW, as of a tracepoint; see tracepoints.h */
+    const uint8_t *remark;   /* from our notes; see unwind/remark.h */
     struct bytes stack;      /* the valid part (dyn_size) of the dump, from sp upwards */
     uint32_t stack_capacity; /* the sample's own size field; 0 without a dump */
+    uint16_t remark_size;    /* 0 without one */
     bool has_exact_ip;       /* from a precise event; see unwind/skid.h */
     bool in_guest; /* `ip` is a virtual machine's; the registers and stack are the host's */
 };
@@ -103,6 +106,18 @@ struct switch_record {
     bool is_preempted; /* it leaves though it could run on; kernels before 4.17 do not say */
 };
 
+/* The name of an address whose code is gone, such as a JIT's. Remarks refer to it by its id. */
+struct stored_name {
+    uint32_t id;
+    bool in_kernel, is_ambiguous;
+    const char *path;         /* of its module */
+    uint64_t offset;          /* in that module */
+    uint64_t function_offset; /* in the function */
+    const char *function;     /* NULL if it has no name */
+    const char *file;         /* NULL when unknown */
+    uint32_t line;
+};
+
 struct record {
     enum record_kind kind;
     uint64_t time; /* nanoseconds on the recording's clock; 0 when unknown */
@@ -110,6 +125,7 @@ struct record {
         struct sample_record sample;
         struct mapping_record mapping;
         struct comm_record comm;
+        struct stored_name stored_name;
         struct task_record task;
         struct kernel_symbol_record kernel_symbol;
         struct switch_record context_switch;

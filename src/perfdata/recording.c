@@ -43,12 +43,24 @@ static bool check_events(const struct source_context *context, struct error *err
                 context->input.files.items[0].name);
 }
 
-static bool open_parts(struct recording *recording, const char *path, struct error *error)
+static bool check_notes(const struct source_context *context, struct error *error)
+{
+    return context->metadata.notes.version <= NOTES_VERSION ||
+           fail(error,
+                "%s: a newer perf-unwind wrote it, in version %u of the format; upgrade to read it",
+                context->input.files.items[0].name, context->metadata.notes.version);
+}
+
+static bool open_parts(struct recording *recording, const char *path, int descriptor,
+                       struct error *error)
 {
     struct source_context *context = &recording->context;
     struct input *input = &context->input;
-    if (!input_open(input, path, error))
+    if (!input_open(input, descriptor < 0 ? path : "-", error))
         return false;
+    struct transcript *transcript = context->metadata.transcript;
+    if (transcript)
+        transcript->swapped = input->swapped;
     struct recording_info *info = &context->metadata.info;
     info->kallsyms_path = input->kallsyms_path;
     info->written_at = input->written_at;
@@ -62,13 +74,27 @@ static bool open_parts(struct recording *recording, const char *path, struct err
         damage_note_early_end(&context->damage, (struct place){.file = input->missing_file},
                               "the file is missing");
     order_open(&recording->order, context, records);
-    return check_events(context, error);
+    if (transcript)
+        transcript->written_at = info->written_at;
+    const uint8_t *mapped = input->files.items[0].mapping.data;
+    if (context->metadata.notes.version && mapped)
+        notes_find_final_names(&context->metadata.notes,
+                               cursor_over(mapped + records.start,
+                                           (size_t)(records.end - records.start), input->swapped));
+    return check_events(context, error) && check_notes(context, error);
 }
 
 struct recording *recording_open(const char *path, struct error *error)
 {
+    return recording_open_with(path, -1, NULL, error);
+}
+
+struct recording *recording_open_with(const char *path, int descriptor,
+                                      struct transcript *transcript, struct error *error)
+{
     struct recording *recording = allocate(1, sizeof *recording);
-    if (open_parts(recording, path, error))
+    recording->context.metadata.transcript = transcript;
+    if (open_parts(recording, path, descriptor, error))
         return recording;
     recording_close(recording);
     return NULL;
@@ -82,6 +108,7 @@ void recording_close(struct recording *recording)
     deferred_free(&recording->deferred);
     group_reads_free(&recording->group_reads);
     order_close(&recording->order);
+    notes_free(&recording->context.metadata.notes, &recording->context.pool);
     chunk_pool_free(&recording->context.pool);
     metadata_free(&recording->context.metadata);
     input_close(&recording->context.input);
@@ -94,11 +121,29 @@ static bool skip_current(struct recording *recording, const char *cause)
     return false;
 }
 
+static void transcribe_current(struct recording *recording)
+{
+    const struct raw_record *raw = &recording->current.raw;
+    if (recording->context.metadata.transcript)
+        transcript_add_record(recording->context.metadata.transcript,
+                              (struct bytes){raw->data, raw->size});
+}
+
+static void add_remark(struct recording *recording, struct sample_record *sample)
+{
+    struct notes *notes = &recording->context.metadata.notes;
+    struct bytes remark = notes_remark_on(notes, &recording->current.raw);
+    sample->remark = remark.data;
+    sample->remark_size = (uint16_t)remark.size;
+}
+
 /* False if the sample has to wait for the rest of its chain. */
 static bool lend_sample(struct recording *recording, const struct record *record)
 {
     if (recording->may_defer && deferred_hold(&recording->deferred, record))
         return false;
+    if (record->sample.remark_size)
+        chunk_lend(&recording->context.pool, recording->context.metadata.notes.remarks_chunk);
     chunk_lend(&recording->context.pool, recording->current.chunk);
     return true;
 }
@@ -130,6 +175,10 @@ static bool decode_sample(struct recording *recording, const struct event_attr *
     if (metadata->info.elf_machine == EM_NONE && !metadata->info.architecture)
         metadata->info.elf_machine = architecture_from_sample(&record->sample);
     recording->may_defer = attr->defers_chains;
+    if (attr->defers_chains)
+        transcribe_current(recording); /* it may be yielded when its record has gone */
+    else if (metadata->notes.version)
+        add_remark(recording, &record->sample);
     if (recording->group_reads.counters.count == 0)
         return lend_sample(recording, record);
     recording->group_sample = *record;
@@ -152,6 +201,16 @@ static bool decode_side_band(struct recording *recording, struct record *record)
     return decoded == DECODED_RECORD;
 }
 
+static bool next_stored_name(struct recording *recording, struct record *record)
+{
+    struct metadata *metadata = &recording->context.metadata;
+    *record = (struct record){.kind = RECORD_STORED_NAME};
+    /* Each name before it took some bytes of the file. */
+    return (notes_next_name(&metadata->notes, &record->stored_name) &&
+            record->stored_name.id <= metadata->info.bytes_read / STORED_NAME_SIZE_MIN) ||
+           skip_current(recording, "a stored name is malformed");
+}
+
 /* False if it gives the caller nothing, or nothing yet. */
 static bool decode_current(struct recording *recording, struct record *record)
 {
@@ -159,7 +218,13 @@ static bool decode_current(struct recording *recording, struct record *record)
     const struct raw_record *raw = &recording->current.raw;
     const struct event_attr *attr = events_owner(&metadata->events, raw);
     record->time = record_time(raw, attr);
+    if (raw->type != PERF_RECORD_SAMPLE && raw->type != TYPE_NOTE)
+        transcribe_current(recording);
     switch (raw->type) {
+    case TYPE_NOTE:
+        if (!notes_read(&metadata->notes, raw, recording->current.chunk, &recording->context.pool))
+            return skip_current(recording, "a note does not fit in its record");
+        return false;
     case PERF_RECORD_SAMPLE:
         return decode_sample(recording, attr, record);
     case PERF_RECORD_LOST:
@@ -178,6 +243,18 @@ static bool decode_current(struct recording *recording, struct record *record)
     }
 }
 
+static void end_records(struct recording *recording)
+{
+    struct source_context *context = &recording->context;
+    const struct notes *notes = &context->metadata.notes;
+    if (notes->version && !notes->has_ended && !context->damage.count)
+        damage_note_early_end(
+            &context->damage, recording->order.lanes.items[0].source.outer.place,
+            "perf-unwind did not finish it (it was killed, ran out of space, or is still writing)");
+    damage_write_report(&context->damage);
+    recording->has_ended = true;
+}
+
 bool recording_next(struct recording *recording, struct record *record)
 {
     for (;;) {
@@ -188,17 +265,33 @@ bool recording_next(struct recording *recording, struct record *record)
         if (recording->group_reads.counters.count) {
             if (next_group_member(recording, record))
                 return true;
+        } else if (recording->context.metadata.notes.names.left) {
+            if (next_stored_name(recording, record))
+                return true;
         } else if (order_next(&recording->order, &recording->current)) {
             if (decode_current(recording, record))
                 return true;
         } else if (recording->deferred.by_thread.count) {
             deferred_give_up_all(&recording->deferred);
         } else {
-            damage_write_report(&recording->context.damage);
-            recording->has_ended = true;
+            end_records(recording);
             return false;
         }
     }
+}
+
+void recording_transcribe_sample(struct recording *recording, const struct sample_record *sample)
+{
+    const struct metadata *metadata = &recording->context.metadata;
+    if (!metadata->events.attrs.items[sample->event].defers_chains)
+        transcript_add_sample(metadata->transcript, &metadata->events, &recording->current.raw,
+                              sample->number);
+}
+
+bool recording_needs_sample(const struct recording *recording, const struct sample_record *sample)
+{
+    const struct event_attr *attr = &recording->context.metadata.events.attrs.items[sample->event];
+    return attr->defers_chains || attr->sample_type & PERF_SAMPLE_READ;
 }
 
 const struct recording_info *recording_info(const struct recording *recording)

@@ -11,9 +11,16 @@
 #include "perfdata/record.h"
 
 struct recording;
+struct transcript;
 
 /* "-" is standard input. NULL, with `error` set, if nothing in it can be used. */
 struct recording *recording_open(const char *path, struct error *error);
+/*
+ * The same, but it reads `descriptor` unless that is -1, and copies all that it reads to
+ * `transcript` unless that is NULL. Of the samples it copies those that the caller asks for.
+ */
+struct recording *recording_open_with(const char *path, int descriptor,
+                                      struct transcript *transcript, struct error *error);
 void recording_close(struct recording *recording);
 
 /* The pointer is stable; the contents change only during recording_next(). */
@@ -30,6 +37,11 @@ struct build_id recording_build_id(const struct recording *recording, const char
 
 /* False at the end of the readable records. */
 bool recording_next(struct recording *recording, struct record *record);
+
+/* Copies the sample that was yielded last to the transcript. */
+void recording_transcribe_sample(struct recording *recording, const struct sample_record *sample);
+/* Whether other samples would change their meaning without it, or it is copied in any case. */
+bool recording_needs_sample(const struct recording *recording, const struct sample_record *sample);
 
 /* Afterwards: the byte offset and cause of damage or of an early end; NULL if it was whole. */
 const struct error *recording_damage(const struct recording *recording);

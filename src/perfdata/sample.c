@@ -158,7 +158,7 @@ static void skip_trailing_fields(struct cursor *body, const struct event_attr *a
 
 static enum sample_fit decode(const struct event_attr *attr, bool has_branch_counters,
                               const struct raw_record *record, struct sample_record *sample,
-                              struct counters *counters)
+                              struct counters *counters, struct sample_layout *layout)
 {
     uint64_t type = attr->sample_type;
     struct cursor body = raw_record_body(record);
@@ -169,7 +169,10 @@ static enum sample_fit decode(const struct event_attr *attr, bool has_branch_cou
     counters->count = 0;
     if (type & PERF_SAMPLE_READ)
         *counters = take_counters(&body, attr->read_format);
+    layout->chain = body.next;
     sample->chain = type & PERF_SAMPLE_CALLCHAIN ? take_chain(&body) : (struct words){0};
+    layout->chain_end = body.next;
+    sample->remark_size = 0;
     sample->fields = (struct bytes){0};
     if (type & PERF_SAMPLE_RAW) {
         uint32_t size = cursor_u32(&body);
@@ -180,6 +183,7 @@ static enum sample_fit decode(const struct event_attr *attr, bool has_branch_cou
     }
     if (type & PERF_SAMPLE_BRANCH_STACK)
         skip_branches(&body, attr, has_branch_counters);
+    layout->user_state = body.next;
     sample->abi = SAMPLE_ABI_NONE;
     sample->registers = (struct words){0};
     sample->register_mask = attr->user_register_mask;
@@ -189,7 +193,9 @@ static enum sample_fit decode(const struct event_attr *attr, bool has_branch_cou
     sample->stack_capacity = 0;
     if (type & PERF_SAMPLE_STACK_USER)
         take_stack(&body, sample);
+    layout->user_state_end = body.next;
     skip_trailing_fields(&body, attr);
+    layout->end = body.next;
     if (body.failed) {
         counters->count = 0;
         return SAMPLE_OVERFLOWS;
@@ -197,13 +203,31 @@ static enum sample_fit decode(const struct event_attr *attr, bool has_branch_cou
     return body.left ? SAMPLE_HAS_SURPLUS : SAMPLE_FITS;
 }
 
+static enum sample_fit decode_for_event(const struct events *events, const struct event_attr *attr,
+                                        const struct raw_record *record,
+                                        struct sample_record *sample, struct counters *counters,
+                                        struct sample_layout *layout)
+{
+    sample->event = events_index(events, attr);
+    /* Branch counters appear if any event of the group asks for them; the record's size tells. */
+    if (events->any_branch_counters &&
+        decode(attr, true, record, sample, counters, layout) == SAMPLE_FITS)
+        return SAMPLE_FITS;
+    return decode(attr, attr->branch_type & BRANCH_HAS_COUNTERS, record, sample, counters, layout);
+}
+
 enum sample_fit sample_decode(const struct events *events, const struct event_attr *attr,
                               const struct raw_record *record, struct sample_record *sample,
                               struct counters *counters)
 {
-    sample->event = events_index(events, attr);
-    /* Branch counters appear if any event of the group asks for them; the record's size tells. */
-    if (events->any_branch_counters && decode(attr, true, record, sample, counters) == SAMPLE_FITS)
-        return SAMPLE_FITS;
-    return decode(attr, attr->branch_type & BRANCH_HAS_COUNTERS, record, sample, counters);
+    struct sample_layout layout;
+    return decode_for_event(events, attr, record, sample, counters, &layout);
+}
+
+bool sample_locate(const struct events *events, const struct event_attr *attr,
+                   const struct raw_record *record, struct sample_layout *layout)
+{
+    struct sample_record sample;
+    struct counters counters;
+    return decode_for_event(events, attr, record, &sample, &counters, layout) != SAMPLE_OVERFLOWS;
 }

@@ -45,6 +45,7 @@ void source_close(struct source *source)
 {
     windows_free(&source->windows);
     ZSTD_freeDStream(source->decoder);
+    array_free(&source->own_record);
 }
 
 static inline void advance(struct source *source, struct raw_input *feed, ptrdiff_t distance)
@@ -160,6 +161,34 @@ static uint64_t trailing_payload(const struct raw_record *raw)
     return 0;
 }
 
+/* Not those that frame the others, that become the header, or that are written anew. */
+static bool is_copied_at_once(const struct source *source, const struct raw_record *raw)
+{
+    switch (raw->type) {
+    case TYPE_ATTR:
+    case TYPE_FEATURE:
+    case TYPE_FINISHED_ROUND:
+    case TYPE_FINISHED_INIT:
+    case TYPE_COMPRESSED:
+    case TYPE_COMPRESSED2:
+        return false;
+    default:
+        return source->context->metadata.transcript && !is_note(raw);
+    }
+}
+
+/* Takes the next bytes of one of perf's own records, or of its payload. */
+static void copy_own_record(struct source *source, const struct raw_input *feed, size_t size)
+{
+    struct text *record = &source->own_record;
+    text_append(record, feed->next, size);
+    if (feed->to_skip)
+        return;
+    transcript_add_record(source->context->metadata.transcript,
+                          (struct bytes){(const uint8_t *)record->items, record->count});
+    record->count = 0;
+}
+
 static inline void prefetch_later_records(struct raw_input *feed, size_t size)
 {
     if (size != feed->last_size)
@@ -181,6 +210,8 @@ static inline bool cut_record(struct source *source, struct raw_input *feed,
     if (feed->to_skip) {
         size_t size = (size_t)MIN(feed->to_skip, feed->left);
         feed->to_skip -= size;
+        if (source->own_record.count)
+            copy_own_record(source, feed, size);
         if (size && feed->skips_tracing_data)
             tracepoints_add_data(&source->context->metadata.tracepoints, feed->next, size);
         if (size)
@@ -204,6 +235,8 @@ static inline bool cut_record(struct source *source, struct raw_input *feed,
     if (record->raw.type >= TYPE_ATTR) {
         feed->to_skip = trailing_payload(&record->raw);
         feed->skips_tracing_data = record->raw.type == TYPE_TRACING_DATA;
+        if (is_copied_at_once(source, &record->raw))
+            copy_own_record(source, feed, size);
     }
     feed->last_size = feed->to_skip ? 0 : size;
     advance(source, feed, (ptrdiff_t)size);

@@ -39,8 +39,9 @@ struct source {
     struct raw_input inner; /* decompressed bytes */
     ZSTD_DStream *decoder;  /* all compressed records form one stream */
     ZSTD_inBuffer compressed;
-    uint64_t expanded; /* bytes that the present compressed record gave so far */
-    bool is_draining;  /* it may give more */
+    uint64_t expanded;      /* bytes that the present compressed record gave so far */
+    struct text own_record; /* for a transcript: one of perf's, while its payload comes */
+    bool is_draining;       /* it may give more */
     bool decoder_failed;
     bool has_no_more; /* all of the file's bytes have come to `outer` */
 };

@@ -177,6 +177,7 @@ void machine_apply(struct machine *machine, const struct record *record)
         if (record->task.pid == record->task.tid)
             process_memory_forget_stacks(&process_of(machine, record->task.pid)->memory);
         break;
+    case RECORD_STORED_NAME:
     case RECORD_SAMPLE:
     case RECORD_SWITCH:
         break;

@@ -155,8 +155,8 @@ static const struct runtime_facts *runtime_behind(struct machine *machine,
                                                   const struct module_cost *cost)
 {
     const struct module *module = cost->module;
-    int32_t pid = module_is_jit(module) ? (int32_t)strtol(strrchr(module->path, '-') + 1, NULL, 10)
-                                        : cost->pid;
+    const char *dash = module_is_jit(module) ? strrchr(module->path, '-') : NULL;
+    int32_t pid = dash ? (int32_t)strtol(dash + 1, NULL, 10) : cost->pid;
     struct sample_record main_thread = {.pid = pid, .tid = pid};
     return runtime_facts(machine_task(machine, &main_thread, 0).runtimes);
 }

@@ -8,6 +8,7 @@ core_sources += files(
   'planted.c',
   'plt.c',
   'registers.c',
+  'remark.c',
   'sample.c',
   'site_store.c',
   'skid.c',

@@ -38,6 +38,8 @@ static void describe(struct text *line, const struct record *record)
 {
     text_printf(line, "%" PRIu64 " ", record->time);
     switch (record->kind) {
+    case RECORD_STORED_NAME:
+        break;
     case RECORD_SAMPLE:
         describe_sample(line, &record->sample);
         break;
