@@ -245,38 +245,3 @@ bool elf_file_has_code(const struct elf_file *file)
     }
     return false;
 }
-
-const struct elf_segment *elf_file_segment_at(const struct elf_file *file, uint64_t address)
-{
-    ARRAY_FOREACH(segment, &file->segments) {
-        if (address - segment->address < segment->stored.size)
-            return segment;
-    }
-    return NULL;
-}
-
-struct bytes elf_file_bytes_at(const struct elf_file *file, uint64_t address)
-{
-    const struct elf_segment *segment = elf_file_segment_at(file, address);
-    return segment ? region_from(elf_segment_region(segment), address) : (struct bytes){0};
-}
-
-const struct elf_section *elf_file_code_section_at(const struct elf_file *file, uint64_t address)
-{
-    ARRAY_FOREACH(section, &file->sections) {
-        if (section->flags & SHF_EXECINSTR && address - section->address < section->size)
-            return section;
-    }
-    return NULL;
-}
-
-uint64_t elf_file_dynamic_value(const struct elf_file *file, uint64_t tag)
-{
-    struct cursor entries = cursor_over(file->dynamic.data, file->dynamic.size, file->swapped);
-    for (uint64_t found; (found = cursor_unsigned(&entries, file->word_size)) != DT_NULL;) {
-        uint64_t value = cursor_unsigned(&entries, file->word_size);
-        if (found == tag)
-            return value;
-    }
-    return 0;
-}

@@ -8,9 +8,6 @@
 #include "elf/elf_file.h"
 #include "image/image.h"
 
-/* The file that was mapped, or a copy of it. */
-struct elf_file *image_binary(struct image *image);
-
 /* The file with the build's .debug_info: the binary itself or a debug file. NULL if none. */
 struct elf_file *image_dwarf_file(struct image *image);
 

@@ -55,33 +55,6 @@ static bool fits_layout(const struct image_identity *mapping, const struct elf_f
     return false;
 }
 
-/*
- * The kernel and stat() disagree about the device on btrfs and overlayfs, and the latter also
- * puts its layer's number in the inode's high bits.
- */
-bool has_recorded_inode(const struct image_identity *identity, const struct elf_file *file)
-{
-    return identity->inode && (uint32_t)identity->inode == (uint32_t)file->contents.status.inode;
-}
-
-static const char *sign_of_change(const struct image *image, const struct elf_file *file)
-{
-    const struct image_identity *identity = &image->identity;
-    const struct file_status *status = &file->contents.status;
-    bool was_deleted = image->file_path != identity->path;
-    if (identity->inode ? !has_recorded_inode(identity, file) : was_deleted)
-        return "not the file that was mapped (another inode); if it is a faithful copy, put it "
-               "under --symfs";
-    if (identity->generation && status->generation && !is_injected(identity) &&
-        identity->generation != status->generation)
-        return "replaced since it was mapped (another inode generation)";
-    if (image->origin.recorded_at && status->modified_at > image->origin.recorded_at)
-        return "modified after the recording; if it is unchanged, put a copy under --symfs";
-    if (identity->mapped_by && status->modified_at > identity->mapped_by)
-        return "modified after it was mapped; if it is unchanged, put a copy under --symfs";
-    return NULL;
-}
-
 static bool belongs_to_a_package(const char *path)
 {
     return starts_with(path, "/lib/") || starts_with(path, "/lib64/") ||
@@ -111,7 +84,8 @@ static bool was_installed_before(const struct image *image, const struct elf_fil
     return was_cached;
 }
 
-bool claims_to_be_original(const struct image *image, const struct elf_file *file)
+/* Under --symfs a file is a copy, unless the recorded path itself leads to it. */
+static bool claims_to_be_original(const struct image *image, const struct elf_file *file)
 {
     const struct file_status *status = &file->contents.status;
     struct file_status at_path;
@@ -119,8 +93,8 @@ bool claims_to_be_original(const struct image *image, const struct elf_file *fil
         (file_status_of(image->file_path, &at_path) || !is_same_file(&at_path, status)))
         return false;
     /* Containers on one machine differ in their host names but share their inodes. */
-    return recorded_on_this_host(&image->origin) ||
-           (has_recorded_inode(&image->identity, file) && image->identity.device == status->device);
+    return recorded_on_this_host(&image->origin) || (has_recorded_inode(&image->identity, status) &&
+                                                     image->identity.device == status->device);
 }
 
 static bool has_same_code(const struct elf_file *a, const struct elf_file *b)
@@ -141,30 +115,31 @@ static bool differs_from_original(const struct image *image, const struct elf_fi
     if (file_contents_load(image->file_path, &contents) == 0)
         original =
             elf_file_mapped_at(contents, image->identity.file_offset, image->file_path, &problem);
+    struct file_facts facts = {
+        .fits_layout = true, .needs_recorded_inode = true, .is_original = true};
+    if (original)
+        facts.status = original->contents.status;
     bool differs = original && recorded_on_this_host(&image->origin) &&
-                   has_recorded_inode(&image->identity, original) &&
-                   !sign_of_change(image, original) && !has_same_code(original, copy);
+                   !judge_file(&image->identity, &facts).objection &&
+                   !has_same_code(original, copy);
     elf_file_close(original);
     return differs;
 }
 
-const char *objection_without_build_id(const struct image *image, const struct elf_file *file)
+struct file_facts gather_facts(const struct image *image, const struct elf_file *file)
 {
-    if (!fits_layout(&image->identity, file))
-        return "another build (its segments do not fit the recorded mapping)";
-    if (!claims_to_be_original(image, file))
-        return differs_from_original(image, file)
-                   ? "another build than the recorded file, which is still at its path"
-                   : NULL;
-    const char *change = sign_of_change(image, file);
-    return change && !was_installed_before(image, file) ? change : NULL;
-}
-
-/* A mapping that has an inode got its build id by path, when the recording ended. */
-const char *objection_despite_build_id(const struct image *image, const struct elf_file *file)
-{
-    if (!image->identity.inode || !sign_of_change(image, file) ||
-        fits_layout(&image->identity, file))
-        return NULL;
-    return "replaced during the recording (its segments do not fit the recorded mapping)";
+    struct file_facts facts = {
+        .status = file->contents.status,
+        .build_id = file->build_id,
+        .is_32_bit = file->word_size == 4,
+        .fits_layout = fits_layout(&image->identity, file),
+    };
+    if (image->identity.build_id.size)
+        return facts;
+    facts.is_original = claims_to_be_original(image, file);
+    if (facts.is_original)
+        facts.was_installed_before = was_installed_before(image, file);
+    else if (facts.fits_layout && !is_vdso(image))
+        facts.differs_from_original = differs_from_original(image, file);
+    return facts;
 }

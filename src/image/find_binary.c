@@ -14,31 +14,10 @@
 
 struct findings {
     bool met_other_build, met_damage;
-    bool needs_recorded_inode; /* the place says nothing about what the file is */
+    bool needs_recorded_inode; /* in the places that are being tried */
+    bool is_original;          /* the file that was judged last */
     char reason[128];
 };
-
-static const char *sign_of_other_build(const struct image *image, const struct elf_file *file,
-                                       struct findings *findings)
-{
-    const struct image_identity *identity = &image->identity;
-    if (identity->build_id.size && !file->build_id.size)
-        return "another build (it has no build id)";
-    if (identity->build_id.size && !build_id_matches(&identity->build_id, &file->build_id)) {
-        (void)snprintf(findings->reason, sizeof findings->reason, "another build (build id %s)",
-                       build_id_format(&file->build_id).hex);
-        return findings->reason;
-    }
-    /* The recording gives every vdso one name, and often only the native one's build id. */
-    if (is_vdso(image))
-        return identity->low_addresses == (file->word_size == 4) ? NULL
-                                                                 : "the vdso of another word size";
-    if (identity->build_id.size)
-        return objection_despite_build_id(image, file);
-    if (findings->needs_recorded_inode && !has_recorded_inode(identity, file))
-        return "not the file that was mapped (another inode)";
-    return objection_without_build_id(image, file);
-}
 
 /* With --symfs the host's own file is not expected to be the recorded one. */
 static bool is_beyond_symfs(const struct image *image, const struct elf_file *file)
@@ -53,12 +32,18 @@ static const char *judge_binary(struct search *search, struct elf_file *file)
         findings->met_damage = true;
         return "cut short";
     }
-    const char *objection = sign_of_other_build(search->image, file, findings);
-    if (objection) {
-        findings->met_other_build |= !is_beyond_symfs(search->image, file);
-        return objection;
-    }
-    return file->cut_short || !elf_file_has_code(file) ? "holds no code" : NULL;
+    struct file_facts facts = gather_facts(search->image, file);
+    facts.needs_recorded_inode = findings->needs_recorded_inode;
+    findings->is_original = facts.is_original;
+    struct verdict verdict = judge_file(&search->image->identity, &facts);
+    if (!verdict.objection)
+        return file->cut_short || !elf_file_has_code(file) ? "holds no code" : NULL;
+    findings->met_other_build |= !is_beyond_symfs(search->image, file);
+    if (!verdict.has_other_build_id)
+        return verdict.objection;
+    (void)snprintf(findings->reason, sizeof findings->reason, "%s (build id %s)", verdict.objection,
+                   build_id_format(&file->build_id).hex);
+    return findings->reason;
 }
 
 static int is_visible(const struct dirent *entry)
@@ -142,14 +127,26 @@ void try_copies_of_binary(struct search *search, const struct build_id *id)
     try_in_debug_folders(search, image->file_path);
 }
 
-struct elf_file *find_binary(struct image *image, enum image_state *state)
+/* The program or its loader is still at its own path, as that very build or inode. */
+static bool is_still_here(struct image *image)
+{
+    const struct elf_file *file = image ? image_binary(image) : NULL;
+    if (!file)
+        return false;
+    if (image->identity.inode)
+        return has_recorded_inode(&image->identity, &file->contents.status);
+    return strcmp(file->path, image->file_path) == 0;
+}
+
+static struct elf_file *find_binary(struct image *image)
 {
     const struct build_id *id = &image->identity.build_id;
     struct findings findings = {0};
     struct search search = {
         .image = image, .role = ROLE_BINARY, .judge = judge_binary, .context = &findings};
     if (is_vdso(image)) {
-        try_vdso(&search);
+        try_vdso(&search,
+                 !id->size && !image->origin.kernel_release && is_still_here(image->predecessor));
         /* Another kernel's vdso is no rebuilt program: the recorded one is simply not here. */
         findings.met_other_build = false;
     } else {
@@ -167,10 +164,24 @@ struct elf_file *find_binary(struct image *image, enum image_state *state)
     try_debuginfod(&search, whole_id, DEBUGINFOD_EXECUTABLE);
 
     if (search.found)
-        *state = IMAGE_USABLE;
+        image->state = IMAGE_USABLE;
     else if (findings.met_other_build)
-        *state = IMAGE_MISMATCH;
+        image->state = IMAGE_MISMATCH;
     else
-        *state = findings.met_damage || search.met_unreadable ? IMAGE_BROKEN : IMAGE_MISSING;
-    return search_finish(&search);
+        image->state = findings.met_damage || search.met_unreadable ? IMAGE_BROKEN : IMAGE_MISSING;
+    struct elf_file *file = search_finish(&search);
+    if (file)
+        image->header =
+            (struct image_header){file->machine, file->entry, file->build_id, file->path,
+                                  !id->size && image->identity.inode && !findings.is_original};
+    return file;
+}
+
+struct elf_file *image_binary(struct image *image)
+{
+    if (once_begin(&image->binary.once)) {
+        image->binary.file = find_binary(image);
+        once_end(&image->binary.once);
+    }
+    return image->binary.file;
 }

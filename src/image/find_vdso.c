@@ -1,7 +1,5 @@
 #include "image/find_vdso.h"
 
-#include "image/debug_files.h"
-#include "image/evidence.h"
 #include "image/host.h"
 #include "image/host_vdso.h"
 #include "image/kernel_files.h"
@@ -26,22 +24,11 @@ void try_installed_vdso(struct search *search)
     }
 }
 
-/* The program or its loader is still at its own path, as that very build or inode. */
-static bool is_still_here(struct image *image)
-{
-    const struct elf_file *file = image ? image_binary(image) : NULL;
-    if (!file)
-        return false;
-    if (image->identity.inode)
-        return has_recorded_inode(&image->identity, file);
-    return strcmp(file->path, image->file_path) == 0;
-}
-
 /*
  * A recording that was cut off names no release. It is taken to be from this boot if it was written
  * since, the file mapped just before the vdso is here, and the vdso has the same size.
  */
-static bool ran_on_this_kernel(const struct image *vdso, size_t running_size)
+static bool ran_on_this_kernel(const struct image *vdso, size_t running_size, bool program_is_here)
 {
     const struct image_identity *identity = &vdso->identity;
     struct build_id running = running_kernel_build_id(NULL);
@@ -49,17 +36,18 @@ static bool ran_on_this_kernel(const struct image *vdso, size_t running_size)
         return build_id_matches(&identity->kernel_build_id, &running);
     if (vdso->origin.kernel_release)
         return runs_recorded_release(&vdso->origin);
-    return written_since_boot(&vdso->origin) && is_still_here(vdso->predecessor) &&
+    return written_since_boot(&vdso->origin) && program_is_here &&
            identity->length - running_size < (size_t)getpagesize();
 }
 
-static void try_running_vdso(struct search *search)
+static void try_running_vdso(struct search *search, bool program_is_here)
 {
     const struct image *image = search->image;
     struct file_contents contents = host_vdso(image->identity.low_addresses);
     if (!contents.bytes.size) {
         search_note(search, RUNNING_VDSO, "not available");
-    } else if (image->identity.build_id.size || ran_on_this_kernel(image, contents.bytes.size)) {
+    } else if (image->identity.build_id.size ||
+               ran_on_this_kernel(image, contents.bytes.size, program_is_here)) {
         search_try_contents(search, contents, RUNNING_VDSO);
     } else {
         search_note(search, RUNNING_VDSO, "the recording is not known to be from this kernel");
@@ -67,10 +55,10 @@ static void try_running_vdso(struct search *search)
     }
 }
 
-void try_vdso(struct search *search)
+void try_vdso(struct search *search, bool program_is_here)
 {
     try_perf_cache(search, &search->image->identity.build_id, "vdso");
     if (!search->found)
-        try_running_vdso(search);
+        try_running_vdso(search, program_is_here);
     try_installed_vdso(search);
 }

@@ -83,6 +83,8 @@ struct image *image_store_get(struct image_store *store, const struct image_iden
 /* Finds and checks the file on first use. The functions below find nothing unless it is usable. */
 enum image_state image_open(struct image *image);
 const struct image_header *image_header(struct image *image);
+/* The file that was mapped, or a copy of it. */
+struct elf_file *image_binary(struct image *image);
 
 /* The file's own build id, or if it is not usable the recorded one. */
 struct build_id image_build_id(struct image *image);

@@ -7,10 +7,12 @@ core_sources += files(
   'host.c',
   'host_vdso.c',
   'image.c',
+  'image_store.c',
   'image_symbols.c',
   'kernel_files.c',
   'perf_cache.c',
   'places.c',
-  'replacement.c',
   'search.c',
+  'sightings.c',
+  'verdict.c',
 )
