@@ -73,11 +73,15 @@ static void add_sample(struct feed *feed, const struct record *record, struct ba
     }
     bool selected = selection_count(&feed->selection, info, sample->event);
     if (!is_wanted(feed, record, selected, &task)) {
+        if (feed->is_transcribed && recording_needs_sample(feed->recording, sample))
+            feed->ended = feed->dropped_needed_sample = true;
         if (selected && !feed->has_kept_sample)
             census_add(&feed->census, sample->pid, sample->tid, sample->cpu, task.comm,
                        record->time);
         return;
     }
+    if (feed->is_transcribed)
+        recording_transcribe_sample(feed->recording, sample);
     feed->has_kept_sample |= selected;
     batch_keep_space(batch, task.code);
     batch_keep_space(batch, task.kernel_code);

@@ -19,8 +19,10 @@ struct feed {
     struct census census;         /* of the chosen event's samples, until one passes the filters */
     struct sample_sink *to_begin; /* NULL once that is done */
     struct lineage lineage;
-    uint64_t start;  /* the time of the first sample */
-    bool lacks_cpus; /* the options need them, and a sample of the chosen event has none */
+    uint64_t start;      /* the time of the first sample */
+    bool lacks_cpus;     /* the options need them, and a sample of the chosen event has none */
+    bool is_transcribed; /* the recording is being copied, with the samples that are kept */
+    bool dropped_needed_sample; /* one that such a copy cannot do without; the feed then ends */
     bool has_kept_sample;
     bool ended;
 };

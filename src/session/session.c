@@ -27,6 +27,8 @@ struct reading {
     struct sample_sink sink; /* first, so that take_samples() can find the rest */
     struct session *session;
     const char *path;
+    struct transcript *transcript; /* NULL unless the recording is to be copied */
+    const int *descriptor;         /* to read in place of `path`; may be NULL */
     struct feed feed;
     struct summary *summary;
     ARRAY(struct tally) tallies;  /* by worker; the first takes in the others at the end */
@@ -61,6 +63,11 @@ void session_destroy(struct session *session)
     free(session);
 }
 
+const struct session_options *session_options(const struct session *session)
+{
+    return session->options;
+}
+
 const struct site_names *session_names(const struct session *session)
 {
     return &session->names;
@@ -85,6 +92,8 @@ static bool take_samples(struct sample_sink *sink, const struct unwound_sample *
 {
     struct reading *reading = (struct reading *)sink;
     struct site_names *names = &reading->session->names;
+    if (reading->transcript)
+        return reading->consumer->take(reading->consumer, samples, count);
     site_names_resolve(names);
     /* The last tally is no worker's. */
     for (size_t i = 0; names->has_ambiguous && i < count; i++)
@@ -128,7 +137,8 @@ static bool begin_reading(struct reading *reading, struct summary *summary, stru
     struct session *session = reading->session;
     const struct filter *filter = &session->options->filter;
     *summary = summary_of_input(session->options, reading->path);
-    struct recording *recording = recording_open(reading->path, error);
+    struct recording *recording = recording_open_with(
+        reading->path, reading->descriptor ? *reading->descriptor : -1, reading->transcript, error);
     if (!recording)
         return false;
     if (filter_has_relative_times(filter) && !recording_learn_span(recording, reading->path)) {
@@ -147,6 +157,7 @@ static bool begin_reading(struct reading *reading, struct summary *summary, stru
         tally->gathers_details = session->options->gathers_details;
     reading->feed.options = session->options;
     reading->feed.recording = recording;
+    reading->feed.is_transcribed = reading->transcript;
     reading->feed.machine = machine_create(recording, session->modules);
     reading->feed.selection.wanted = filter->event;
     return true;
@@ -183,6 +194,15 @@ static bool check_cpus_are_known(const struct reading *reading, struct error *er
                 reading->path);
 }
 
+static bool check_copy_is_sound(const struct reading *reading, struct error *error)
+{
+    return !reading->feed.dropped_needed_sample ||
+           fail(error,
+                "%s: its samples read counters or defer their chains, so none can be left out; "
+                "convert all of it, and filter when you read the result",
+                reading->path);
+}
+
 static void count_by_module(void *context, size_t party)
 {
     struct reading *reading = context;
@@ -212,8 +232,8 @@ static bool run_pipeline(struct reading *reading, struct walk_trace *trace, stru
     selection_update(&reading->feed.selection, recording_info(reading->feed.recording));
     site_names_resolve(&session->names);
     finish_tallies(reading);
-    return check_event_exists(reading, error) && check_times_are_real(reading, error) &&
-           check_cpus_are_known(reading, error);
+    return check_copy_is_sound(reading, error) && check_event_exists(reading, error) &&
+           check_times_are_real(reading, error) && check_cpus_are_known(reading, error);
 }
 
 static void summarise(struct reading *reading)
@@ -307,16 +327,34 @@ enum read_status session_read(struct session *session, const char *path, struct 
     return end_reading(&reading, succeeded, error);
 }
 
+static enum read_status stream(struct reading *reading, struct summary *summary,
+                               struct error *error)
+{
+    if (!begin_reading(reading, summary, error))
+        return READ_FAILED;
+    bool succeeded = run_pipeline(reading, NULL, error);
+    if (succeeded)
+        summarise(reading);
+    return end_reading(reading, succeeded, error);
+}
+
 enum read_status session_stream(struct session *session, const char *path, struct sample_sink *sink,
                                 struct summary *summary, struct error *error)
 {
     struct reading reading = {.session = session, .path = path, .consumer = sink};
-    if (!begin_reading(&reading, summary, error))
-        return READ_FAILED;
-    bool succeeded = run_pipeline(&reading, NULL, error);
-    if (succeeded)
-        summarise(&reading);
-    return end_reading(&reading, succeeded, error);
+    return stream(&reading, summary, error);
+}
+
+enum read_status session_transcribe(struct session *session, const char *path, int descriptor,
+                                    struct transcript *transcript, struct sample_sink *sink,
+                                    struct summary *summary, struct error *error)
+{
+    struct reading reading = {.session = session,
+                              .path = path,
+                              .transcript = transcript,
+                              .descriptor = &descriptor,
+                              .consumer = sink};
+    return stream(&reading, summary, error);
 }
 
 enum read_status session_trace(struct session *session, const char *path, uint64_t number,

@@ -13,6 +13,7 @@
 struct sample_sink;
 struct session;
 struct site_names;
+struct transcript;
 struct walk_trace;
 
 enum read_status {
@@ -36,9 +37,18 @@ enum read_status session_read(struct session *session, const char *path, struct 
 enum read_status session_stream(struct session *session, const char *path, struct sample_sink *sink,
                                 struct summary *summary, struct error *error);
 
+/*
+ * The same, but the sites are not named, and the recording is copied to `transcript` ahead of the
+ * samples that `sink` gets. `path` only names a `descriptor` that is not -1.
+ */
+enum read_status session_transcribe(struct session *session, const char *path, int descriptor,
+                                    struct transcript *transcript, struct sample_sink *sink,
+                                    struct summary *summary, struct error *error);
+
 /* Hands `sink` the one sample with that number, named, after tracing its walk. */
 enum read_status session_trace(struct session *session, const char *path, uint64_t number,
                                struct walk_trace *trace, struct sample_sink *sink,
                                struct error *error);
 
+const struct session_options *session_options(const struct session *session);
 const struct site_names *session_names(const struct session *session);
