@@ -54,13 +54,20 @@ static int rank(const struct advice *advice)
     return advice->samples ? (int)advice->gain : GAIN_COUNT;
 }
 
+static bool offers_our_recorder(const struct advice *advice)
+{
+    return advice->command && starts_with(advice->command, "perf-unwind record");
+}
+
 static int compare_advice(const void *left, const void *right)
 {
     const struct advice *a = left;
     const struct advice *b = right;
     if (rank(a) != rank(b))
         return COMPARE(rank(a), rank(b));
-    return a->samples != b->samples ? COMPARE(b->samples, a->samples) : strcmp(a->text, b->text);
+    if (a->samples != b->samples)
+        return COMPARE(b->samples, a->samples);
+    return COMPARE(offers_our_recorder(b), offers_our_recorder(a)) ?: strcmp(a->text, b->text);
 }
 
 static void put_in_order(struct summary *summary)

@@ -61,6 +61,9 @@ static bool grow_buffer(const struct adviser *adviser, struct perf_command *comm
     uint64_t size = DEFAULT_BUFFER;
     while (size < MIN(wanted, largest_buffer_for_anyone(adviser->recording)))
         size *= 2;
+    /* Our recorder takes the largest that it can, unless it is given another. */
+    if (command->is_ours)
+        return perf_command_remove(command, "mmap-pages");
     if (size <= MAX(buffer_size(command), DEFAULT_BUFFER))
         return false;
     perf_command_set(command, "mmap-pages", "%" PRIu64 "M", size / MIB);
@@ -69,12 +72,13 @@ static bool grow_buffer(const struct adviser *adviser, struct perf_command *comm
 
 static void lower_rate(struct perf_command *command)
 {
+    uint64_t frequency =
+        number_of(command, "freq", command->is_ours ? OUR_FREQUENCY : DEFAULT_FREQUENCY);
     if (perf_command_find(command, "count"))
         perf_command_set(command, "count", "%" PRIu64,
                          number_of(command, "count", 1) * RATE_DIVISOR);
     else
-        perf_command_set(command, "freq", "%" PRIu64,
-                         (number_of(command, "freq", DEFAULT_FREQUENCY) - 1) / RATE_DIVISOR ?: 1);
+        perf_command_set(command, "freq", "%" PRIu64, (frequency - 1) / RATE_DIVISOR ?: 1);
 }
 
 struct perf_command recorded_command(const struct adviser *adviser)
@@ -83,9 +87,26 @@ struct perf_command recorded_command(const struct adviser *adviser)
     struct perf_command command =
         perf_command_parse(recording->command_line.items, recording->command_line.count);
     uint32_t dump = adviser->summary->forecast.recorded_size;
-    if (!command.options.count && !command.program.count && dump)
+    if (!command.is_ours && !command.options.count && !command.program.count && dump)
         perf_command_set(&command, "call-graph", "dwarf,%" PRIu32, dump);
     return command;
+}
+
+bool was_recorded_by_us(const struct adviser *adviser)
+{
+    struct perf_command command = recorded_command(adviser);
+    bool is_ours = command.is_ours;
+    perf_command_free(&command);
+    return is_ours;
+}
+
+void switch_to_our_recorder(struct perf_command *command)
+{
+    command->is_ours = true;
+    perf_command_suit_stream(command);
+    perf_command_remove(command, "call-graph");
+    perf_command_remove(command, "mmap-pages");
+    perf_command_remove(command, "clockid");
 }
 
 char *record_again(const struct adviser *adviser, struct perf_command *command)
@@ -147,21 +168,50 @@ static const char *size_change(const struct forecast *forecast)
                                     : "Record a larger stack dump";
 }
 
+static void append_share(struct text *text, const struct forecast *forecast,
+                         struct forecast_point point)
+{
+    if (forecast->is_lower_bound)
+        text_append_string(text, "at most ");
+    else if (forecast_is_range(point))
+        text_printf(text, "from %.1f%% to ", point.least_percent);
+    text_printf(text, "%.1f%% complete", point.complete_percent);
+}
+
+static void append_reason_for_range(struct text *text, const struct summary *summary,
+                                    struct forecast_point point)
+{
+    if (!forecast_is_range(point))
+        return;
+    text_append_string(text, " " UNTOUCHED_PAGES);
+    append_largest_frame(text, summary, PAGE);
+}
+
+static void advise_our_recorder(const struct adviser *adviser)
+{
+    const struct forecast *forecast = &adviser->summary->forecast;
+    struct forecast_point largest = forecast->points[FORECAST_SIZES - 1];
+    struct text text = {0};
+    append_share(&text, forecast, largest);
+    text_append_string(&text, ".");
+    append_reason_for_range(&text, adviser->summary, largest);
+    struct perf_command command = recorded_command(adviser);
+    switch_to_our_recorder(&command);
+    give_advice(adviser, GAIN_STACKS, forecast->samples_won, record_again(adviser, &command),
+                "Let perf-unwind record take the largest stack dump and keep only the call chains: "
+                "expect %s",
+                text_string(&text));
+    array_free(&text);
+}
+
 static void advise_other_size(const struct adviser *adviser)
 {
     const struct forecast *forecast = &adviser->summary->forecast;
     struct forecast_point next = forecast->recommended;
     struct text text = {0};
-    if (forecast->is_lower_bound)
-        text_append_string(&text, "at most ");
-    else if (forecast_is_range(next))
-        text_printf(&text, "from %.1f%% to ", next.least_percent);
-    text_printf(&text, "%.1f%% complete and a file of %s.", next.complete_percent,
-                size_format(next.file_size).text);
-    if (forecast_is_range(next)) {
-        text_append_string(&text, " " UNTOUCHED_PAGES);
-        append_largest_frame(&text, adviser->summary, PAGE);
-    }
+    append_share(&text, forecast, next);
+    text_printf(&text, " and a file of %s.", size_format(next.file_size).text);
+    append_reason_for_range(&text, adviser->summary, next);
     char mode[32];
     snprintf(mode, sizeof mode, "dwarf,%" PRIu32, next.stack_size);
     give_advice(adviser, GAIN_STACKS, forecast->samples_won, with_call_graph(adviser, mode),
@@ -169,16 +219,28 @@ static void advise_other_size(const struct adviser *adviser)
     array_free(&text);
 }
 
+/* Stitching needs the dumps, which our recorder does not keep. */
+static char *with_stitching(const struct adviser *adviser)
+{
+    if (!was_recorded_by_us(adviser))
+        return unwind_again(adviser, "--stitch ");
+    struct perf_command command = recorded_command(adviser);
+    perf_command_add(&command, "--stitch", NULL);
+    return record_again(adviser, &command);
+}
+
 static void advise_on_stack_size(const struct adviser *adviser)
 {
     const struct forecast *forecast = &adviser->summary->forecast;
-    if (forecast->samples_won ||
-        4 * forecast->recommended.stack_size <= 3 * forecast->recorded_size)
+    bool is_wasteful = 4 * forecast->recommended.stack_size <= 3 * forecast->recorded_size;
+    if (forecast->samples_won)
+        advise_our_recorder(adviser);
+    if ((forecast->samples_won || is_wasteful) && !was_recorded_by_us(adviser))
         advise_other_size(adviser);
     if (forecast->too_deep)
         advise_on_too_deep(adviser);
     if (forecast->stitchable && !adviser->summary->was_stitched)
-        give_advice(adviser, GAIN_STACKS, 0, unwind_again(adviser, "--stitch "),
+        give_advice(adviser, GAIN_STACKS, 0, with_stitching(adviser),
                     "Cut stacks can often be completed from other samples.");
 }
 
@@ -254,10 +316,12 @@ static void advise_on_losses(const struct adviser *adviser, uint64_t samples)
     bool slows = !grew || adviser->summary->lost_samples > adviser->summary->sample_records;
     if (slows)
         lower_rate(&command);
+    const char *slower = command.is_ours
+                             ? "Sample less often."
+                             : "Sample less often; only root can have a buffer larger than this.";
     give_advice(adviser, GAIN_STACKS, samples, record_again(adviser, &command),
                 "perf could not keep up. %s%s%s", grew ? "Give it a larger buffer." : "",
-                grew && slows ? " " : "",
-                slows ? "Sample less often; only root can have a buffer larger than this." : "");
+                grew && slows ? " " : "", slows ? slower : "");
 }
 
 static void advise_on_throttling(const struct adviser *adviser)

@@ -60,8 +60,9 @@ static void advise_restart(const struct adviser *adviser, struct restart *restar
     const char *cost = restart->runtime->cost_of_names;
     char *line = NULL;
     if (restart->switches.count && restart->is_in_command) {
-        /* It is the clock of jitdumps. */
-        perf_command_set(&restart->command, "clockid", "mono");
+        /* It is the clock of jitdumps, and our recorder's default. */
+        if (!restart->command.is_ours)
+            perf_command_set(&restart->command, "clockid", "mono");
         line = record_again(adviser, &restart->command);
     } else {
         perf_command_free(&restart->command);
@@ -80,6 +81,22 @@ static bool is_common(const struct adviser *adviser, const struct troubled_file 
     return 3 * samples > (file->samples ?: adviser->summary->counts.samples);
 }
 
+/* `lacks_names` is true if the runtime's switch for names is wanted too. */
+static void advise_reading_live_code(const struct adviser *adviser,
+                                     const struct runtime_facts *runtime, uint64_t cut,
+                                     bool lacks_names)
+{
+    struct restart restart = restart_of(adviser, runtime);
+    switch_to_our_recorder(&restart.command);
+    if (lacks_names)
+        turn_on(&restart, &runtime->for_names);
+    give_advice(adviser, GAIN_STACKS, cut, record_again(adviser, &restart.command),
+                "Stacks end in %s's JIT code, which perf-unwind record can read while the program "
+                "runs.",
+                runtime->name ?: "the program");
+    array_free(&restart.switches);
+}
+
 static void advise_on_jit(const struct adviser *adviser, const struct troubled_file *file)
 {
     static const struct runtime_facts unknown = {0};
@@ -91,6 +108,9 @@ static void advise_on_jit(const struct adviser *adviser, const struct troubled_f
     bool writes_map =
         runtime->map_option && perf_command_mentions(&restart.command, runtime->map_option);
     bool wins_names = lacks_names && !writes_map && turn_on(&restart, &runtime->for_names);
+    bool is_ours = restart.command.is_ours;
+    if (!is_ours && runtime->frames != JIT_FRAMES_ALL && is_common(adviser, file, cut))
+        advise_reading_live_code(adviser, runtime, cut, wins_names);
     if (wins_stacks)
         advise_restart(adviser, &restart, GAIN_STACKS, cut,
                        wins_names ? "keeps no frame pointers in its JIT code, and does not name it"
@@ -99,8 +119,8 @@ static void advise_on_jit(const struct adviser *adviser, const struct troubled_f
         advise_restart(adviser, &restart, GAIN_FUNCTIONS, file->unnamed_samples,
                        "does not name its JIT code");
 
-    if (!wins_names && !exists(&runtime->for_frames) && runtime->frames != JIT_FRAMES_ALL &&
-        is_common(adviser, file, cut))
+    if (is_ours && !wins_names && !exists(&runtime->for_frames) &&
+        runtime->frames != JIT_FRAMES_ALL && is_common(adviser, file, cut))
         give_advice(adviser, GAIN_STACKS, 0, NULL,
                     "Stacks end in %s's JIT code, which has neither unwind data nor frame pointers "
                     "that lead on. No option of perf changes that.",
@@ -124,6 +144,15 @@ static void advise_on_jit(const struct adviser *adviser, const struct troubled_f
 
 static void advise_on_reuse(const struct adviser *adviser, const struct troubled_file *file)
 {
+    if (!was_recorded_by_us(adviser)) {
+        struct perf_command command = recorded_command(adviser);
+        switch_to_our_recorder(&command);
+        give_advice(adviser, GAIN_FUNCTIONS, file->ambiguous_samples,
+                    record_again(adviser, &command),
+                    "%s gives the same addresses to several functions. perf-unwind record notes "
+                    "when each had them.",
+                    file->path);
+    }
     if (file->runtime && file->runtime->names_in_jitdump) {
         struct restart restart = restart_of(adviser, file->runtime);
         bool was_off = turn_on(&restart, &file->runtime->for_names);

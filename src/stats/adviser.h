@@ -21,6 +21,10 @@ void give_advice(const struct adviser *adviser, enum gain gain, uint64_t samples
 struct perf_command recorded_command(const struct adviser *adviser);
 /* The line for a changed command, with a buffer that suits its dumps. Frees the command. */
 char *record_again(const struct adviser *adviser, struct perf_command *command);
+/* Makes it a line of `perf-unwind record`, without the options that its defaults improve on. */
+void switch_to_our_recorder(struct perf_command *command);
+/* Whether `perf-unwind record` made the recording. */
+bool was_recorded_by_us(const struct adviser *adviser);
 /* The same run of perf-unwind; `options` is empty or ends in a space. */
 char *unwind_again(const struct adviser *adviser, const char *options);
 

@@ -128,13 +128,30 @@ struct perf_command perf_command_parse_arguments(const char *const *words, size_
     return command;
 }
 
+/* How many words of the program come before "perf-unwind record": sh -c SCRIPT. */
+enum {
+    KEEPER_WORDS = 3,
+};
+
+static bool runs_keeper(const struct perf_command *command)
+{
+    const char *const *words = command->program.items;
+    return command->program.count >= KEEPER_WORDS + 2 && strcmp(words[1], "-c") == 0 &&
+           strcmp(words[KEEPER_WORDS], "perf-unwind") == 0;
+}
+
 struct perf_command perf_command_parse(const char *const *words, size_t count)
 {
     if (count < 2 || !starts_with(last_path_part(words[0]), "perf") ||
         strcmp(words[1], "record") != 0)
         return (struct perf_command){0};
     struct perf_command command = perf_command_parse_arguments(words + 2, count - 2);
-    command.is_ours = strcmp(last_path_part(words[0]), "perf-unwind") == 0;
+    if (runs_keeper(&command)) {
+        size_t own = command.program.count - KEEPER_WORDS - 2;
+        perf_command_free(&command);
+        command = perf_command_parse_arguments(words + count - own, own);
+        command.is_ours = true;
+    }
     /* The reader of the pipe is not known. */
     const struct perf_option *output = perf_command_find(&command, "output");
     if (output && strcmp(output->value, "-") == 0)
@@ -189,13 +206,42 @@ void perf_command_set(struct perf_command *command, const char *name, const char
                      kept);
 }
 
-bool perf_command_samples_its_program(const struct perf_command *command)
+const char *perf_command_needs_file(const struct perf_command *command)
+{
+    static const char *const names[] = {"kcore",
+                                        "max-size",
+                                        "switch-max-files",
+                                        "switch-output",
+                                        "switch-output-event",
+                                        "timestamp-filename"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (perf_command_find(command, names[i]))
+            return names[i];
+    return NULL;
+}
+
+void perf_command_suit_stream(struct perf_command *command)
+{
+    /* The first three only speed up or shrink perf's own file; -g alone chooses frame pointers. */
+    static const char *const needless[] = {"aio", "compression-level", "threads", "-g"};
+    for (size_t i = 0; i < COUNT_OF(needless); i++)
+        perf_command_remove(command, needless[i]);
+    for (const char *name; (name = perf_command_needs_file(command));)
+        perf_command_remove(command, name);
+}
+
+bool perf_command_has_target(const struct perf_command *command)
 {
     static const char *const targets[] = {"pid", "tid", "uid", "cpu", "all-cpus"};
     for (size_t i = 0; i < COUNT_OF(targets); i++)
         if (perf_command_find(command, targets[i]))
-            return false;
-    return command->program.count > 0;
+            return true;
+    return false;
+}
+
+bool perf_command_samples_its_program(const struct perf_command *command)
+{
+    return command->program.count && !perf_command_has_target(command);
 }
 
 bool perf_command_mentions(const struct perf_command *command, const char *text)

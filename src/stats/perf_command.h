@@ -7,6 +7,7 @@
 #include "base/text.h"
 
 enum {
+    OUR_FREQUENCY = 999,         /* unless `perf-unwind record` is given another */
     DEFAULT_BUFFER = 512 * 1024, /* for each CPU; it is also what any user may lock for each */
 };
 
@@ -23,7 +24,10 @@ struct perf_command {
     struct arena strings;
 };
 
-/* Empty unless the words are those of `perf record`. They must outlive the result. */
+/*
+ * Empty unless the words are those of `perf record`. They must outlive the result. Where
+ * `perf-unwind record` ran perf, they end with its own line, and that is the result.
+ */
 struct perf_command perf_command_parse(const char *const *words, size_t count);
 /* The same for the words after "record". */
 struct perf_command perf_command_parse_arguments(const char *const *words, size_t count);
@@ -39,6 +43,13 @@ bool perf_command_add(struct perf_command *command, const char *spelling, const 
 void perf_command_set(struct perf_command *command, const char *name, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+/* The name of an option that works only if perf writes the file itself, or NULL. */
+const char *perf_command_needs_file(const struct perf_command *command);
+/* Removes those, and the options that `perf-unwind record` has no use for. */
+void perf_command_suit_stream(struct perf_command *command);
+
+/* Whether it names processes, users or CPUs to sample. */
+bool perf_command_has_target(const struct perf_command *command);
 /* False if it samples processes that were already running, whatever program it starts. */
 bool perf_command_samples_its_program(const struct perf_command *command);
 /* Whether the text occurs in the program's words. */

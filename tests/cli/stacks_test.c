@@ -156,7 +156,7 @@ Test(cli_stacks, ambiguous_jit_frames_and_missing_jitdumps_are_told_of)
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         const char *summary = expect_status(0, commands[i]).err;
         assert_contains(summary, "ambiguous: 1 sample (50.0%)");
-        assert_contains(summary, "write a jitdump");
+        assert_contains(summary, "perf-unwind record notes when each had them");
         assert_contains(summary, "the jitdump /gone/jit-7.dump was not found");
     }
     assert_contains(expect_status(0, "stats --symfs .").out,

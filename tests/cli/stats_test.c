@@ -95,7 +95,9 @@ Test(cli_stats, the_commands_that_it_suggests_see_the_same_stacks)
                 "/causes/perf.data 'a run'");
     const char *text = expect_status(0, "stats --symfs 'my root' --stack-limit 512 'a run'").out;
     assert_contains(text, "explain --sample 29 --symfs 'my root' --stack-limit 512 'a run'\n");
-    assert_contains(text, "perf-unwind --stitch --symfs 'my root' --stack-limit 512 'a run'\n");
+    assert_contains(
+        expect_status(0, "stats --json --symfs 'my root' --stack-limit 512 'a run'").out,
+        "\"perf-unwind --stitch --symfs 'my root' --stack-limit 512 'a run'\"");
     assert_contains(text, "Put the recorded build at my root/tmp/fixture/plugin.so, ");
     assert_contains(expect_status(0, "stats 'a run'").out, "perf-unwind --symfs DIR 'a run'\n");
 }

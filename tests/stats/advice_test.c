@@ -180,7 +180,7 @@ Test(advice, asks_for_no_buffer_that_a_plain_user_cannot_lock)
                     " perf record -m 64M -F 99 -- app\n");
 }
 
-/* The command of the first advice on a summary that no recording stands behind. */
+/* The commands, one to a line, of the advice on a summary that no recording stands behind. */
 static void expect_command(struct summary summary, const char *const *words, const char *expected)
 {
     struct recording_info recording = {
@@ -188,7 +188,11 @@ static void expect_command(struct summary summary, const char *const *words, con
     while (*words)
         array_push(&recording.command_line, *words++);
     advise(&summary, &recording);
-    cr_expect_str_eq(summary.advice.items->command, expected, "%s", summary.advice.items->command);
+    struct text lines = {0};
+    ARRAY_FOREACH(item, &summary.advice)
+        text_printf(&lines, "%s%s", lines.count ? "\n" : "", item->command);
+    cr_expect_str_eq(text_string(&lines), expected, "%s", text_string(&lines));
+    array_free(&lines);
     array_free(&recording.command_line);
     summary_free(&summary);
 }
@@ -200,10 +204,41 @@ Test(advice, a_larger_dump_keeps_the_users_line_and_gets_a_buffer_to_suit)
     struct summary summary = {.forecast = {.recorded_size = 8192, .samples_won = 1}};
     summary.forecast.recommended.stack_size = 16384;
     expect_command(summary, WORDS("-g", "--call-graph=dwarf", "-o", "my run", "app", "-m"),
+                   "perf-unwind record -o 'my run' -- app -m\n"
                    "perf record --call-graph dwarf,16384 -o 'my run' -m 1M -- app -m");
     summary.forecast.recommended.stack_size = LARGEST_DUMP;
-    expect_command(summary, WORDS("app"), "perf record --call-graph dwarf,65528 -m 2M -- app");
-    expect_command(summary, WORDS("-m", "8192"), "perf record -m 8192 --call-graph dwarf,65528");
+    expect_command(summary, WORDS("-z", "--kcore", "app"),
+                   "perf-unwind record -- app\n"
+                   "perf record -z --kcore --call-graph dwarf,65528 -m 2M -- app");
+    expect_command(summary, WORDS("-m", "8192"),
+                   "perf-unwind record\nperf record -m 8192 --call-graph dwarf,65528");
+}
+
+#define OUR_WORDS(...)                                                                             \
+    WORDS("-p", "7", "--", "sh", "-c", "read", "perf-unwind", "record", __VA_ARGS__)
+
+Test(advice, on_our_own_recording_changes_the_line_that_the_user_typed)
+{
+    expect_command((struct summary){.lost_samples = 1, .sample_records = 9}, OUR_WORDS("app"),
+                   "perf-unwind record -F 249 -- app");
+    expect_command((struct summary){.lost_samples = 1, .sample_records = 9},
+                   OUR_WORDS("-m8", "--wall", "app"), "perf-unwind record --wall -- app");
+    struct summary summary = {.forecast = {.recorded_size = LARGEST_DUMP, .stitchable = 1}};
+    expect_command(summary, OUR_WORDS("app"), "perf-unwind record --stitch -- app");
+    summary.forecast = (struct forecast){.recorded_size = 4096, .samples_won = 1};
+    expect_command(summary, OUR_WORDS("--call-graph", "dwarf,4096", "app"),
+                   "perf-unwind record -- app");
+}
+
+Test(advice, jit_code_without_frame_pointers_is_offered_our_recorder_first)
+{
+    const char *text = jit_advice("perf|record|-g|java|App", "/jdk/libjvm.so");
+    const char *ours = strstr(text, " perf-unwind record -- java -XX:+UnlockDiagnosticVMOptions "
+                                    "-XX:+DumpPerfMapAtExit App\n");
+    cr_assert(ours && strstr(text, "-XX:+PreserveFramePointer") > ours, "%s", text);
+    text = jit_advice("perf|record|sh|-c|read|perf-unwind|record|luajit", "/bin/luajit");
+    assert_contains(text, "No option of perf changes that");
+    assert_lacks(text, "can read");
 }
 
 Test(advice, a_low_limit_on_locked_memory_here_rules_out_a_larger_buffer)

@@ -74,9 +74,11 @@ Test(forecast, cut_stacks_reach_down_to_the_base_that_complete_ones_show)
     cr_assert(forecast.recommended.stack_size >= 20000 && forecast.recommended.stack_size <= 24576);
     cr_assert_eq(forecast.recommended.stack_size % 8, 0);
     cr_assert(forecast.samples_won == 300 && !forecast.too_deep && !forecast.is_lower_bound);
-    cr_assert_eq(summary.advice.count, 2);
-    assert_contains(summary.advice.items[0].text, "larger stack dump: expect 100.0% complete");
-    cr_assert_str_eq(summary.advice.items[1].command, "perf-unwind --stitch 'my run.data'");
+    cr_assert_eq(summary.advice.count, 3);
+    assert_contains(summary.advice.items[0].text, "call chains: expect 100.0% complete.");
+    cr_assert_str_eq(summary.advice.items[0].command, "perf-unwind record");
+    assert_contains(summary.advice.items[1].text, "larger stack dump: expect 100.0% complete");
+    cr_assert_str_eq(summary.advice.items[2].command, "perf-unwind --stitch 'my run.data'");
 }
 
 Test(forecast, promises_no_stack_that_an_untouched_page_could_cut)
@@ -97,7 +99,7 @@ Test(forecast, a_thread_that_is_always_cut_is_measured_from_its_mapping)
     struct forecast forecast = conclude();
     cr_assert(share_at(1) == 50 && share_at(2) == 100 && !forecast.is_lower_bound);
     cr_assert_eq(forecast.stitchable, 0);
-    cr_assert_eq(summary.advice.count, 1, "there is nothing to stitch from");
+    cr_assert_eq(summary.advice.count, 2, "there is nothing to stitch from");
 }
 
 Test(forecast, without_a_base_or_a_mapping_the_size_is_a_lower_bound)
@@ -106,7 +108,8 @@ Test(forecast, without_a_base_or_a_mapping_the_size_is_a_lower_bound)
     struct forecast forecast = conclude();
     cr_assert(forecast.is_lower_bound);
     cr_assert_geq(forecast.recommended.stack_size, 2 * DUMP);
-    assert_contains(summary.advice.items[0].text, "only a lower bound");
+    assert_contains(summary.advice.items[0].text, "expect at most");
+    assert_contains(summary.advice.items[1].text, "only a lower bound");
 }
 
 Test(forecast, says_when_a_smaller_dump_would_do_despite_a_rare_deep_stack)
