@@ -106,6 +106,8 @@ enum analysis_result analyse_frame(const struct code_view *code, uint64_t addres
                                    struct row *row)
 {
     const struct arch *arch = code->arch;
+    if (code->maker == MAKER_LUAJIT && arch->trace_row && arch->trace_row(code, address, row))
+        return ANALYSIS_ROW;
     if (!is_return && stub_row(code, address, row))
         return ANALYSIS_STUB;
     if (analyse_outermost(code, address, is_return))

@@ -64,6 +64,8 @@ enum call_kind {
     CALL_DIRECT,   /* only a call to `target` */
     CALL_ANYWHERE, /* an indirect call */
     CALL_PLANTED,  /* no call, but a fiber's or goroutine's first function returns here */
+    /* Code that was read later has no call here. A rule from such code must not lead to it. */
+    CALL_UNSEEN,
 };
 
 struct call_site {

@@ -124,7 +124,7 @@ static struct callee examine_callee(const struct code_view *code, uint64_t targe
 
 struct callee describe_callee(const struct code_view *code, uint64_t target, unsigned depth)
 {
-    if (!target)
+    if (!target || code->is_captured) /* JIT compilers redirect their calls */
         return unknown_callee(code->arch);
     if (!code->callees)
         return examine_callee(code, target, depth);

@@ -2,6 +2,7 @@
 #include "analysis/frames.h"
 
 #include "analysis/analysis.h"
+#include "arch/fixed_rows.h"
 
 enum {
     BUDGET = 16000,
@@ -68,6 +69,23 @@ static bool row_at_departure(const struct path *path, const struct arch *arch,
     return is_plain_return(arch, row);
 }
 
+/* The path has just taken an indirect jump. Such code preserves no register but fp. */
+static bool row_at_known_jump(const struct explorer *explorer, struct row *row)
+{
+    const struct code_view *code = explorer->reader.code;
+    const struct arch *arch = code->arch;
+    const struct path *path = &explorer->path;
+    struct caller_values caller;
+    if (!arch->caller_at_jump ||
+        !arch->caller_at_jump(code, path->address - explorer->instruction.length, &path->emulator,
+                              &caller))
+        return false;
+    frame_record_row(arch, row);
+    row->registers[arch->fp] = rule_for(caller.fp, arch->fp, caller.sp);
+    row->registers[row->return_column] = rule_for(caller.pc, row->return_column, caller.sp);
+    return cfa_rule(caller.sp, row) && row->registers[row->return_column].kind != RULE_UNDEFINED;
+}
+
 static void note_registers(const struct path *path, const struct arch *arch,
                            struct finding *finding)
 {
@@ -103,6 +121,13 @@ bool frame_from_epilogue(const struct code_view *code, struct goal *goal, struct
     while (!found && (path = explorer_next(&explorer))) {
         struct departure departure;
         enum step_result result = explorer_step(&explorer, &departure);
+        if (code->maker != MAKER_ANY && result != STEP_CONTINUED &&
+            row_at_known_jump(&explorer, &finding->row)) {
+            found = true;
+            finding->doubt = 0;
+            finding->yet_to_save = finding->unchanged = 0;
+            break;
+        }
         if (result == STEP_SWITCHED && !has_switched) {
             has_switched = true;
             goal->is_case = values_equal(path->emulator.registers[arch->sp], value_of(arch->sp));

@@ -11,6 +11,8 @@
 
 struct arch;
 struct callee_cache;
+struct emulator;
+struct caller_values;
 
 struct code_function {
     uint64_t start; /* with its mode bit */
@@ -18,11 +20,20 @@ struct code_function {
     const char *name; /* NULL if only an unwind table gives the range */
 };
 
+/* Those whose code does not leave its frames as compiled functions do. */
+enum code_maker {
+    MAKER_ANY,
+    MAKER_HOTSPOT,
+    MAKER_LUAJIT,
+};
+
 /* Read-only access to one module's code, by its own addresses (no mode bit). */
 struct code_view {
     const struct arch *arch;
-    uint64_t entry;               /* of the program, with its mode bit; 0 if there is none */
-    bool is_fragment;             /* one piece of JIT code, whose calls may lead out of it */
+    uint64_t entry;   /* of the program, with its mode bit; 0 if there is none */
+    bool is_fragment; /* one piece of JIT code, whose calls may lead out of it */
+    bool is_captured; /* a fragment among all the code of a running process */
+    enum code_maker maker;
     struct callee_cache *callees; /* optional */
     /* The read-only segment that holds the address; absent if there is none. */
     struct region (*segment_at)(const struct code_view *code, uint64_t address);
@@ -89,6 +100,16 @@ struct arch {
 
     /* Optional: recognises by its bytes the code that a fiber's first function returns to. */
     bool (*is_planted_return)(const struct arch *arch, struct region code, uint64_t address);
+
+    /* Optional: whether an interpreter gives callees this return address, which follows no call. */
+    bool (*resumes_interpreter)(const struct code_view *code, uint64_t address);
+
+    /* Optional: the caller, if the indirect jump at `address` is one that its maker is known by. */
+    bool (*caller_at_jump)(const struct code_view *code, uint64_t address,
+                           const struct emulator *emulator, struct caller_values *caller);
+
+    /* Optional: the row in code that runs in its interpreter's frame, as LuaJIT's traces do. */
+    bool (*trace_row)(const struct code_view *code, uint64_t address, struct row *row);
 
     /* Optional: whether `address` is in a retpoline, whose CFI is absent or false. */
     bool (*retpoline_at)(const struct arch *arch, struct region code, uint64_t address,

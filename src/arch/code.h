@@ -3,6 +3,10 @@
 
 #include "arch/arch.h"
 
+enum {
+    LONGEST_INSTRUCTION = 15, /* bytes */
+};
+
 /* Remembers the segment last read. Only `code` needs a value to begin with. */
 struct code_reader {
     const struct code_view *code;
@@ -20,7 +24,8 @@ static inline bool read_instruction(struct code_reader *reader, uint64_t address
 {
     const struct code_view *code = reader->code;
     uint64_t plain = without_mode(code->arch, address);
-    if (!region_from(reader->segment, plain).size)
+    /* Captured code comes in pieces that overlap. */
+    if (region_from(reader->segment, plain).size < LONGEST_INSTRUCTION)
         reader->segment = code->segment_at(code, plain);
     struct bytes bytes = region_from(reader->segment, plain);
     if (reader->flow_only && code->arch->decode_flow)

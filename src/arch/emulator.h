@@ -36,6 +36,11 @@ struct emulator {
     struct slot slots[EMULATOR_SLOTS]; /* words stored along the path, oldest first */
 };
 
+/* What the registers are once a frame has been left. */
+struct caller_values {
+    struct value sp, pc, fp;
+};
+
 static inline struct value value_of(uint8_t origin)
 {
     return (struct value){.origin = origin};

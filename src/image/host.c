@@ -33,9 +33,20 @@ int64_t host_date(void)
     return read_clock(CLOCK_REALTIME);
 }
 
+int64_t host_time(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+int64_t host_time_suspended(void)
+{
+    int64_t awake = host_time();
+    return read_clock(CLOCK_BOOTTIME) - awake;
+}
+
 int64_t host_booted_at(void)
 {
-    return host_date() - read_clock(CLOCK_MONOTONIC);
+    return host_date() - host_time();
 }
 
 int64_t host_booted_by(void)

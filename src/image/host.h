@@ -14,6 +14,9 @@ int64_t host_booted_at(void);
 /* No clock that counts from boot began later than this, however the date has been adjusted. */
 int64_t host_booted_by(void);
 int64_t host_date(void);
+/* On the monotonic clock, and how far that has fallen behind the time since boot. */
+int64_t host_time(void);
+int64_t host_time_suspended(void);
 /* True for a live pipe too. */
 bool written_since_boot(const struct origin *origin);
 

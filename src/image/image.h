@@ -22,6 +22,7 @@ struct search_options {
     size_t debug_dir_count;
     const char *kallsyms, *vmlinux; /* NULL unless given */
     bool debuginfod;
+    bool reads_processes; /* the input is being recorded now, so JIT code is still in memory */
 };
 
 /* The kernel adds it to the path of a mapped file that was unlinked. */

@@ -3,8 +3,10 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "image/host.h"
+#include "process/jit_capture.h"
 #include "process/jit_map.h"
 #include "process/jit_mapped_dump.h"
+#include "process/jit_timed_map.h"
 
 #include <pthread.h>
 
@@ -30,6 +32,11 @@ struct jit_process {
     _Atomic(struct dump_link *) dumps;
     struct jit_range regions[MOST_REGIONS];
     _Atomic size_t region_count;
+    _Atomic runtime_set runtimes;
+    /* NULL unless it is being recorded. They use the monotonic clock. */
+    struct jit_capture *capture;
+    struct timed_map *timed_map;
+    uint64_t clock_lead; /* of that clock over the recording's, modulo 2^64 */
 
     pthread_mutex_t lock; /* guards what follows */
     struct jit_map *map;  /* under its own pid */
@@ -40,6 +47,23 @@ struct jit_process {
     struct interner names;
 };
 
+static void follow_while_running(struct jit_process *jit, const struct origin *origin)
+{
+    if (!jit->start.clock_is_monotonic) {
+        if (!origin->clock_date)
+            return;
+        jit->clock_lead = origin->clock_date - (uint64_t)host_booted_at() - origin->clock_time;
+    }
+    jit->capture = jit_capture_create(jit->start.pid);
+    if (jit->start.watch)
+        jit->timed_map = timed_map_create(jit->start.watch, &jit->places, jit);
+}
+
+static int64_t on_host_clock(const struct jit_process *jit, uint64_t time)
+{
+    return (int64_t)(time + jit->clock_lead);
+}
+
 struct jit_process *jit_process_create(const struct search_options *search,
                                        const struct origin *origin, struct jit_start start)
 {
@@ -48,6 +72,8 @@ struct jit_process *jit_process_create(const struct search_options *search,
     jit->start = start;
     pthread_mutex_init(&jit->lock, NULL);
     jit->unsampled_until = jit_date_before(origin, start.first_sample_time);
+    if (search->reads_processes && jit->places.is_live)
+        follow_while_running(jit, origin);
     return jit;
 }
 
@@ -60,6 +86,8 @@ void jit_process_destroy(struct jit_process *jit)
         mapped_dump_destroy(link->dump);
         free(link);
     }
+    jit_capture_destroy(jit->capture);
+    timed_map_destroy(jit->timed_map);
     interner_free(&jit->names);
     pthread_mutex_destroy(&jit->lock);
     jit_map_destroy(jit->map);
@@ -79,6 +107,16 @@ void jit_process_add_region(struct jit_process *jit, struct jit_range region)
         jit->regions[count] = region;
         jit->region_count = count + 1;
     }
+}
+
+void jit_process_set_runtimes(struct jit_process *jit, runtime_set runtimes)
+{
+    jit->runtimes = runtimes;
+}
+
+runtime_set jit_process_runtimes(const struct jit_process *jit)
+{
+    return jit->runtimes;
 }
 
 /* The PID in ".../jit-PID.dump"; 0 for any other path. */
@@ -121,7 +159,7 @@ const char *jit_process_problem(const struct jit_process *jit)
     return problem;
 }
 
-const struct jit_code *jit_code_at(struct jit_process *jit, uint64_t address, uint64_t time)
+static struct jit_answer ask_dumps(const struct jit_process *jit, uint64_t address, uint64_t time)
 {
     struct jit_query query = {address, time, .pid = jit->start.pid, .parted_at = time};
     struct jit_answer best = {0};
@@ -130,7 +168,39 @@ const struct jit_code *jit_code_at(struct jit_process *jit, uint64_t address, ui
             mapped_dump_ask(link->dump, &query, &best);
         query.parted_at = MIN(query.parted_at, jit->start.time);
     }
-    return best.code;
+    return best;
+}
+
+/* Whether a load was still in place at a time of which its dump has lost the records. */
+static bool has_lasted(const struct jit_process *jit, const struct jit_code *code, uint64_t time)
+{
+    runtime_set runtimes = jit->runtimes;
+    if (__builtin_popcount(runtimes) == 1 && runtime_facts(runtimes)->keeps_all_code)
+        return true;
+    struct region bytes = {code->instructions.data, code->instructions.size, code->address};
+    return jit->capture && !jit_code_has_twin(code) &&
+           jit_capture_confirms(jit->capture, bytes, on_host_clock(jit, time));
+}
+
+const struct jit_code *jit_code_at(struct jit_process *jit, uint64_t address, uint64_t time)
+{
+    struct jit_answer answer = ask_dumps(jit, address, time);
+    if (answer.code && (!answer.may_be_outdated || has_lasted(jit, answer.code, time)))
+        return answer.code;
+    const struct jit_code *line = NULL;
+    for (; !line && jit && jit->timed_map; jit = jit->start.parent) {
+        line = timed_map_at(jit->timed_map, address, on_host_clock(jit, time));
+        time = MIN(time, jit->start.time);
+    }
+    return line;
+}
+
+struct jit_page *jit_page_at(struct jit_process *jit, uint64_t address, uint64_t time)
+{
+    /* Frame pointers that are promised are surer than code that is read late. */
+    if (!jit->capture || runtime_jit_frames(jit->runtimes) == JIT_FRAMES_ALL)
+        return NULL;
+    return jit_capture_page(jit->capture, address, on_host_clock(jit, time));
 }
 
 static const struct jit_map *own_map(struct jit_process *jit)
@@ -186,9 +256,15 @@ struct jit_claim jit_claim_at(const struct module *module, uint64_t address)
     const struct jit_code *code = module->code;
     if (code && address - code->address < code->size)
         return (struct jit_claim){code->name, {code->address, code->size}, .is_claimed = true};
+    const struct jit_claim ambiguous = {.is_claimed = true, .is_ambiguous = true};
+    if (code && !code->name)
+        return ambiguous;
     struct jit_claim claim = {0};
     if (!ask_maps(module->jit, own_map, address, &claim))
         ask_maps(module->jit, foreign_map, address, &claim);
+    /* A map that is written at exit lists only the last code at each address. */
+    if (claim.is_claimed && module->page && jit_page_was_replaced_at(module->page, address))
+        return ambiguous;
     return claim;
 }
 

@@ -1,7 +1,8 @@
 /*
  * What a JIT compiler told perf about one process's code: /tmp/perf-PID.map, which has names only,
- * and jitdumps, which have each load with its time. One thread at a time may add to a jit_process,
- * while any look things up. What they get lives as long as the jit_process.
+ * and jitdumps, which have each load with its time. While the process runs, also its code itself
+ * and the time of each line in its map. One thread at a time may add to a jit_process, while any
+ * look things up. What they get lives as long as the jit_process.
  */
 #pragma once
 
@@ -9,13 +10,17 @@
 #include "perfdata/recording.h"
 #include "process/jit_ranges.h"
 #include "process/module.h"
+#include "process/runtime.h"
 
 struct jit_process;
+struct jit_dump;
+struct map_watch;
 
-/* One load from a jitdump. Moving the code gives a new one. */
+/* One load from a jitdump, or one line of a map with its time. Moving the code gives a new one. */
 struct jit_code {
     const struct jit_process *process; /* that mapped the dump */
-    const char *name;
+    const struct jit_dump *dump;       /* NULL for a line */
+    const char *name;                  /* NULL if it is not known which of several lines held */
     uint64_t address, size;
     struct region instructions; /* at address 0; absent if the dump lacks them */
     struct region eh_frame;     /* at its address relative to the code; may be absent */
@@ -27,6 +32,8 @@ struct jit_start {
     uint64_t time;              /* of its first such mapping or jitdump, or of the fork */
     struct jit_process *parent; /* whose code it inherited, or NULL; must outlive it */
     uint64_t first_sample_time; /* of the whole recording */
+    bool clock_is_monotonic;
+    struct map_watch *watch; /* may be NULL; must outlive it */
 };
 
 /* Reads nothing yet. `search` must outlive the result. */
@@ -37,6 +44,10 @@ void jit_process_destroy(struct jit_process *jit);
 /* Takes note of anonymous code at a random address, by which its map can be told from others. */
 void jit_process_add_region(struct jit_process *jit, struct jit_range region);
 
+/* Those that it has loaded so far. */
+void jit_process_set_runtimes(struct jit_process *jit, runtime_set runtimes);
+runtime_set jit_process_runtimes(const struct jit_process *jit);
+
 /* Whether mapping this path announces a jitdump. */
 bool jit_is_dump_path(const char *path);
 /* Takes note of a jitdump that the process mapped at `time`; comes before lookups of later times.
@@ -46,6 +57,9 @@ void jit_process_add_dump(struct jit_process *jit, const char *path, uint64_t ti
 
 /* The code that was at `address` at `time`, or NULL. Cheap when there is no jitdump. */
 const struct jit_code *jit_code_at(struct jit_process *jit, uint64_t address, uint64_t time);
+
+/* The captured page that held `address` at `time`. NULL if there is none, or walks need none. */
+struct jit_page *jit_page_at(struct jit_process *jit, uint64_t address, uint64_t time);
 
 /* What is wrong with a dump that a lookup has needed, as one line, or NULL. After all lookups. */
 const char *jit_process_problem(const struct jit_process *jit);

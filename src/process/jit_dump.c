@@ -15,6 +15,8 @@ enum {
     FLAG_CYCLE_TIMES = 1,
     SAME_FILE_MARK = 0xff,
     LINE_ENTRY_SIZE = 16, /* without its file name */
+    /* Loads on either side. A runtime that copies code, as V8 its trampoline, does so often. */
+    TWIN_DISTANCE = 1024,
 };
 
 /* What V8 writes into the header's padding. */
@@ -27,14 +29,21 @@ enum record_type {
     CODE_UNWINDING_INFO = 4,
 };
 
+enum likeness {
+    LIKENESS_UNKNOWN,
+    LIKENESS_UNIQUE,
+    LIKENESS_TWIN,
+};
+
 struct load {
     struct jit_code code; /* first, so that jit_code_line() can get back here */
     uint32_t index;       /* in the file's order */
     int32_t pid;
-    uint64_t number;      /* the writer's own */
-    uint64_t from, until; /* `until` is when it moved away */
-    struct cursor lines;  /* its DEBUG_INFO, from the count of entries on */
-    uint64_t lines_base;  /* the address that they take the code to be at */
+    uint64_t number;          /* the writer's own */
+    uint64_t from, until;     /* `until` is when it moved away */
+    struct cursor lines;      /* its DEBUG_INFO, from the count of entries on */
+    uint64_t lines_base;      /* the address that they take the code to be at */
+    _Atomic uint8_t likeness; /* enum likeness */
 };
 
 /* What holds for the whole file. */
@@ -110,6 +119,7 @@ static void read_load(struct parser *parser, struct cursor record, uint64_t time
 {
     struct jit_dump *dump = parser->dump;
     struct load load = {.code.process = dump->writer.process, .from = time, .until = UINT64_MAX};
+    load.code.dump = dump;
     load.pid = (int32_t)cursor_u32(&record);
     cursor_take(&record, 12); /* tid, vma */
     load.code.address = cursor_u64(&record);
@@ -412,11 +422,35 @@ struct jit_answer jit_dump_find(const struct jit_dump *dump, const struct jit_qu
     if (time + dump->writer.clock_lead >= load->until && load->until != UINT64_MAX)
         return (struct jit_answer){0};
     return (struct jit_answer){&load->code, (int64_t)(load->from - dump->writer.clock_lead),
-                               is_own};
+                               .is_own = is_own};
+}
+
+static enum likeness find_likeness(const struct jit_dump *dump, size_t place)
+{
+    const struct load *loads = dump->loads.items;
+    struct region own = loads[place].code.instructions;
+    size_t end = MIN(place + TWIN_DISTANCE, dump->loads.count);
+    for (size_t i = place - MIN(place, (size_t)TWIN_DISTANCE); own.size && i < end; i++) {
+        struct region other = loads[i].code.instructions;
+        if (other.size == own.size && other.data != own.data &&
+            memcmp(other.data, own.data, own.size) == 0)
+            return LIKENESS_TWIN;
+    }
+    return LIKENESS_UNIQUE;
+}
+
+bool jit_code_has_twin(const struct jit_code *code)
+{
+    struct load *load = (struct load *)code;
+    if (load->likeness == LIKENESS_UNKNOWN)
+        load->likeness = find_likeness(code->dump, (size_t)(load - code->dump->loads.items));
+    return load->likeness == LIKENESS_TWIN;
 }
 
 bool jit_code_line(const struct jit_code *code, uint64_t offset, const char **file, uint32_t *line)
 {
+    if (!code->dump)
+        return false;
     const struct load *load = (const struct load *)code;
     struct cursor entries = load->lines;
     const char *entry_file = "";

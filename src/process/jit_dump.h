@@ -33,6 +33,9 @@ size_t jit_dump_end_of_loads(const struct jit_dump *dump);
 /* The load that the writer gave this number, or NULL. For one thread at a time. */
 const struct jit_code *jit_dump_numbered(struct jit_dump *dump, uint64_t number);
 
+/* Whether another load has the same bytes, so that they do not tell which is in memory. */
+bool jit_code_has_twin(const struct jit_code *code);
+
 /* Asked by the dump's writer, or by a process forked from it. Times are the recording's. */
 struct jit_query {
     uint64_t address, time;
@@ -44,6 +47,7 @@ struct jit_answer {
     const struct jit_code *code; /* NULL if there is none */
     int64_t loaded_at;
     bool is_own; /* else a relative loaded it, which counts only if they share the memory */
+    bool may_be_outdated; /* by records that are lost */
 };
 
 /* Thread-safe. */

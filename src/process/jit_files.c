@@ -118,9 +118,14 @@ static bool describes_regions(const struct map_search *search, struct bytes map)
     return false;
 }
 
+bool jit_is_map_name(const char *name)
+{
+    return starts_with(name, "perf-") && ends_with(name, ".map");
+}
+
 static int is_map(const struct dirent *entry)
 {
-    return starts_with(entry->d_name, "perf-") && ends_with(entry->d_name, ".map");
+    return jit_is_map_name(entry->d_name);
 }
 
 /* Does nothing once a folder has given maps. */

@@ -5,7 +5,8 @@
 #include "image/image.h"
 #include "process/jit_ranges.h"
 
-#define JIT_MAP_PATH "/tmp/perf-%d.map"
+#define JIT_MAP_FOLDER "/tmp"
+#define JIT_MAP_PATH JIT_MAP_FOLDER "/perf-%d.map"
 
 /* Where the files of one process may be. */
 struct jit_places {
@@ -22,6 +23,8 @@ struct jit_places jit_places_of(const struct search_options *search, const struc
 
 /* A date, in ns since 1970, at which `time` was yet to come; 0 if that cannot be told. */
 int64_t jit_date_before(const struct origin *origin, uint64_t time);
+
+bool jit_is_map_name(const char *name);
 
 /* These two give NULL if there is no such file. Caller frees. */
 char *jit_find_dump(const struct jit_places *places, const char *path);

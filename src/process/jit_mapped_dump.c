@@ -83,8 +83,8 @@ static char *describe_problem(const struct mapped_dump *mapped, const struct jit
         return format_string("the jitdump %s is empty or unreadable; let the program exit "
                              "normally, or have it write a perf map too",
                              mapped->path);
-    return format_string("the jitdump %s ends early at byte %zu, so later code has only a perf "
-                         "map's names, or those of the code that it replaced",
+    return format_string("the jitdump %s ends early at byte %zu, so later samples may lack "
+                         "names; let the program exit normally, or have it write a perf map too",
                          mapped->path, offset);
 }
 
@@ -155,16 +155,6 @@ static struct jit_answer ask_parts(const struct part *part, const struct jit_que
     return best;
 }
 
-/* An address that has been reused once may have been reused again in the records that are lost. */
-static bool may_be_replaced(const struct part *latest, struct jit_query query,
-                            struct jit_answer answer)
-{
-    if (!jit_dump_has_lost(latest->dump, query.time))
-        return false;
-    query.time = query.parted_at = (uint64_t)answer.loaded_at - 1;
-    return ask_parts(latest, &query).code != NULL;
-}
-
 void mapped_dump_ask(struct mapped_dump *mapped, const struct jit_query *query,
                      struct jit_answer *best)
 {
@@ -179,6 +169,7 @@ void mapped_dump_ask(struct mapped_dump *mapped, const struct jit_query *query,
         read_on(mapped, query->time);
     const struct part *latest = mapped->latest;
     struct jit_answer answer = ask_parts(latest, query);
-    if (is_better(answer, *best) && !may_be_replaced(latest, *query, answer))
+    answer.may_be_outdated = answer.code && jit_dump_has_lost(latest->dump, query->time);
+    if (is_better(answer, *best))
         *best = answer;
 }

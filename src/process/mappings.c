@@ -73,8 +73,10 @@ const struct module *process_memory_anonymous(struct process_memory *memory,
         .time = memory->inherited ? memory->forked_at : context->time,
         .parent = memory->inherited ? memory->inherited->jit : NULL,
         .first_sample_time = recording_info(context->recording)->first_sample_time,
+        .clock_is_monotonic = recording_info(context->recording)->clock_is_monotonic,
     };
     memory->anonymous = module_for_anonymous_code(context->modules, context->origin, start);
+    jit_process_set_runtimes(memory->anonymous->jit, memory->runtimes);
     if (memory->inherited)
         address_space_replace_jit(&memory->code, memory->anonymous);
     memory->inherited = NULL;
@@ -141,11 +143,14 @@ static void map_file(struct process_memory *memory, const struct mapping_context
     if (is_vdso && identity.low_addresses && kernel_is_64_bit(context))
         identity.build_id = recording_build_id(context->recording, "[vdso32]");
     memory->runtimes |= runtime_of_file(record->path);
+    if (memory->anonymous)
+        jit_process_set_runtimes(memory->anonymous->jit, memory->runtimes);
     mapping.bias = mapping.start - identity.file_offset;
     mapping.module = module_for_file(context->modules, &identity);
     /* .NET also lists the code that it runs from PE files. */
-    if (record->changeable || (memory->has_jitdump && !record->build_id.size && !is_vdso &&
-                               image_open(mapping.module->image) == IMAGE_BROKEN))
+    if (record->changeable || ends_with(record->path, ".dll") ||
+        (memory->has_jitdump && !record->build_id.size && !is_vdso &&
+         image_open(mapping.module->image) == IMAGE_BROKEN))
         mapping.jit = process_memory_anonymous(memory, context, record->pid);
     if (!memory->remapping.program)
         memory->remapping.program = mapping.module;

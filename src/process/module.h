@@ -10,6 +10,7 @@
 
 struct jit_process;
 struct jit_code;
+struct jit_page;
 
 enum module_kind {
     MODULE_FILE,          /* offset: in the file */
@@ -45,6 +46,7 @@ struct module {
     };
     /* MODULE_JIT_CODE; and a MODULE_ANONYMOUS that stands for one load, of unknown bytes. */
     const struct jit_code *code;
+    struct jit_page *page; /* a MODULE_ANONYMOUS whose bytes were captured; else NULL */
 };
 
 static inline bool module_in_kernel(const struct module *module)

@@ -2,6 +2,7 @@
 
 #include "base/interner.h"
 #include "process/jit_files.h"
+#include "process/jit_map_watch.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -9,10 +10,12 @@
 struct module_store {
     const struct search_options *search;
     struct image_store *images;
+    struct map_watch *watch; /* NULL unless processes are read */
     pthread_mutex_t lock;
     struct arena arena;
     struct interner strings;
-    struct table by_content; /* the address of an image, a JIT load or a name, to its module */
+    struct table by_content; /* the address of an image, a jit_process or a name, to its module */
+    struct table jit_code;   /* by jit_module_hash() */
     struct table kernels;    /* by start address */
     ARRAY(const struct module *) modules;
 };
@@ -45,6 +48,7 @@ struct module_store *module_store_create(const struct search_options *search)
     struct module_store *store = allocate(1, sizeof *store);
     store->search = search;
     store->images = image_store_create(search);
+    store->watch = search->reads_processes ? map_watch_create(JIT_MAP_FOLDER) : NULL;
     pthread_mutex_init(&store->lock, NULL);
     return store;
 }
@@ -52,11 +56,13 @@ struct module_store *module_store_create(const struct search_options *search)
 void module_store_destroy(struct module_store *store)
 {
     ARRAY_FOREACH(module, &store->modules)
-        if ((*module)->kind == MODULE_ANONYMOUS && !(*module)->code)
+        if ((*module)->kind == MODULE_ANONYMOUS && !(*module)->code && !(*module)->page)
             jit_process_destroy((*module)->jit);
+    map_watch_destroy(store->watch);
     image_store_destroy(store->images);
     array_free(&store->modules);
     table_free(&store->kernels);
+    table_free(&store->jit_code);
     table_free(&store->by_content);
     interner_free(&store->strings);
     arena_free(&store->arena);
@@ -98,22 +104,30 @@ const struct module *module_for_anonymous_code(struct module_store *store,
 {
     char path[32];
     snprintf(path, sizeof path, JIT_MAP_PATH, start.pid);
+    start.watch = store->watch;
     struct jit_process *jit = jit_process_create(store->search, origin, start);
     return find_or_add(store, jit,
                        (struct module){.kind = MODULE_ANONYMOUS, .path = path, .jit = jit});
 }
 
 const struct module *module_for_jit_code(struct module_store *store, const struct module *anonymous,
-                                         const struct jit_code *code)
+                                         const struct jit_code *code, struct jit_page *page)
 {
-    /* A load that children inherit is their parent's, whichever of them meets it first. */
     pthread_mutex_lock(&store->lock);
-    const struct module *owner = table_get(&store->by_content, (uintptr_t)code->process);
+    const struct module *found = find_jit_module(&store->jit_code, code, page);
+    if (!found) {
+        /* A load that children inherit is their parent's, whichever of them meets it first. */
+        const struct module *owner =
+            code ? table_get(&store->by_content, (uintptr_t)code->process) : NULL;
+        struct module load = *(owner ?: anonymous);
+        load.kind = code && code->instructions.size ? MODULE_JIT_CODE : MODULE_ANONYMOUS;
+        load.code = code;
+        load.page = page;
+        found = table_add(&store->jit_code, jit_module_hash(code, page))->pointer =
+            add_module(store, load);
+    }
     pthread_mutex_unlock(&store->lock);
-    struct module load = *(owner ?: anonymous);
-    load.kind = code->instructions.size ? MODULE_JIT_CODE : MODULE_ANONYMOUS;
-    load.code = code;
-    return find_or_add(store, code, load);
+    return found;
 }
 
 const struct module *module_for_kernel_symbol(struct module_store *store, const char *name)

@@ -29,6 +29,7 @@ static const struct runtime_facts runtimes[RUNTIME_COUNT] = {
             .files = " libjulia ",
             .frames = JIT_FRAMES_ALL,
             .for_names = {.variable = "ENABLE_JITPROFILING", .value = "1"},
+            .keeps_all_code = true,
         },
     [RUNTIME_NODE] =
         {
@@ -93,6 +94,7 @@ static const struct runtime_facts runtimes[RUNTIME_COUNT] = {
             .for_names = {.options = "-X perf_jit",
                           .variable = "PYTHON_PERF_JIT_SUPPORT",
                           .value = "1"},
+            .keeps_all_code = true,
             .only_interprets = true,
         },
     [RUNTIME_PYTHON_3_12] =

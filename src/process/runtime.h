@@ -49,6 +49,7 @@ struct runtime_facts {
     const char *map_option;    /* gives a perf map in place of `for_names`; may be NULL */
     const char *cost_of_names; /* a sentence; may be NULL */
     enum jit_frames frames;
+    bool keeps_all_code;   /* so that it never gives an address to a second function */
     bool names_in_jitdump; /* with `for_names` */
     bool only_interprets;  /* without `for_names`, so that no frame then looks unnamed */
 };

@@ -117,7 +117,7 @@ static struct address_names name_anonymous_code(struct symbolizer *symbolizer,
                                                 const struct module *module, uint64_t address)
 {
     static const struct source_frame ambiguous = {.function = AMBIGUOUS_NAME};
-    if (module->code)
+    if (module->code && module->code->name)
         return name_jit_code(symbolizer, module->code, address - module->code->address);
     struct jit_claim claim = jit_claim_at(module, address);
     if (claim.is_ambiguous)

@@ -23,7 +23,9 @@ static inline bool call_can_lead_to(struct site_cache *cache, struct site *calle
                                     const struct site *callee)
 {
     if (caller->call.kind != CALL_DIRECT)
-        return caller->call.kind != CALL_NONE;
+        return caller->call.kind == CALL_UNSEEN
+                   ? !callee->key.module->page || callee->rule->method == METHOD_FRAME_POINTER
+                   : caller->call.kind != CALL_NONE;
     if (caller->call.target == callee->function_start && caller->key.module == callee->key.module)
         return true;
     uint64_t reached = atomic_load_explicit(&caller->reached_function, memory_order_relaxed);

@@ -24,7 +24,7 @@ bool module_has_code(const struct site_key *key, enum outcome *outcome)
     const struct module *module = key->module;
     if (module->kind != MODULE_FILE) {
         *outcome = OUTCOME_UNMAPPED_PC;
-        return module->kind == MODULE_JIT_CODE;
+        return module->kind == MODULE_JIT_CODE || module->page;
     }
     enum image_state state = image_open(module->image);
     *outcome = by_state[state];
@@ -288,6 +288,21 @@ static void derive_without_bytes(struct site *site, struct derivation *derivatio
     derive_from_frame_pointer(site, derivation);
 }
 
+/* The code was read after the sample, so where it gives no rule it proves nothing either. */
+static void derive_from_capture(struct site *site, struct derivation *derivation)
+{
+    const struct code_view *view = &site->code->view;
+    derive_without_bytes(site, derivation);
+    if (site->call.kind == CALL_NONE)
+        return;
+    struct derivation by_code = {0};
+    if (site->key.is_return && analyse_call_site(view, site->address).kind == CALL_NONE &&
+        !(view->arch->resumes_interpreter && view->arch->resumes_interpreter(view, site->address)))
+        site->call.kind = CALL_UNSEEN;
+    else if (derive_from_code(site, &by_code) && !by_code.stops)
+        *derivation = by_code;
+}
+
 /* A call can be the last instruction of its segment, and a trampoline the first. */
 static bool find_address(struct site *site)
 {
@@ -311,7 +326,9 @@ void derive_site(struct site *site, struct derivation *derivation)
     *derivation = (struct derivation){0};
     site->address = site->key.offset;
     site->call.kind = module->kind == MODULE_UNKNOWN ? CALL_NONE : CALL_ANYWHERE;
-    if (module->kind == MODULE_ANONYMOUS) {
+    if (module->page) {
+        derive_from_capture(site, derivation);
+    } else if (module->kind == MODULE_ANONYMOUS) {
         derive_without_bytes(site, derivation);
     } else if (!site->code) {
         derivation->stops = !module_has_code(&site->key, &derivation->outcome);

@@ -8,8 +8,7 @@ static inline struct site *site_in_mapping(struct site_cache *sites, const struc
                                            struct site_key key, uint64_t time)
 {
     if (mapping && mapping->jit) {
-        key.module = mapping->jit;
-        struct site_key in_load = site_key_in_jit(sites, key, time);
+        struct site_key in_load = site_key_in_jit(sites, mapping, key, time);
         if (in_load.module != mapping->jit)
             return site_at(sites, in_load);
     }

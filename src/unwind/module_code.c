@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cfi/interpreter.h"
 #include "process/jit.h"
+#include "process/jit_capture.h"
 #include "unwind/plt.h"
 
 static struct module_code *code_of(const struct code_view *view)
@@ -16,6 +17,8 @@ static struct region segment_at(const struct code_view *view, uint64_t address)
     if (module->kind == MODULE_JIT_CODE)
         return address < module->code->instructions.size ? module->code->instructions
                                                          : (struct region){0};
+    if (module->page)
+        return jit_page_code_at(module->page, address);
     bool executable;
     return image_read_only_segment(module->image, address, &executable);
 }
@@ -25,7 +28,7 @@ static struct region section(const struct code_view *view, const char *name)
     const struct module *module = code_of(view)->module;
     if (module->kind == MODULE_JIT_CODE)
         return strcmp(name, ".eh_frame") == 0 ? module->code->eh_frame : (struct region){0};
-    return image_section(module->image, name);
+    return module->page ? (struct region){0} : image_section(module->image, name);
 }
 
 static bool function_at(const struct code_view *view, uint64_t address,
@@ -35,6 +38,12 @@ static bool function_at(const struct code_view *view, uint64_t address,
     if (module->kind == MODULE_JIT_CODE) {
         *function = (struct code_function){.size = module->code->size, .name = module->code->name};
         return address < function->size;
+    }
+    if (module->page) {
+        const struct jit_code *load = module->code;
+        if (load)
+            *function = (struct code_function){load->address, load->size, load->name};
+        return load && address - load->address < load->size;
     }
     struct code_symbol symbol;
     if (image_symbol_at(module->image, address, &symbol)) {
@@ -81,8 +90,15 @@ static const char *import_at(const struct code_view *view, uint64_t address)
 static bool is_fragment(const struct module *module)
 {
     const char *slash = strrchr(module->path, '/');
-    return module->kind == MODULE_JIT_CODE ||
-           starts_with(slash ? slash + 1 : module->path, "jitted-");
+    return module_is_jit(module) || starts_with(slash ? slash + 1 : module->path, "jitted-");
+}
+
+static enum code_maker maker_of(const struct module *module)
+{
+    runtime_set runtimes = module->page ? jit_process_runtimes(module->jit) : 0;
+    if (runtimes & 1U << RUNTIME_HOTSPOT)
+        return MAKER_HOTSPOT;
+    return runtimes & 1U << RUNTIME_LUAJIT ? MAKER_LUAJIT : MAKER_ANY;
 }
 
 struct module_code *module_code_create(const struct module *module, const struct arch *arch)
@@ -93,7 +109,9 @@ struct module_code *module_code_create(const struct module *module, const struct
         .arch = arch,
         .entry = is_fragment(module) ? 0 : image_header(module->image)->entry,
         .is_fragment = is_fragment(module),
-        .callees = &code->callees,
+        .is_captured = module->page != NULL,
+        .maker = maker_of(module),
+        .callees = module->page ? NULL : &code->callees,
         .segment_at = segment_at,
         .section = section,
         .function_at = function_at,

@@ -167,16 +167,32 @@ struct site *site_cache_fetch(struct site_cache *cache, struct site_key key)
     return site;
 }
 
-struct site_key site_key_in_jit(struct site_cache *cache, struct site_key key, uint64_t time)
+static const struct module *jit_module(struct site_cache *cache, const struct module *anonymous,
+                                       const struct jit_code *code, struct jit_page *page)
 {
-    const struct jit_code *code = jit_code_at(key.module->jit, key.offset - key.is_return, time);
-    if (!code)
-        return key;
-    struct table_slot *slot = table_find_or_add(&cache->jit_modules, (uintptr_t)code);
-    if (!slot->pointer)
-        slot->pointer = (void *)module_for_jit_code(cache->modules, key.module, code);
-    key.module = slot->pointer;
-    key.offset -= key.module->kind == MODULE_JIT_CODE ? code->address : 0;
+    const struct module *module = find_jit_module(&cache->jit_modules, code, page);
+    if (!module) {
+        module = module_for_jit_code(cache->modules, anonymous, code, page);
+        table_add(&cache->jit_modules, jit_module_hash(code, page))->pointer = (void *)module;
+    }
+    return module;
+}
+
+struct site_key site_key_in_jit(struct site_cache *cache, const struct mapping *mapping,
+                                struct site_key key, uint64_t time)
+{
+    key.module = mapping->jit;
+    uint64_t address = key.offset - key.is_return;
+    const struct jit_code *code = jit_code_at(key.module->jit, address, time);
+    bool has_bytes =
+        (code && code->instructions.size) ||
+        (mapping->module != mapping->jit && image_open(mapping->module->image) == IMAGE_USABLE);
+    struct jit_page *page =
+        key.arch && !has_bytes ? jit_page_at(key.module->jit, address, time) : NULL;
+    if (code || page)
+        key.module = jit_module(cache, key.module, code, page);
+    if (code && key.module->kind == MODULE_JIT_CODE)
+        key.offset -= code->address;
     return key;
 }
 

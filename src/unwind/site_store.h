@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/interner.h"
+#include "process/address_space.h"
 #include "process/module_store.h"
 #include "unwind/site.h"
 
@@ -15,7 +16,7 @@ struct site_cache {
     struct interner rules; /* likewise */
     struct table code;
     struct table sites;
-    struct table jit_modules;   /* by the address of the load */
+    struct table jit_modules;   /* by jit_module_hash() */
     struct table call_verdicts; /* see unwind/call_check.h */
 };
 
@@ -54,8 +55,9 @@ static inline struct site *site_at(struct site_cache *cache, struct site_key key
     return site ? site : site_cache_fetch(cache, key);
 }
 
-/* The load of JIT code at an anonymous address at that time; else the key as it was. */
-struct site_key site_key_in_jit(struct site_cache *cache, struct site_key key, uint64_t time);
+/* The key in the load or the captured page that was there at that time; else in `mapping->jit`. */
+struct site_key site_key_in_jit(struct site_cache *cache, const struct mapping *mapping,
+                                struct site_key key, uint64_t time);
 
 /* As its `function_start`, but also for a site of a recorded chain, which was never unwound. */
 uint64_t site_function_start(struct site_cache *cache, const struct site *site);

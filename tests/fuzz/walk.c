@@ -54,12 +54,13 @@ static void walk_in(const struct jit_code *code, const struct arch *arch,
     struct site_store *store = site_store_create();
     struct site_cache sites = site_cache_make(store, modules);
     struct task task = {0};
-    address_space_map(&task.code, (struct mapping){
-                                      .start = WALK_CODE_ADDRESS,
-                                      .end = WALK_CODE_ADDRESS + code->size,
-                                      .bias = WALK_CODE_ADDRESS,
-                                      .module = module_for_jit_code(modules, sites.unmapped, code),
-                                  });
+    address_space_map(&task.code,
+                      (struct mapping){
+                          .start = WALK_CODE_ADDRESS,
+                          .end = WALK_CODE_ADDRESS + code->size,
+                          .bias = WALK_CODE_ADDRESS,
+                          .module = module_for_jit_code(modules, sites.unmapped, code, NULL),
+                      });
     struct walk_input input = {
         .sample = sample, .task = &task, .arch = arch, .stack_limit = UINT32_MAX};
     check_walk(&sites, &input, code);

@@ -395,6 +395,7 @@ Test(jit, a_dump_that_is_cut_keeps_its_whole_records)
     write_load(10, 0x2000, "second", "2");
     while (dump.count--) {
         use_dump(0, (struct recording_info){0});
+        jit_process_set_runtimes(jit, runtime_of_file("python3.13"));
         cr_assert_str_eq(code_name(0x1000, 10), dump.count >= first_end ? "first" : "");
         cr_assert_str_eq(code_name(0x2000, 10), "");
     }
@@ -478,7 +479,7 @@ Test(jit, a_load_of_zeros_is_code_without_bytes_that_keeps_its_name_and_extent)
     struct module_store *modules = module_store_create(&options);
     const struct module *load = module_for_jit_code(
         modules, &(struct module){.kind = MODULE_ANONYMOUS, .path = "", .jit = jit},
-        jit_code_at(jit, 0x1000, 10));
+        jit_code_at(jit, 0x1000, 10), NULL);
     cr_expect_eq(load->kind, MODULE_ANONYMOUS);
     struct jit_claim claim = jit_claim_at(load, 0x1003);
     cr_expect_str_eq(claim.name, "blank");
@@ -528,6 +529,7 @@ Test(jit, under_a_live_pipe_a_dump_is_read_on_as_it_grows)
 {
     test_origin.recorded_at = 0;
     use_dump(0, (struct recording_info){0});
+    jit_process_set_runtimes(jit, runtime_of_file("python3.13"));
     cr_expect_str_eq(code_name(0x1000, 1), "");
     assert_contains(jit_process_problem(jit), "record to a file");
     write_header(1, 0);
@@ -558,16 +560,18 @@ Test(jit, under_a_live_pipe_a_map_may_come_late_and_grow, .timeout = 30)
     }
 }
 
-Test(jit, past_the_end_of_a_torn_dump_a_reused_address_has_no_name)
+Test(jit, past_the_end_of_a_torn_dump_only_code_that_is_never_replaced_has_a_name)
 {
     write_header(1, 0);
     write_load(10, 0x1000, "first", "1");
     write_load(20, 0x1000, "second", "2");
-    write_load(30, 0x2000, "lasting", "3");
-    write_load(40, 0x1000, "lost", "4");
+    write_load(30, 0x2000, "third", "3");
+    write_load(40, 0x2000, "lost", "4");
     dump.count--;
     use_dump(0, (struct recording_info){0});
     cr_expect_str_eq(code_name(0x1000, 29), "second");
     cr_expect_str_eq(code_name(0x1000, 50), "");
-    cr_expect_str_eq(code_name(0x2000, 50), "lasting");
+    cr_expect_str_eq(code_name(0x2000, 50), "");
+    jit_process_set_runtimes(jit, runtime_of_file("python3.13"));
+    cr_expect_str_eq(code_name(0x2000, 50), "third");
 }

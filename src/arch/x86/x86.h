@@ -62,6 +62,10 @@ bool x86_retpoline_at(const struct arch *arch, struct region code, uint64_t addr
                       struct retpoline *retpoline);
 bool x86_first_case(const struct code_view *code, uint64_t address, uint64_t *target);
 bool x86_holds_jump_to(struct region code, uint64_t target);
+bool x86_64_resumes_interpreter(const struct code_view *code, uint64_t address);
+bool x86_64_caller_at_jump(const struct code_view *code, uint64_t address,
+                           const struct emulator *emulator, struct caller_values *caller);
+bool x86_64_trace_row(const struct code_view *code, uint64_t address, struct row *row);
 void i386_mend_cfi(struct region code, uint64_t address, struct row *row);
 void x86_64_mend_cfi(struct region code, uint64_t address, struct row *row);
 bool x86_read_stub(const struct arch *arch, struct region plt, uint64_t got, uint64_t address,
