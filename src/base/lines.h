@@ -9,9 +9,15 @@ static inline void bytes_skip(struct bytes *bytes, size_t count)
     bytes->size -= count;
 }
 
+static inline bool begins_with(struct bytes text, const char *prefix)
+{
+    return text.size >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
+}
+
+/* White space within a line. */
 static inline bool is_blank(uint8_t byte)
 {
-    return byte == ' ' || byte == '\t' || byte == '\r';
+    return byte == ' ' || byte == '\t' || (byte >= '\v' && byte <= '\r');
 }
 
 static inline void skip_blanks(struct bytes *line)
@@ -22,21 +28,32 @@ static inline void skip_blanks(struct bytes *line)
 
 static inline struct bytes without_byte_order_mark(struct bytes text)
 {
-    if (text.size >= 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0)
+    if (begins_with(text, "\xef\xbb\xbf"))
         bytes_skip(&text, 3);
     return text;
+}
+
+static inline struct bytes trimmed(struct bytes text)
+{
+    while (text.size && is_blank(text.data[text.size - 1]))
+        text.size--;
+    skip_blanks(&text);
+    return text;
+}
+
+/* Takes the text before the next separator, and the separator, off `text`. */
+static inline struct bytes take_field(struct bytes *text, char separator)
+{
+    const uint8_t *end = memchr(text->data, separator, text->size);
+    struct bytes field = {text->data, end ? (size_t)(end - text->data) : text->size};
+    bytes_skip(text, field.size + (end != NULL));
+    return field;
 }
 
 /* Takes the next line off non-empty `text`, without its ending and the blanks around it. */
 static inline struct bytes take_line(struct bytes *text)
 {
-    const uint8_t *end = memchr(text->data, '\n', text->size);
-    struct bytes line = {text->data, end ? (size_t)(end - text->data) : text->size};
-    bytes_skip(text, line.size + (end != NULL));
-    while (line.size && is_blank(line.data[line.size - 1]))
-        line.size--;
-    skip_blanks(&line);
-    return line;
+    return trimmed(take_field(text, '\n'));
 }
 
 /* Takes everything up to the next blank, and the blanks after it. */

@@ -37,7 +37,7 @@ void *allocate(size_t count, size_t item_size)
     char *memory = checked(calloc(count ? count : 1, item_size));
     /*
      * One call is cheaper than a fault for each page. Worse, a fresh page that is read before it is
-     * written faults twice, and the second time interrupts every other thread.
+     * written faults twice, and the second time causes a TLB shootdown.
      */
     size_t size = count * item_size;
     size_t skipped = -(uintptr_t)memory % PAGE_SIZE;

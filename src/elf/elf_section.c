@@ -10,7 +10,7 @@
 enum {
     COMPRESSION_ZLIB = 1,
     COMPRESSION_ZSTD = 2, /* older <elf.h> lack ELFCOMPRESS_ZSTD */
-    /* Deflate cannot do better; a greater claim is believed only for a small section. */
+    /* Deflate's best ratio. Only a small section may claim to expand more. */
     MAX_COMPRESSION_RATIO = 1032,
     SMALL_SECTION = 64 << 20,
     FEW_HUGE_PAGES = 8 * HUGE_PAGE_SIZE,

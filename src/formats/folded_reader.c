@@ -1,13 +1,12 @@
 #include "formats/folded_reader.h"
 
+#include "base/lines.h"
 #include "base/numbers.h"
 #include "profile/spelling.h"
 #include "profile/weights.h"
 
 #include <ctype.h>
 #include <math.h>
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum {
     SUFFIX_SIZE = sizeof "_[k]" - 1,
@@ -40,32 +39,9 @@ struct reader {
     double total, rounding;
 };
 
-static bool has_prefix(struct bytes text, const char *prefix)
-{
-    return text.size >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
-}
-
 static struct bytes skip(struct bytes text, size_t size)
 {
     return (struct bytes){text.data + size, text.size - size};
-}
-
-static struct bytes trimmed(struct bytes text)
-{
-    while (text.size && isspace(text.data[0]))
-        text = skip(text, 1);
-    while (text.size && isspace(text.data[text.size - 1]))
-        text.size--;
-    return text;
-}
-
-/* Takes the text before the next separator, and the separator, off `rest`. */
-static struct bytes take_field(struct bytes *rest, char separator)
-{
-    const uint8_t *end = memchr(rest->data, separator, rest->size);
-    struct bytes field = {rest->data, end ? (size_t)(end - rest->data) : rest->size};
-    *rest = skip(*rest, field.size + (end != NULL));
-    return field;
 }
 
 /* Takes a number that follows a blank off the line's end. */
@@ -164,13 +140,13 @@ static void read_chain(struct reader *reader, struct bytes rest, struct profile_
 
 static enum outcome take_marker(struct bytes *rest)
 {
-    if (!has_prefix(*rest, MARKER_PREFIX))
+    if (!begins_with(*rest, MARKER_PREFIX))
         return OUTCOME_COMPLETE;
     struct bytes after = skip(*rest, strlen(MARKER_PREFIX));
     struct bytes marker = take_field(&after, ';');
     struct bytes name = take_field(&marker, ']');
     for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++) {
-        if (name.size == strlen(outcome_name(outcome)) && has_prefix(name, outcome_name(outcome))) {
+        if (bytes_equal_string(name, outcome_name(outcome))) {
             *rest = after;
             return outcome;
         }
@@ -236,13 +212,12 @@ static struct skipped_lines *read_line(struct reader *reader, struct bytes line)
 
 static void read_lines(struct reader *reader, struct bytes rest)
 {
-    if (has_prefix(rest, BYTE_ORDER_MARK))
-        rest = skip(rest, strlen(BYTE_ORDER_MARK));
+    rest = without_byte_order_mark(rest);
     reader->contents = rest;
     char line_end = memchr(rest.data, '\n', rest.size) ? '\n' : '\r';
     for (size_t number = 1; rest.size; number++) {
         struct bytes line = trimmed(take_field(&rest, line_end));
-        bool is_comment = has_prefix(line, "# ");
+        bool is_comment = begins_with(line, "# ");
         struct skipped_lines *skipped = line.size && !is_comment ? read_line(reader, line) : NULL;
         if (skipped && !skipped->count++)
             skipped->first = number;
@@ -292,7 +267,7 @@ enum read_status folded_read(struct bytes contents, const char *path,
                              const struct read_options *options, struct profile *profile,
                              struct error *error)
 {
-    if (has_prefix(contents, "\xff\xfe") || has_prefix(contents, "\xfe\xff")) {
+    if (begins_with(contents, "\xff\xfe") || begins_with(contents, "\xfe\xff")) {
         fail(error, "%s: this is UTF-16 text; save it as UTF-8", path);
         return READ_FAILED;
     }

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "formats/folded_reader.h"
 #include "formats/pprof.h"
+#include "perfdata/input.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -18,20 +19,10 @@ enum {
     BLOCK_SIZE = 1 << 20,
     LIMIT_GIB = 2,
     PEEK_SIZE = 1024,
-    MAGIC_SIZE = 8,
     GZIP_WINDOW_BITS = 16 + MAX_WBITS,
 };
 
 #define LIMIT ((size_t)LIMIT_GIB << 30)
-
-static bool may_be_recording(struct bytes start)
-{
-    static const char magics[][MAGIC_SIZE] = {"PERFILE2", "2ELIFREP", "PERFFILE"};
-    for (size_t i = 0; i < COUNT_OF(magics); i++)
-        if (memcmp(start.data, magics[i], MIN(start.size, sizeof magics[i])) == 0)
-            return true;
-    return false;
-}
 
 /* A name may hold a stray control character; one byte in ten of packed data is one. */
 static bool is_text(struct bytes start)

@@ -104,12 +104,12 @@ static void append_header(struct script_writer *writer, const struct unwound_sam
 
 static void append_frame(struct script_writer *writer, const struct frame *frame, bool borrowed)
 {
-    char prefix[1 + ADDRESS_WIDTH] = "\t               0";
+    char prefix[] = "\t               0";
     uint64_t address = frame->pc - address_adjustment(frame->site);
     for (size_t i = ADDRESS_WIDTH; address; i--, address >>= 4)
         prefix[i] = "0123456789abcdef"[address & 0xf];
     for (const struct bytes *line = lines_of(writer, frame->site, borrowed); line->size; line++) {
-        text_append(&writer->text, prefix, sizeof prefix);
+        text_append(&writer->text, prefix, 1 + ADDRESS_WIDTH);
         text_append(&writer->text, line->data, line->size);
     }
 }

@@ -73,7 +73,7 @@ static const char *keep_file_path(struct image_store *store, const char *path)
     return interner_keep(&store->strings, path, length);
 }
 
-/* The layout is left out: one file is mapped in several pieces, and the first speaks for all. */
+/* The key omits offset and length, since all mappings of one file must share one image. */
 static struct image_key key_of(struct image_store *store, const struct image_identity *identity,
                                int64_t modified_at, enum replacement replacement)
 {

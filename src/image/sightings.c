@@ -22,7 +22,7 @@ static struct sighting look_at(const char *path, const struct image_identity *id
     return sighting;
 }
 
-/* One look serves for all mappings but those of a recording that is still going on. */
+/* A path is checked again only for a mapping made since the last check, as in a live pipe. */
 struct file_status status_at(struct sightings *sightings, const char *path,
                              const struct image_identity *identity)
 {

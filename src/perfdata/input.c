@@ -1,5 +1,6 @@
 #include "perfdata/input.h"
 
+#include "base/lines.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "perfdata/format.h"
@@ -41,9 +42,14 @@ static bool fail_to_read(const char *name, struct error *error)
     return fail(error, "%s: cannot read it: %s; %s", name, strerror(errno), way_out);
 }
 
-static bool begins_with(struct bytes bytes, const char *magic)
+static const char magic[] = "PERFILE2", big_endian_magic[] = "2ELIFREP", old_magic[] = "PERFFILE";
+
+bool may_be_recording(struct bytes start)
 {
-    return bytes.size >= strlen(magic) && memcmp(bytes.data, magic, strlen(magic)) == 0;
+    size_t size = MIN(start.size, MAGIC_SIZE);
+    return memcmp(start.data, magic, size) == 0 ||
+           memcmp(start.data, big_endian_magic, size) == 0 ||
+           memcmp(start.data, old_magic, size) == 0;
 }
 
 static bool fail_as_foreign(const char *name, struct bytes start, struct error *error)
@@ -76,15 +82,14 @@ static bool identify(struct input *input, const char *name, struct bytes start, 
                     "%s: it is empty, so perf failed or has not started writing; record again "
                     "with: " HOW_TO_RECORD,
                     name);
-    bool big_endian = begins_with(start, "2ELIFREP");
-    if (!big_endian && !begins_with(start, "PERFILE2") && !begins_with(start, "PERFFILE"))
+    if (start.size < MAGIC_SIZE || !may_be_recording(start))
         return fail_as_foreign(name, start, error);
     if (start.size < PIPE_HEADER_SIZE)
         return fail(error, "%s: ends early at byte %zu, inside the header; copy or record it again",
                     name, start.size);
     /* The oldest magic number is the same in both byte orders, so the header's size decides. */
-    if (begins_with(start, "PERFFILE"))
-        big_endian = start.data[8] == 0;
+    bool big_endian =
+        begins_with(start, old_magic) ? start.data[8] == 0 : begins_with(start, big_endian_magic);
     input->swapped = big_endian != HOST_IS_BIG_ENDIAN;
     input->pipe_mode = load_unsigned(start.data + 8, 8, input->swapped) == PIPE_HEADER_SIZE;
     return true;

@@ -5,6 +5,10 @@
 #include "base/bytes.h"
 #include "base/error.h"
 
+enum {
+    MAGIC_SIZE = 8,
+};
+
 struct input_file {
     char *name;           /* for messages */
     struct bytes mapping; /* empty for a stream */
@@ -28,6 +32,9 @@ struct input {
  */
 bool input_open(struct input *input, const char *path, struct error *error);
 void input_close(struct input *input);
+
+/* Whether the bytes agree with one of perf's magic numbers, as far as they go. */
+bool may_be_recording(struct bytes start);
 
 /* Like read(), but never interrupted, and it waits even on a non-blocking descriptor. */
 ptrdiff_t read_stream(int stream, void *buffer, size_t size);

@@ -20,7 +20,7 @@ static int64_t date_by_clock(const struct recording_info *recording, const struc
         int64_t elapsed = time - (int64_t)reference.time;
         return (int64_t)reference.date + elapsed + MAX(elapsed, 0) / DRIFT_DIVISOR;
     }
-    /* perf's own clock counts from boot. For an earlier boot this is too late, and so holds too. */
+    /* perf's clock counts from boot. For an earlier boot the result is still an upper bound. */
     return origin->host_booted_by + time + time / DRIFT_DIVISOR;
 }
 

@@ -9,7 +9,7 @@ enum {
     PREFETCH_DISTANCE = 2, /* samples */
 };
 
-/* Seldom writing the count leaves the space's root in the caches of the workers that search it. */
+/* Retains each space once: writing its reference count evicts a cache line that workers read. */
 void batch_keep_space(struct batch *batch, struct address_space *space)
 {
     for (size_t age = 1; age <= MIN(batch->spaces.count, RECENT_SPACES); age++)

@@ -115,7 +115,10 @@ static void add_sighting(struct donors *donors, struct place *place, uint32_t sa
     struct sightings *latest = place->latest;
     bool other_words = saved_words && place->saved_words && saved_words != place->saved_words;
     bool broken = place->returned_at || other_words;
-    /* Another caller is itself a sign of a return, so it must not decide which record it spoils. */
+    /*
+     * A sample with a new caller marks the old call as returned. Counting that as a warning sign
+     * would make `unbroken` gaps look safe, so a change counts as foretold only by other evidence.
+     */
     bool foretold = (place->returned_at && place->returned_at < sighting->first) || other_words;
     place->returned_at = 0;
     place->saved_words = saved_words || broken ? saved_words : place->saved_words;

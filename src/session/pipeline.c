@@ -44,7 +44,7 @@ static struct slot **queue_entry(struct pipeline *pipeline, uint64_t number)
     return &pipeline->queue[number % pipeline->slot_count];
 }
 
-/* Unless the sink takes it in order, a batch is done with once unwound: a worker needs just one. */
+/* A sink that needs no order keeps no batch waiting, so each worker then reuses a single one. */
 static struct batch *batch_of(struct pipeline *pipeline, struct slot *slot)
 {
     if (!pipeline->sink->take)

@@ -6,7 +6,8 @@
 
 #include "base/arena.h"
 #include "symbols/dwarf/unit.h"
-#include "symbols/symbolizer.h"
+
+struct source_frame;
 
 /* A real function, or a call inlined into one. */
 struct call {

@@ -1,4 +1,13 @@
-/* The DWARF sections that naming reads, as plain bytes, and the way to hand them to libdw. */
+/*
+ * The DWARF sections that naming reads, as plain bytes, and the way to hand them to libdw.
+ *
+ * This folder fills in two structures that elfutils declares but does not promise to keep:
+ * - libdw accepts only an Elf, and would decompress its sections again for every handle. So
+ *   libdw_view_open() makes an Elf with empty sections and points each Elf_Data at our bytes.
+ * - libdw takes a lock to look up each DIE's abbreviation, which is a third of a walk's time. So
+ *   unit_die_at() builds a Dwarf_Die from its `addr`, its `cu` and a cached `abbrev`.
+ * Run tools/test-elfutils for each new release of elfutils.
+ */
 #pragma once
 
 #include "base/cursor.h"

@@ -17,11 +17,10 @@ struct unit {
     Dwarf_Die root;
     Dwarf_Half version;
     uint8_t address_size, offset_size;
-    uint64_t split_id;     /* shared by a skeleton and its split unit */
-    bool is_split;         /* it comes from a .dwo or .dwp file */
-    uint64_t base_address; /* of a split unit: the skeleton's, which libdw cannot see */
-    /* By one-byte code. libdw takes a lock for each lookup, which is a third of a walk's time. */
-    Dwarf_Abbrev *abbreviations[0x80];
+    uint64_t split_id;                 /* shared by a skeleton and its split unit */
+    bool is_split;                     /* it comes from a .dwo or .dwp file */
+    uint64_t base_address;             /* of a split unit: the skeleton's, which libdw cannot see */
+    Dwarf_Abbrev *abbreviations[0x80]; /* by one-byte code; see sections.h */
     struct table children; /* a cache of symbols/dwarf/entry.c, whose arena holds the values */
 };
 
