@@ -31,6 +31,7 @@ struct machine {
     struct interner names;
     struct arena arena;
     uint32_t lives;
+    struct stored_sites *stored_sites;
     ARRAY(const struct jit_process *) dump_writers;
 };
 
@@ -167,6 +168,10 @@ void machine_apply(struct machine *machine, const struct record *record)
     case RECORD_KERNEL_SYMBOL:
         kernel_memory_map_symbol(&machine->kernel, context_of(machine), &record->kernel_symbol);
         break;
+    case RECORD_STORED_NAME:
+        stored_sites_add(&machine->stored_sites, &record->stored_name, machine->context.modules,
+                         &machine->arena);
+        break;
     case RECORD_COMM:
         apply_comm(machine, &record->comm);
         break;
@@ -177,7 +182,6 @@ void machine_apply(struct machine *machine, const struct record *record)
         if (record->task.pid == record->task.tid)
             process_memory_forget_stacks(&process_of(machine, record->task.pid)->memory);
         break;
-    case RECORD_STORED_NAME:
     case RECORD_SAMPLE:
     case RECORD_SWITCH:
         break;
@@ -233,6 +237,7 @@ struct task machine_task(struct machine *machine, const struct sample_record *sa
         .jit_frames = runtime_jit_frames(thread->process->memory.runtimes),
         .stack = stack_of(thread, sp),
         .code = thread->process->memory.code,
+        .stored_sites = machine->stored_sites,
         .kernel_code = machine->kernel.code,
         .kernel = kernel_memory_kernel(&machine->kernel, context_of(machine)),
     };

@@ -9,6 +9,7 @@
 #include "process/address_space.h"
 #include "process/module_store.h"
 #include "process/runtime.h"
+#include "process/stored_sites.h"
 
 struct machine;
 
@@ -27,6 +28,7 @@ struct task {
     struct address_space *code;
     struct address_space *kernel_code; /* modules and BPF; all other addresses are the kernel's */
     const struct module *kernel;
+    const struct stored_sites *stored_sites; /* live as long as the machine */
 };
 
 /* Both must outlive the machine. */

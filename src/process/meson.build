@@ -17,4 +17,5 @@ core_sources += files(
   'jit_timed_map.c',
   'remapped_text.c',
   'runtime.c',
+  'stored_sites.c',
 )

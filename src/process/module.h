@@ -35,6 +35,15 @@ struct kernel_code {
     uint64_t reference_address;
 };
 
+/* What a recording itself says of one function, or of one of its lines. */
+struct stored_function {
+    const char *name; /* NULL if it has none */
+    const char *file; /* NULL when unknown */
+    uint64_t start;   /* as an offset in the module */
+    uint32_t line;
+    bool is_ambiguous;
+};
+
 struct module {
     enum module_kind kind;
     uint32_t id;      /* dense within the store */
@@ -46,6 +55,8 @@ struct module {
     };
     /* MODULE_JIT_CODE; and a MODULE_ANONYMOUS that stands for one load, of unknown bytes. */
     const struct jit_code *code;
+    /* For a MODULE_ANONYMOUS without a `jit`, or a MODULE_KERNEL_SYMBOL, that is only named. */
+    const struct stored_function *stored;
     struct jit_page *page; /* a MODULE_ANONYMOUS whose bytes were captured; else NULL */
 };
 

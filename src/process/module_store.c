@@ -14,6 +14,7 @@ struct module_store {
     pthread_mutex_t lock;
     struct arena arena;
     struct interner strings;
+    struct interner stored_functions;
     struct table by_content; /* the address of an image, a jit_process or a name, to its module */
     struct table jit_code;   /* by jit_module_hash() */
     struct table kernels;    /* by start address */
@@ -65,6 +66,7 @@ void module_store_destroy(struct module_store *store)
     table_free(&store->jit_code);
     table_free(&store->by_content);
     interner_free(&store->strings);
+    interner_free(&store->stored_functions);
     arena_free(&store->arena);
     pthread_mutex_destroy(&store->lock);
     free(store);
@@ -133,6 +135,29 @@ const struct module *module_for_jit_code(struct module_store *store, const struc
 const struct module *module_for_kernel_symbol(struct module_store *store, const char *name)
 {
     return find_or_add(store, NULL, (struct module){.kind = MODULE_KERNEL_SYMBOL, .path = name});
+}
+
+const struct module *module_for_stored_name(struct module_store *store,
+                                            const struct stored_name *name)
+{
+    struct stored_key {
+        struct stored_function function;
+        const char *path;
+    } key;
+    memset(&key, 0, sizeof key); /* its padding is hashed too */
+    pthread_mutex_lock(&store->lock);
+    key.path = interner_keep_string(&store->strings, name->path);
+    key.function.name = interner_keep_string(&store->strings, name->function);
+    key.function.file = interner_keep_string(&store->strings, name->file);
+    key.function.start = name->offset - name->function_offset;
+    key.function.line = name->line;
+    key.function.is_ambiguous = name->is_ambiguous;
+    const struct stored_key *kept =
+        (const void *)interner_keep(&store->stored_functions, &key, sizeof key);
+    pthread_mutex_unlock(&store->lock);
+    enum module_kind kind = name->in_kernel ? MODULE_KERNEL_SYMBOL : MODULE_ANONYMOUS;
+    return find_or_add(store, kept,
+                       (struct module){.kind = kind, .path = key.path, .stored = &kept->function});
 }
 
 /* The strings are interned. Without a build id, only the same recording proves the same kernel. */

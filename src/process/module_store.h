@@ -23,6 +23,8 @@ const struct module *module_for_anonymous_code(struct module_store *store,
 /* One of `code` and `page` may be NULL. */
 const struct module *module_for_jit_code(struct module_store *store, const struct module *anonymous,
                                          const struct jit_code *code, struct jit_page *page);
+const struct module *module_for_stored_name(struct module_store *store,
+                                            const struct stored_name *name);
 /* The kernel, or one of its modules if `code.kernel` is set. */
 const struct module *module_for_kernel(struct module_store *store, const char *path,
                                        struct kernel_code code);

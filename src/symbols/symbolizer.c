@@ -128,9 +128,25 @@ static struct address_names name_anonymous_code(struct symbolizer *symbolizer,
                                claim.extent.size ? address - claim.extent.start : 0);
 }
 
+static struct address_names name_as_stored(struct symbolizer *symbolizer,
+                                           const struct stored_function *stored, uint64_t offset)
+{
+    if (!stored->name)
+        return (struct address_names){0};
+    struct address_names names = name_cache_function(&symbolizer->cache, stored->name,
+                                                     SYMBOL_VERBATIM, offset - stored->start);
+    names.is_ambiguous = stored->is_ambiguous;
+    if (symbolizer->options.lines && stored->file)
+        names.frames = name_cache_keep(
+            &symbolizer->cache, (struct source_frame){stored->name, stored->file, stored->line});
+    return names;
+}
+
 static struct address_names name_outside_images(struct symbolizer *symbolizer,
                                                 const struct module *module, uint64_t offset)
 {
+    if (module->stored)
+        return name_as_stored(symbolizer, module->stored, offset);
     const char *symbol = NULL;
     uint64_t start = offset;
     enum symbol_kind kind = SYMBOL_VERBATIM;

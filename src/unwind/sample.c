@@ -1,6 +1,7 @@
 #include "unwind/sample.h"
 
 #include "unwind/registers.h"
+#include "unwind/remark.h"
 #include "unwind/skid.h"
 #include "unwind/walk.h"
 
@@ -11,7 +12,28 @@ struct chain_builder {
     const struct walk_input *input;
     struct frames *frames;
     uint32_t kernel_frames, user_frames;
+    struct remark *remark; /* NULL unless the chain is one that we stored */
 };
+
+/* The site of the next frame if the remark gives it one; else NULL. */
+static struct site *marked_site(struct chain_builder *builder, const struct mapping *mapping,
+                                struct site_key key)
+{
+    struct remark *remark = builder->remark;
+    if (!remark || remark->marked_frame != builder->kernel_frames + builder->user_frames)
+        return NULL;
+    uint64_t mark = remark_take_mark(remark);
+    if (mark == MARK_DISTRUSTED && mapping && mapping->module->kind == MODULE_FILE) {
+        key.module = mapping->module;
+        key.offset = SITE_DISTRUSTED | (key.offset - mapping->bias);
+    } else {
+        struct stored_site stored =
+            stored_sites_get(builder->input->task->stored_sites, mark - MARK_FIRST_NAME);
+        key.module = stored.module ?: builder->sites->unmapped;
+        key.offset = stored.module ? stored.offset + key.is_return : key.offset;
+    }
+    return site_at(builder->sites, key);
+}
 
 static void add_recorded_frame(struct chain_builder *builder, enum sample_mode mode,
                                uint64_t address, bool is_return)
@@ -22,13 +44,14 @@ static void add_recorded_frame(struct chain_builder *builder, enum sample_mode m
     if (mode == SAMPLE_MODE_KERNEL) {
         mapping = address_space_find(task->kernel_code, address);
         mapping = mapping ? mapping : &kernel;
-        builder->kernel_frames++;
     } else {
         mapping = mode == SAMPLE_MODE_USER ? address_space_find(task->code, address) : NULL;
-        builder->user_frames++;
     }
     struct site_key key = {.offset = address, .is_return = is_return};
-    struct site *site = site_in_mapping(builder->sites, mapping, key, builder->input->time);
+    struct site *site = marked_site(builder, mapping, key)
+                            ?: site_in_mapping(builder->sites, mapping, key, builder->input->time);
+    builder->kernel_frames += mode == SAMPLE_MODE_KERNEL;
+    builder->user_frames += mode != SAMPLE_MODE_KERNEL;
     array_push(builder->frames, (struct frame){.site = site, .pc = address});
 }
 
@@ -48,15 +71,16 @@ static enum sample_mode mode_of_marker(uint64_t marker)
     return marker == (uint64_t)PERF_CONTEXT_USER ? SAMPLE_MODE_USER : SAMPLE_MODE_OTHER;
 }
 
-static void add_recorded_chain(struct chain_builder *builder, bool kernel_part_only)
+static void add_recorded_chain(struct chain_builder *builder, struct words chain,
+                               bool kernel_part_only)
 {
     const struct sample_record *sample = builder->input->sample;
     if (sample->in_guest)
         add_guest_frame(builder);
     enum sample_mode mode = sample->in_guest ? SAMPLE_MODE_OTHER : sample->mode;
     bool is_return = false;
-    for (uint32_t i = 0; i < sample->chain.count; i++) {
-        uint64_t entry = words_get(sample->chain, i);
+    for (uint32_t i = 0; i < chain.count; i++) {
+        uint64_t entry = words_get(chain, i);
         if (entry >= (uint64_t)PERF_CONTEXT_MAX) {
             mode = mode_of_marker(entry);
             is_return = false;
@@ -70,6 +94,32 @@ static void add_recorded_chain(struct chain_builder *builder, bool kernel_part_o
     bool wants_ip = sample->mode == SAMPLE_MODE_KERNEL || !kernel_part_only;
     if (wants_ip && sample->ip && builder->kernel_frames + builder->user_frames == 0)
         add_recorded_frame(builder, sample->mode, sample->ip, false);
+}
+
+/* A chain that `--format perf` wrote. A remark that does not fit it is ignored. */
+static struct walk_result restore_walk(struct chain_builder *builder)
+{
+    const struct sample_record *sample = builder->input->sample;
+    struct remark remark = remark_open((struct bytes){sample->remark, sample->remark_size});
+    struct words recorded = sample->chain;
+    bool is_walk = remark.is_present && outcome_is_of_walk(remark.outcome);
+    for (uint32_t i = 0; is_walk && i < recorded.count; i++)
+        if (words_get(recorded, i) == (uint64_t)PERF_CONTEXT_USER)
+            recorded.count = i;
+    if (!remark.is_present || (is_walk && recorded.count + 1 >= sample->chain.count))
+        remark.outcome = OUTCOME_RECORDED_CHAIN;
+    builder->remark = &remark;
+    add_recorded_chain(builder, recorded, remark.outcome != OUTCOME_RECORDED_CHAIN);
+    for (uint32_t i = recorded.count + 1; i < sample->chain.count; i++)
+        add_recorded_frame(builder, SAMPLE_MODE_USER, words_get(sample->chain, i), false);
+    builder->remark = NULL;
+    return (struct walk_result){
+        .outcome = remark.outcome,
+        .frame_count = builder->kernel_frames + builder->user_frames,
+        .kernel_frames = builder->kernel_frames,
+        .borrowed_frames =
+            remark.borrowed_frames < builder->user_frames ? remark.borrowed_frames : 0,
+    };
 }
 
 /* Registers that describe no user code: an io_uring worker's, or those of a replaced program. */
@@ -114,7 +164,9 @@ struct walk_result unwind_sample(struct site_cache *sites, const struct walk_inp
 
     size_t first = frames->count;
     struct chain_builder builder = {.sites = sites, .input = input, .frames = frames};
-    add_recorded_chain(&builder, has_dump);
+    if (sample->remark_size)
+        return restore_walk(&builder);
+    add_recorded_chain(&builder, sample->chain, has_dump);
 
     struct walk_result result = {.kernel_frames = builder.kernel_frames};
     if (has_dump && !is_leftover(input, pc, sp)) {

@@ -1,0 +1,23 @@
+#include "process/stored_sites.h"
+
+#include <string.h>
+
+void stored_sites_add(struct stored_sites **sites, const struct stored_name *name,
+                      struct module_store *modules, struct arena *arena)
+{
+    struct stored_sites *all = *sites;
+    size_t count = all ? all->count : 0;
+    size_t needed = (size_t)name->id + 1;
+    if (needed <= count)
+        return;
+    if (!all || needed > all->capacity) {
+        all = arena_allocate(arena, sizeof *all + 2 * needed * sizeof *all->items);
+        all->capacity = 2 * needed;
+        if (count)
+            memcpy(all->items, (*sites)->items, count * sizeof *all->items);
+    }
+    all->items[name->id] =
+        (struct stored_site){module_for_stored_name(modules, name), name->offset};
+    all->count = needed;
+    *sites = all;
+}
