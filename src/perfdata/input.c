@@ -281,9 +281,11 @@ static bool open_directory(struct input *input, const char *path, struct error *
     return ok;
 }
 
-bool input_open(struct input *input, const char *path, struct error *error)
+bool input_open(struct input *input, const char *path, int descriptor, struct error *error)
 {
     *input = (struct input){0};
+    if (descriptor >= 0)
+        return open_descriptor(input, path, descriptor, error);
     if (strcmp(path, "-") == 0)
         return open_descriptor(input, "standard input", STDIN_FILENO, error);
     struct stat status;

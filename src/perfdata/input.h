@@ -28,9 +28,10 @@ struct input {
 
 /*
  * Checks the magic number. File mode that arrives as a stream is copied to a temporary file first,
- * as its build ids come last. Close `input` whatever the result.
+ * as its build ids come last. `path` only names a `descriptor` that is not -1. Close `input`
+ * whatever the result.
  */
-bool input_open(struct input *input, const char *path, struct error *error);
+bool input_open(struct input *input, const char *path, int descriptor, struct error *error);
 void input_close(struct input *input);
 
 /* Whether the bytes agree with one of perf's magic numbers, as far as they go. */

@@ -56,7 +56,7 @@ static bool open_parts(struct recording *recording, const char *path, int descri
 {
     struct source_context *context = &recording->context;
     struct input *input = &context->input;
-    if (!input_open(input, descriptor < 0 ? path : "-", error))
+    if (!input_open(input, path, descriptor, error))
         return false;
     struct transcript *transcript = context->metadata.transcript;
     if (transcript)
