@@ -31,6 +31,20 @@ const char *finding_name(enum finding finding)
     return names[finding];
 }
 
+const char *finding_meaning(enum finding finding)
+{
+    static const char *const meanings[] = {
+        [FINDING_NOISE] = "within its margin, whatever its size",
+        [FINDING_SMALL] = "beyond its margin, but under --min-change",
+        [FINDING_MOVED] = "cost changed hands through inlining or renaming",
+        [FINDING_CUT] = "more or fewer truncated stacks hide the function",
+        [FINDING_DISPLACED] = "its share rose only because other functions got cheaper",
+        [FINDING_INTERRUPTS] = "it comes from interrupts or the kernel's page allocator",
+        [FINDING_REAL] = "beyond its margin and --min-change, and nothing explains it",
+    };
+    return meanings[finding];
+}
+
 /* When one function gets cheaper, the shares of all others rise, though they cost what they did. */
 static struct displacement find_displacement(const struct comparison *comparison)
 {

@@ -17,3 +17,4 @@ void comparison_free(struct comparison *comparison);
 
 const char *measure_name(enum measure measure);
 const char *finding_name(enum finding finding);
+const char *finding_meaning(enum finding finding);

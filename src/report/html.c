@@ -1,6 +1,8 @@
 #include "report/html.h"
 
 #include "base/text.h"
+#include "profile/ranking.h"
+#include "profile/spelling.h"
 #include "report/diff_report.h"
 #include "report/page_text.h"
 
@@ -132,20 +134,65 @@ static json_t *summary_to_json(const struct summary *summary)
                      forecast_to_json(&summary->forecast), "advice", advice_of(summary));
 }
 
-static json_t *facts_of(const struct measured_run *run, const struct summary *summaries,
-                        size_t count)
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* The tree has a name for every function of its profiles. */
+static size_t name_of(const struct call_tree *tree, const char *function)
+{
+    struct text text = {0};
+    text_append_string(&text, function);
+    spell_frame(&text, 0);
+    const char *spelling = text_string(&text);
+    const char **found =
+        bsearch(&spelling, tree->names.items, tree->names.count, sizeof spelling, compare_names);
+    array_free(&text);
+    return (size_t)(found - tree->names.items);
+}
+
+/* The lines on which samples fell. A row has a name, an index into the files, a line and a weight.
+ */
+static json_t *lines_to_json(const struct call_tree *tree, const struct measured_run *run)
+{
+    json_t *files = json_array();
+    json_t *rows = json_array();
+    struct interner known_files = {0};
+    struct ranking ranking = ranking_make(run->profile, BY_LINE, run->by_samples);
+    ARRAY_FOREACH(rank, &ranking.rows) {
+        const struct rank_subject *subject = &rank->subject;
+        if (!rank->self || !subject->line)
+            continue;
+        const char *path = profile_string(run->profile, subject->file);
+        uint32_t file = intern_string(&known_files, path);
+        if (file == json_array_size(files))
+            json_array_append_new(files, json_string(path));
+        size_t name = name_of(tree, profile_string(run->profile, subject->function));
+        json_array_append_new(rows,
+                              json_pack("[o, o, o, o]", count_to_json(name), count_to_json(file),
+                                        count_to_json(subject->line), count_to_json(rank->self)));
+    }
+    array_free(&ranking.rows);
+    interner_free(&known_files);
+    return json_pack("{s:o, s:o}", "files", files, "rows", rows);
+}
+
+static json_t *facts_of(const struct call_tree *tree, const struct measured_run *run,
+                        const struct summary *summaries, size_t count)
 {
     const struct profile *profile = run->profile;
     json_t *recordings = json_array();
     for (size_t i = 0; i < count; i++)
         json_array_append_new(recordings, summary_to_json(&summaries[i]));
-    return json_pack("{s:s, s:s, s:b, s:o, s:o?, s:o?, s:o, s:o, s:o}", "title", run->path, "event",
-                     profile_string(profile, profile->event), "weighsTime", run_weighs_time(run),
-                     "weight", count_to_json(run->weight), "samples",
+    return json_pack("{s:s, s:s, s:b, s:o, s:o?, s:o?, s:o, s:o, s:o, s:o}", "title", run->path,
+                     "event", profile_string(profile, profile->event), "weighsTime",
+                     run_weighs_time(run), "weight", count_to_json(run->weight), "samples",
                      profile->has_sample_counts ? count_to_json(run->samples) : NULL, "lost",
                      profile->has_lost_count ? count_to_json(profile->lost_samples) : NULL,
                      "duration", count_to_json(profile->duration), "outcomes",
-                     outcomes_to_json(run), "recordings", recordings);
+                     outcomes_to_json(run), "recordings", recordings, "lines",
+                     lines_to_json(tree, run));
 }
 
 void html_write(const struct measured_run *run, const struct summary *summaries,
@@ -154,16 +201,38 @@ void html_write(const struct measured_run *run, const struct summary *summaries,
     struct call_tree tree;
     call_tree_build(&tree, &run->profile, 1);
     uint64_t *weights = call_tree_weigh(&tree, 0, run->by_samples);
-    write_page(&(struct graph){&tree, &weights, 1}, facts_of(run, summaries, summary_count), out);
+    write_page(&(struct graph){&tree, &weights, 1}, facts_of(&tree, run, summaries, summary_count),
+               out);
     free(weights);
     call_tree_free(&tree);
+}
+
+/* The kinds of finding, and for each measure a string with every name's kind as a digit. */
+static json_t *findings_to_json(const struct comparison *comparison)
+{
+    json_t *kinds = json_array();
+    for (enum finding finding = 0; finding <= FINDING_REAL; finding++)
+        json_array_append_new(kinds, json_pack("{s:s, s:s}", "name", finding_name(finding),
+                                               "meaning", finding_meaning(finding)));
+    json_t *findings = json_pack("{s:o}", "kinds", kinds);
+    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
+        struct text digits = {0};
+        for (size_t name = 0; name < comparison->tree.names.count; name++)
+            text_append_number(&digits, comparison->functions[name].by[measure].finding, 16, 1,
+                               '0');
+        json_object_set_new(findings, measure_name(measure), json_string(text_string(&digits)));
+        array_free(&digits);
+    }
+    return findings;
 }
 
 void html_write_diff(const struct comparison *comparison, const struct diff *diff,
                      const struct summary *summaries, size_t summary_count, FILE *out)
 {
-    json_t *facts = facts_of(&comparison->runs[comparison->baselines], summaries, summary_count);
+    json_t *facts = facts_of(&comparison->tree, &comparison->runs[comparison->baselines], summaries,
+                             summary_count);
     json_object_set_new(facts, "diff", diff_to_json(diff));
+    json_object_set_new(facts, "findings", findings_to_json(comparison));
     double whole = comparison->options.absolute ? comparison->whole : 100;
     json_object_set_new(facts, "nodeUnit", json_real(whole * NODE_WEIGHT_UNIT));
     write_page(&(struct graph){&comparison->tree, comparison->self_weights, SIDE_COUNT}, facts,

@@ -17,7 +17,23 @@ core_sources += files(
 page_parts = {
   'PAGE_MARKUP': ['page.html'],
   'PAGE_STYLE': ['page.css'],
-  'PAGE_SCRIPTS': ['tree.js', 'flames.js', 'panels.js', 'main.js'],
+  'PAGE_SCRIPTS': [
+    'tree.js',
+    'views.js',
+    'search.js',
+    'address.js',
+    'elements.js',
+    'amounts.js',
+    'names.js',
+    'colours.js',
+    'flames.js',
+    'tooltip.js',
+    'functions.js',
+    'changes.js',
+    'summary.js',
+    'explorer.js',
+    'main.js',
+  ],
 }
 page_text = configuration_data()
 foreach macro, parts : page_parts
@@ -25,6 +41,8 @@ foreach macro, parts : page_parts
   foreach part : parts
     text += import('fs').read('page' / part)
   endforeach
-  page_text.set_quoted(macro, text.replace('\\', '\\\\').replace('\n', '\\n'))
+  # JavaScript's ??= would be a trigraph.
+  text = text.replace('\\', '\\\\').replace('\n', '\\n').replace('??', '?\\?')
+  page_text.set_quoted(macro, text)
 endforeach
 configure_file(output: 'page_text.h', configuration: page_text)
