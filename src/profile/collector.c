@@ -42,7 +42,8 @@ void collector_add(struct collector *collector, const struct unwound_sample *sam
 {
     size_t depth = sample->walk.frame_count;
     size_t own_frames = depth - sample->walk.borrowed_frames;
-    uint32_t chain = 0;
+    uint32_t chain =
+        sample->heading ? profile_add_call(&collector->sums, 0, sample->heading->id << 1) : 0;
     for (size_t i = depth; i-- > 0;)
         chain = profile_add_call(&collector->sums, chain,
                                  sample->frames[i].site->id << 1 | (i >= own_frames));

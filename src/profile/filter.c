@@ -9,6 +9,16 @@ enum {
     LONGEST_COMM = 15,
 };
 
+void filter_add_event(struct filter *filter, const char *event)
+{
+    if (filter->event && strcmp(filter->event, event) != 0) {
+        char *joined = format_string("%s,%s", filter->event, event);
+        free(filter->joined_events);
+        event = filter->joined_events = joined;
+    }
+    filter->event = event;
+}
+
 bool filter_add_ids(struct id_list *ids, const char *list, struct error *error)
 {
     for (const char *next = list;; next++) {
@@ -162,6 +172,7 @@ void filter_free(struct filter *filter)
     array_free(&filter->pids);
     array_free(&filter->tids);
     array_free(&filter->times);
+    free(filter->joined_events);
 }
 
 bool id_list_has(const struct id_list *ids, int32_t id)
@@ -222,6 +233,40 @@ bool filter_keeps_time(const struct filter *filter, const struct recording_info 
         if (in_range(range, info, range->counts_from_start ? time - MIN(start, time) : time))
             return true;
     return filter->times.count == 0;
+}
+
+/* A range that reaches the first or the last sample also takes in the time beyond it. */
+static struct time_range on_the_clock(struct time_range range, const struct recording_info *info,
+                                      uint64_t start)
+{
+    if (range.to > 0) {
+        double span = (double)(info->last_sample_time - info->first_sample_time);
+        range.first = range.from > 0 ? info->first_sample_time + (uint64_t)(range.from * span) : 0;
+        range.last = range.to > 0.999999 ? UINT64_MAX
+                                         : info->first_sample_time + (uint64_t)(range.to * span);
+    } else if (range.counts_from_start) {
+        range.first = range.first ? add_saturating(range.first, start) : 0;
+        range.last = add_saturating(range.last, start);
+    }
+    return range;
+}
+
+uint64_t filter_clip_time(const struct filter *filter, const struct recording_info *info,
+                          uint64_t start, uint64_t from, uint64_t to)
+{
+    /* Ranges may overlap, so each step takes the one that starts first in what is left. */
+    uint64_t kept = 0;
+    while (from < to) {
+        struct time_range next = {.first = to, .last = to};
+        ARRAY_FOREACH(given, &filter->times) {
+            struct time_range range = on_the_clock(*given, info, start);
+            if (range.last > from && range.first < next.first)
+                next = range;
+        }
+        kept += MIN(next.last, to) - MAX(next.first, from);
+        from = next.last;
+    }
+    return kept;
 }
 
 bool filter_has_relative_times(const struct filter *filter)

@@ -27,7 +27,8 @@ struct time_range {
 };
 
 struct filter {
-    const char *event;
+    const char *event;   /* one, or a list, or a pattern */
+    char *joined_events; /* owns it, if it was given in parts */
     struct id_list pids, tids;
     bool keeps_descendants; /* of `pids`; see session/lineage.h */
     struct string_list comms;
@@ -37,6 +38,7 @@ struct filter {
 };
 
 /* Each adds to what was given before. */
+void filter_add_event(struct filter *filter, const char *event);
 bool filter_add_ids(struct id_list *ids, const char *list, struct error *error);
 void filter_add_names(struct string_list *names, const char *list);
 bool filter_add_cpus(struct filter *filter, const char *list, struct error *error);
@@ -51,5 +53,8 @@ bool filter_keeps_thread(const struct filter *filter, int32_t pid, int32_t tid, 
 /* `start` is the time of the first sample. */
 bool filter_keeps_time(const struct filter *filter, const struct recording_info *info,
                        uint64_t start, uint64_t time);
+/* How much of the time from `from` to `to` is kept. */
+uint64_t filter_clip_time(const struct filter *filter, const struct recording_info *info,
+                          uint64_t start, uint64_t from, uint64_t to);
 bool filter_has_relative_times(const struct filter *filter);
 bool filter_drops_samples(const struct filter *filter);

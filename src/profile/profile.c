@@ -1,6 +1,7 @@
 #include "profile/profile.h"
 
 #include "base/numbers.h"
+#include "profile/waiting.h"
 
 void profile_init(struct profile *profile)
 {
@@ -67,7 +68,7 @@ bool profile_set_event(struct profile *profile, const char *event, bool weight_i
 
 bool profile_is_placeholder(const char *function)
 {
-    return function[0] == '[' && ends_with(function, "]");
+    return function[0] == '[' && ends_with(function, "]") && !is_time_label(function);
 }
 
 string_id profile_add_string(struct profile *profile, const char *text, size_t size)

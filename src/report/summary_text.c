@@ -21,6 +21,25 @@ void summary_write_heading(const struct summary *summary, FILE *out)
     fputc('\n', out);
 }
 
+static void write_waits(const struct summary *summary, FILE *out)
+{
+    if (!summary->is_of_derived_event) {
+        if (summary->allows_off_cpu)
+            fprintf(out, "  it also shows when threads wait; see that with %s--event off-cpu\n",
+                    summary->allows_wall ? "--event wall or " : "");
+        return;
+    }
+    uint64_t unsampled = summary->counts.unsampled_weight;
+    uint64_t total = add_saturating(summary->counts.weight, unsampled);
+    fprintf(out, "  %.3f s over all threads, of which %.1f%% is under [no sample]\n",
+            (double)total / 1e9, percent(unsampled, total));
+    if (summary->command_for_waits)
+        fprintf(out,
+                "  no sample says where threads wait; as root, or with kernel.perf_event_paranoid "
+                "at 1, record with:\n    %s\n",
+                summary->command_for_waits);
+}
+
 void summary_write_notes(const struct summary *summary, FILE *out)
 {
     uint64_t wanted = summary->sample_records + summary->lost_samples + summary->throttled_samples;
@@ -42,6 +61,7 @@ void summary_write_notes(const struct summary *summary, FILE *out)
                 event->samples, plural(event->samples), text_string(&word));
         array_free(&word);
     }
+    write_waits(summary, out);
     if (summary->unsupported_cpu)
         fprintf(out,
                 "  the %s architecture cannot be unwound, so these are the chains in the samples; "

@@ -27,6 +27,22 @@ static void drop_kernel_frames(struct walk_result *walk, struct frames *frames)
     walk->kernel_frames = 0;
 }
 
+static struct site *site_of_label(struct unwinder *unwinder, const struct module *label)
+{
+    return site_at(&unwinder->sites, (struct site_key){.module = label});
+}
+
+/* Labels count among the kernel's frames, which nothing tries to unwind, stitch or blame. */
+static void add_leaf(struct site *leaf, struct walk_result *walk, struct frames *frames)
+{
+    array_reserve(frames, 1);
+    struct frame *first = frames->items + frames->count++ - walk->frame_count;
+    memmove(first + 1, first, walk->frame_count * sizeof *first);
+    *first = (struct frame){.site = leaf};
+    walk->frame_count++;
+    walk->kernel_frames++;
+}
+
 static struct walk_result walk_sample(struct unwinder *unwinder,
                                       const struct pending_sample *pending, struct frames *frames)
 {
@@ -55,10 +71,17 @@ static struct unwound_sample unwind_one(struct unwinder *unwinder,
                                         const struct pending_sample *pending, struct frames *frames)
 {
     const struct sample_record *record = &pending->record;
-    struct walk_result walk = walk_sample(unwinder, pending, frames);
+    struct site *heading = pending->heading ? site_of_label(unwinder, pending->heading) : NULL;
+    struct walk_result walk = {.outcome = OUTCOME_KERNEL_ONLY};
+    if (pending->is_unsampled)
+        add_leaf(heading, &walk, frames);
+    else
+        walk = walk_sample(unwinder, pending, frames);
+    if (pending->leaf)
+        add_leaf(site_of_label(unwinder, pending->leaf), &walk, frames);
     return (struct unwound_sample){
         .number = record->number,
-        .time = pending->time,
+        .time = pending->time + pending->delay,
         .period = record->period,
         .pid = record->pid,
         .tid = record->tid,
@@ -66,6 +89,8 @@ static struct unwound_sample unwind_one(struct unwinder *unwinder,
         .event = pending->event,
         .fields = record->fields,
         .selected = pending->selected,
+        .is_unsampled = pending->is_unsampled,
+        .heading = pending->is_unsampled ? NULL : heading,
         .stack_capacity = record->stack_capacity,
         .comm = pending->task.comm,
         .life = pending->task.life,
@@ -109,6 +134,9 @@ void batch_clear(struct batch *batch)
 {
     ARRAY_FOREACH(space, &batch->spaces)
         address_space_release(*space);
+    ARRAY_FOREACH(copy, &batch->copies)
+        free(*copy);
+    batch->copies.count = 0;
     batch->spaces.count = 0;
     batch->pending.count = 0;
     batch->samples.count = 0;
@@ -118,6 +146,7 @@ void batch_clear(struct batch *batch)
 void batch_free(struct batch *batch)
 {
     batch_clear(batch);
+    array_free(&batch->copies);
     array_free(&batch->spaces);
     array_free(&batch->pending);
     array_free(&batch->samples);

@@ -15,12 +15,17 @@ struct pending_sample {
     uint64_t time;
     uint64_t sp; /* 0 without user registers */
     bool selected;
+    bool is_unsampled; /* it only stands for time, and has no stack */
+    uint64_t delay;    /* until the end of the wait that it stands for */
+    /* Frames that name no code, or NULL: a state below the stack, and an event above it. */
+    const struct module *leaf, *heading;
 };
 
 /* All zeroes is an empty batch. Its arrays are reused. */
 struct batch {
     ARRAY(struct pending_sample) pending;
     ARRAY(struct address_space *) spaces; /* retained for them */
+    ARRAY(void *) copies;                 /* owned; what samples from earlier batches point into */
     ARRAY(struct unwound_sample) samples;
     struct frames frames;
 };

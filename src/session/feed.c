@@ -1,6 +1,7 @@
 #include "session/feed.h"
 
 #include "base/numbers.h"
+#include "profile/waiting.h"
 #include "unwind/registers.h"
 
 /* A batch is worth a change of thread, and small enough to stay in the CPU's cache. */
@@ -26,37 +27,135 @@ static const char *sampled_file(const struct sample_record *sample, const struct
     return mapping ? mapping->module->path : in_kernel ? task->kernel->path : "[unknown]";
 }
 
-static bool passes_filter(struct feed *feed, const struct record *record, const struct task *task)
+/* All the filters but that of time. */
+static bool passes_filter(struct feed *feed, const struct pending_sample *sample)
 {
-    const struct sample_record *sample = &record->sample;
+    const struct sample_record *record = &sample->record;
     const struct filter *filter = &feed->options->filter;
-    return filter_keeps_thread(filter, lineage_head(&feed->lineage, filter, sample->pid),
-                               sample->tid, task->comm) &&
-           filter_keeps_cpu(filter, sample->cpu) &&
-           filter_keeps_time(filter, recording_info(feed->recording), feed->start, record->time) &&
-           (!filter->files.count || filter_keeps_file(filter, sampled_file(sample, task)));
+    return filter_keeps_thread(filter, lineage_head(&feed->lineage, filter, record->pid),
+                               record->tid, sample->task.comm) &&
+           filter_keeps_cpu(filter, record->cpu) &&
+           (!filter->files.count || filter_keeps_file(filter, sampled_file(record, &sample->task)));
 }
 
-static bool is_wanted(struct feed *feed, const struct record *record, bool selected,
-                      const struct task *task)
+static bool is_wanted(struct feed *feed, struct pending_sample *sample)
 {
-    const struct sample_record *sample = &record->sample;
     const struct filter *filter = &feed->options->filter;
     if (feed->only_sample) {
-        feed->ended = sample->number == *feed->only_sample;
+        feed->ended = sample->record.number == *feed->only_sample;
+        sample->selected |= feed->ended;
         return feed->ended;
     }
-    if (!feed->start)
-        feed->start = record->time;
-    if (selected && sample->cpu < 0 && (filter->cpus.count || feed->options->keeps_cpus)) {
-        feed->lacks_cpus = feed->ended = true;
-        return false;
-    }
-    return (selected || feed->options->unwinds_all_events) &&
-           (!filter_drops_samples(filter) || passes_filter(feed, record, task));
+    return (sample->selected || feed->options->unwinds_all_events) &&
+           (!filter_drops_samples(filter) ||
+            (passes_filter(feed, sample) &&
+             filter_keeps_time(filter, recording_info(feed->recording), feed->start,
+                               sample->time)));
 }
 
-static void add_sample(struct feed *feed, const struct record *record, struct batch *batch)
+static void note_dropped(struct feed *feed, const struct pending_sample *sample)
+{
+    const struct sample_record *record = &sample->record;
+    if (sample->selected && !feed->has_kept_sample)
+        census_add(&feed->census, record->pid, record->tid, record->cpu, sample->task.comm,
+                   sample->time);
+}
+
+static void keep_spaces(struct feed *feed, const struct task *task)
+{
+    batch_keep_space(feed->batch, task->code);
+    batch_keep_space(feed->batch, task->kernel_code);
+}
+
+static struct pending_sample *keep(struct feed *feed, const struct pending_sample *sample)
+{
+    feed->has_kept_sample |= sample->selected;
+    keep_spaces(feed, &sample->task);
+    array_push(&feed->batch->pending, *sample);
+    return array_last(&feed->batch->pending);
+}
+
+static void mark_as_derived(const struct feed *feed, struct pending_sample *sample)
+{
+    sample->event.name = sample->event.family = feed->selection.name;
+    sample->event.tracepoint = NULL;
+    sample->event.counts_nanoseconds = true;
+}
+
+static void take_timed(void *context, const struct pending_sample *sample, void *memory)
+{
+    struct feed *feed = context;
+    if (memory)
+        array_push(&feed->batch->copies, memory);
+    if (sample->record.period &&
+        (!filter_drops_samples(&feed->options->filter) || passes_filter(feed, sample)))
+        mark_as_derived(feed, keep(feed, sample));
+    else
+        note_dropped(feed, sample);
+}
+
+static uint64_t clip_time(void *context, uint64_t from, uint64_t to)
+{
+    const struct feed *feed = context;
+    return filter_clip_time(&feed->options->filter, recording_info(feed->recording),
+                            feed->start ?: to, from, to);
+}
+
+/* A pipe has described its events and its threads by the first record that is about a thread. */
+static void begin_deriving(struct feed *feed)
+{
+    struct event_selection *selection = &feed->selection;
+    const struct recording_info *info = recording_info(feed->recording);
+    feed->may_derive = false;
+    selection_update(selection, info);
+    if (!selection->derived || selection->has_problem ||
+        selection->sources.intervals == INTERVALS_FROM_PERF)
+        return;
+    feed->timeline = timeline_create(&(struct timeline_setup){
+        .info = info,
+        .sources = selection->sources,
+        .counts_running_time = selection->derived == DERIVED_WALL,
+        .machine = feed->machine,
+        .modules = feed->modules,
+        .clip = feed->options->filter.times.count ? clip_time : NULL,
+        .take = take_timed,
+        .context = feed,
+    });
+    selection->has_problem = !feed->timeline;
+    if (!feed->timeline)
+        time_sources_refuse(&(struct time_sources){0}, info, selection->name, &selection->problem);
+}
+
+/* A recording has few names, and the store takes a lock for each. */
+static const struct module *label_of_event(struct feed *feed, uint32_t event, const char *name)
+{
+    if (event >= feed->labels.count)
+        array_resize(&feed->labels, (size_t)event + 1);
+    const struct module **label = &feed->labels.items[event];
+    return *label = *label ?: module_for_kernel_symbol(feed->modules, name);
+}
+
+/* What a list, a weight from a field, or perf's own off-CPU event makes of a kept sample. */
+static void apply_selection(struct feed *feed, struct pending_sample *sample)
+{
+    const struct event_selection *selection = &feed->selection;
+    uint32_t event = sample->record.event;
+    if (selection->weight_field) {
+        struct tracepoint_field field = selection->events.items[event].weight;
+        uint64_t value = tracepoint_field_value(field, sample->record.fields);
+        sample->record.period = field.is_signed && (int64_t)value < 0 ? 0 : value;
+    }
+    /* The outermost frame is all that the last detail keeps, and it must be the stack's own. */
+    if (selection->is_list && feed->options->detail != DETAIL_LAST_FRAME)
+        sample->heading = label_of_event(feed, event, sample->event.family);
+    if (selection->derived) {
+        if (sample->event.role == ROLE_SLEEPING)
+            sample->leaf = label_of_event(feed, event, time_label_name(LABEL_BLOCKED));
+        mark_as_derived(feed, sample);
+    }
+}
+
+static struct pending_sample place_sample(struct feed *feed, const struct record *record)
 {
     const struct recording_info *info = recording_info(feed->recording);
     const struct sample_record *sample = &record->sample;
@@ -71,23 +170,51 @@ static void add_sample(struct feed *feed, const struct record *record, struct ba
             sampled_register(sample, arch, arch->fp, &fp);
         task.jit_frames = machine_survey_frames(feed->machine, sample, sp, fp);
     }
-    bool selected = selection_count(&feed->selection, info, sample->event);
-    if (!is_wanted(feed, record, selected, &task)) {
-        if (feed->is_transcribed && recording_needs_sample(feed->recording, sample))
+    return (struct pending_sample){*sample,
+                                   task,
+                                   info->events.items[sample->event],
+                                   arch,
+                                   record->time,
+                                   sp,
+                                   .selected =
+                                       selection_count(&feed->selection, info, sample->event)};
+}
+
+static void add_sample(struct feed *feed, const struct record *record)
+{
+    const struct session_options *options = feed->options;
+    struct pending_sample sample = place_sample(feed, record);
+    if (!feed->start)
+        feed->start = record->time;
+    if (sample.selected && sample.record.cpu < 0 && !feed->only_sample &&
+        (options->filter.cpus.count || options->keeps_cpus))
+        feed->lacks_cpus = true;
+    if (feed->lacks_cpus || feed->selection.has_problem) {
+        feed->ended = true;
+    } else if (feed->timeline) {
+        keep_spaces(feed, &sample.task);
+        timeline_add_sample(feed->timeline, &sample, sample.selected);
+    } else if (feed->selection.derived && sample.record.tid == 0 && !feed->keeps_samples_whole) {
+        return; /* the idle task */
+    } else if (!is_wanted(feed, &sample)) {
+        if (feed->is_transcribed && recording_needs_sample(feed->recording, &record->sample))
             feed->ended = feed->dropped_needed_sample = true;
-        if (selected && !feed->has_kept_sample)
-            census_add(&feed->census, sample->pid, sample->tid, sample->cpu, task.comm,
-                       record->time);
-        return;
+        note_dropped(feed, &sample);
+    } else {
+        if (feed->is_transcribed)
+            recording_transcribe_sample(feed->recording, &record->sample);
+        struct pending_sample *kept = keep(feed, &sample);
+        if (sample.selected && !feed->keeps_samples_whole)
+            apply_selection(feed, kept);
     }
-    if (feed->is_transcribed)
-        recording_transcribe_sample(feed->recording, sample);
-    feed->has_kept_sample |= selected;
-    batch_keep_space(batch, task.code);
-    batch_keep_space(batch, task.kernel_code);
-    array_push(&batch->pending,
-               (struct pending_sample){*sample, task, info->events.items[sample->event], arch,
-                                       record->time, sp, selected || feed->only_sample});
+}
+
+static void follow(struct feed *feed, const struct record *record)
+{
+    if (feed->timeline)
+        timeline_follow(feed->timeline, record);
+    machine_apply(feed->machine, record);
+    lineage_follow(&feed->lineage, &feed->options->filter, record);
 }
 
 /* A pipe has described itself by its first sample. */
@@ -106,23 +233,41 @@ void feed_batch(struct feed *feed, struct batch *batch)
     const struct recording_info *info = recording_info(feed->recording);
     size_t most_samples =
         (size_t)MIN(FIRST_BATCH_SAMPLES + info->sample_records / 8, BATCH_SAMPLES);
-    while (!feed->ended && samples < most_samples && stack_bytes < BATCH_STACK_BYTES &&
-           recording_read_on(feed->recording)) {
+    feed->batch = batch;
+    while (!feed->ended && MAX(samples, batch->pending.count) < most_samples &&
+           stack_bytes < BATCH_STACK_BYTES && recording_read_on(feed->recording)) {
         struct record record;
         if (!recording_next(feed->recording, &record)) {
             feed->ended = true;
-        } else if (record.kind == RECORD_SAMPLE) {
-            add_sample(feed, &record, batch);
+            if (feed->timeline)
+                timeline_finish(feed->timeline);
+            break;
+        }
+        if (feed->may_derive && record.kind != RECORD_MAPPING &&
+            record.kind != RECORD_KERNEL_SYMBOL)
+            begin_deriving(feed);
+        if (record.kind == RECORD_SAMPLE) {
+            add_sample(feed, &record);
             samples++;
             stack_bytes += record.sample.stack_capacity;
         } else {
-            machine_apply(feed->machine, &record);
-            lineage_follow(&feed->lineage, &feed->options->filter, &record);
+            follow(feed, &record);
         }
     }
+    if (feed->timeline)
+        timeline_end_batch(feed->timeline);
 
-    if (feed->to_begin && (samples || feed->ended))
+    if (feed->to_begin && (samples || batch->pending.count || feed->ended))
         begin_sink(feed);
     if (feed->options->progress)
         feed->options->progress(feed->options->progress_context, info->bytes_read, info->size);
+}
+
+void feed_free(struct feed *feed)
+{
+    timeline_destroy(feed->timeline);
+    selection_free(&feed->selection);
+    array_free(&feed->labels);
+    census_free(&feed->census);
+    lineage_free(&feed->lineage);
 }

@@ -9,5 +9,7 @@ core_sources += files(
   'selection.c',
   'session.c',
   'stitcher.c',
+  'time_sources.c',
+  'timeline.c',
   'translation.c',
 )

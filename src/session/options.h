@@ -16,6 +16,7 @@ struct session_options {
     struct search_options search;
     struct naming_options naming;
     struct filter filter;
+    const char *weight_field; /* of a tracepoint, in place of the period; may be NULL */
     unsigned threads;
     uint32_t stack_limit; /* use only so many bytes of each dump; UINT32_MAX for all */
     enum profile_detail detail;

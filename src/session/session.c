@@ -159,22 +159,15 @@ static bool begin_reading(struct reading *reading, struct summary *summary, stru
     reading->feed.recording = recording;
     reading->feed.is_transcribed = reading->transcript;
     reading->feed.machine = machine_create(recording, session->modules);
-    reading->feed.selection.wanted = filter->event;
+    reading->feed.modules = session->modules;
+    struct event_selection *selection = &reading->feed.selection;
+    selection->wanted = filter->event;
+    selection->weight_field = session->options->weight_field;
+    selection->adds_nothing = reading->consumer;
+    reading->feed.keeps_samples_whole = reading->transcript || reading->feed.only_sample;
+    reading->feed.may_derive = !reading->feed.keeps_samples_whole &&
+                               derived_event_named(selection->wanted ?: selection->preferred);
     return true;
-}
-
-static bool check_event_exists(const struct reading *reading, struct error *error)
-{
-    const struct event_selection *selection = &reading->feed.selection;
-    if (selection->name || !selection->wanted)
-        return true;
-    struct text names = {0};
-    ARRAY_FOREACH(event, &recording_info(reading->feed.recording)->events)
-        text_printf(&names, "%s%s", names.count ? ", " : "", event->name);
-    fail(error, "%s: has no event '%s'; give --event one of: %s", reading->path, selection->wanted,
-         text_string(&names));
-    array_free(&names);
-    return false;
 }
 
 static bool check_times_are_real(const struct reading *reading, struct error *error)
@@ -229,10 +222,11 @@ static bool run_pipeline(struct reading *reading, struct walk_trace *trace, stru
     pipeline_run(&reading->feed, session->caches, session->options->threads, trace,
                  session->options->stitch ? &stitcher.sink : &reading->sink);
     stitcher_finish(&stitcher);
-    selection_update(&reading->feed.selection, recording_info(reading->feed.recording));
     site_names_resolve(&session->names);
     finish_tallies(reading);
-    return check_copy_is_sound(reading, error) && check_event_exists(reading, error) &&
+    return check_copy_is_sound(reading, error) &&
+           selection_check(&reading->feed.selection, recording_info(reading->feed.recording),
+                           reading->path, error) &&
            check_times_are_real(reading, error) && check_cpus_are_known(reading, error);
 }
 
@@ -279,9 +273,7 @@ static enum read_status end_reading(struct reading *reading, bool succeeded, str
     ARRAY_FOREACH(tally, &reading->tallies)
         tally_free(tally);
     array_free(&reading->tallies);
-    array_free(&reading->feed.selection.events);
-    census_free(&reading->feed.census);
-    lineage_free(&reading->feed.lineage);
+    feed_free(&reading->feed);
     machine_destroy(reading->feed.machine);
     recording_close(reading->feed.recording);
     return succeeded ? status : READ_FAILED;
@@ -289,12 +281,12 @@ static enum read_status end_reading(struct reading *reading, bool succeeded, str
 
 static bool add_to_profile(struct reading *reading, struct profile *profile, struct error *error)
 {
-    const struct event_selection *selection = &reading->feed.selection;
+    struct event_selection *selection = &reading->feed.selection;
     const struct sample_counts *counts = &reading->summary->counts;
     struct profile_stack total = {.samples = counts->samples, .weight = counts->weight};
     if (!weights_admit(profile, &total, 1, true, reading->path, error))
         return false;
-    if (selection->name && !profile_set_event(profile, selection->name,
+    if (selection->name && !profile_set_event(profile, selection_measure(selection),
                                               selection->counts_nanoseconds, reading->path, error))
         return false;
     translate_collectors(&reading->collectors, &reading->session->names, reading->session->caches,
@@ -311,10 +303,10 @@ enum read_status session_read(struct session *session, const char *path, struct 
                               struct summary *summary, struct error *error)
 {
     struct reading reading = {.session = session, .path = path};
-    if (!begin_reading(&reading, summary, error))
-        return READ_FAILED;
     if (profile->event)
         reading.feed.selection.preferred = profile_string(profile, profile->event);
+    if (!begin_reading(&reading, summary, error))
+        return READ_FAILED;
     const struct session_options *options = session->options;
     bool shows_ids = options->root == ROOT_PID || options->root == ROOT_TID;
     reading.collectors = collectors_make(

@@ -91,6 +91,7 @@ struct troubled_file {
 /* Of the selected event's samples that passed the filters. */
 struct sample_counts {
     uint64_t samples, weight;
+    uint64_t unsampled_weight; /* besides: the time of a derived event that no sample stands for */
     uint64_t outcomes[OUTCOME_COUNT];
     uint64_t outcome_weights[OUTCOME_COUNT];
     uint64_t examples[OUTCOME_COUNT]; /* the number of the first sample with each outcome */
@@ -113,6 +114,8 @@ struct summary {
     const char *kernel_problem, *jit_problem; /* may be NULL */
     uint64_t sample_records;                  /* of all events */
     ARRAY(struct other_event) other_events;
+    bool allows_wall, allows_off_cpu, is_of_derived_event;
+    const char *command_for_waits; /* set if it is, and no event has the stacks of waits */
     uint64_t lost_samples, throttles, throttled_samples;
     bool was_filtered, was_stitched, asked_debuginfod;
 

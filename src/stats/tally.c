@@ -85,6 +85,10 @@ void tally_add(struct tally *tally, const struct unwound_sample *sample)
 {
     struct sample_counts *counts = &tally->counts;
     enum outcome outcome = sample->walk.outcome;
+    if (sample->is_unsampled) {
+        counts->unsampled_weight = add_saturating(counts->unsampled_weight, sample->period);
+        return;
+    }
     counts->outcomes_of_all_events[outcome]++;
     tally->has_kernel_frames |= sample->walk.kernel_frames > 0;
     if (!sample->selected)
@@ -113,6 +117,7 @@ static void merge_counts(struct sample_counts *total, const struct sample_counts
             add_outcome(total, outcome, part->outcomes[outcome], part->outcome_weights[outcome],
                         part->examples[outcome]);
     add_each(total->outcomes_of_all_events, part->outcomes_of_all_events, OUTCOME_COUNT);
+    total->unsampled_weight = add_saturating(total->unsampled_weight, part->unsampled_weight);
     add_each(total->methods, part->methods, METHOD_COUNT);
     add_each(total->depths, part->depths, HISTOGRAM_BUCKETS);
     add_each(total->stack_use, part->stack_use, HISTOGRAM_BUCKETS);

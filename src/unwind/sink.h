@@ -10,8 +10,10 @@ struct unwound_sample {
     uint64_t time, period;
     int32_t pid, tid, cpu;
     struct event event;
-    struct bytes fields; /* of a tracepoint */
-    bool selected;       /* it is of the chosen event */
+    struct bytes fields;        /* of a tracepoint */
+    bool selected;              /* it is of the chosen event */
+    bool is_unsampled;          /* it only stands for time, and its frames say so */
+    const struct site *heading; /* names its event, where several are added; else NULL */
     uint32_t stack_capacity;
     const char *comm; /* this alone stays valid until the recording is closed */
     uint32_t life;
