@@ -1,6 +1,7 @@
 #include "compare/interruptions.h"
 
 #include "base/text.h"
+#include "profile/waiting.h"
 
 static bool is_entry(const struct call_tree *tree, size_t name)
 {
@@ -29,6 +30,25 @@ static bool is_entry(const struct call_tree *tree, size_t name)
     return false;
 }
 
+static bool is_preemption(const struct call_tree *tree, uint32_t node)
+{
+    return strcmp(tree->names.items[tree->nodes.items[node].name],
+                  time_label_name(LABEL_PREEMPTED)) == 0;
+}
+
+static bool is_mostly_marked(const struct call_tree *tree, const struct measured_run *runs,
+                             size_t source, const bool *marks)
+{
+    const uint32_t *node = tree->sources.items[source].stack_nodes;
+    double weight = 0;
+    ARRAY_FOREACH(stack, &runs[source].profile->stacks) {
+        if (marks[*node] && !is_preemption(tree, *node))
+            weight += (double)stack_weight(stack, runs[source].by_samples);
+        node++;
+    }
+    return weight > (double)runs[source].weight / 2;
+}
+
 bool *interruptions_find(const struct call_tree *tree, const struct measured_run *runs)
 {
     bool *marks = allocate(tree->nodes.count, sizeof *marks);
@@ -36,13 +56,10 @@ bool *interruptions_find(const struct call_tree *tree, const struct measured_run
         const struct call_node *node = &tree->nodes.items[i];
         marks[i] = marks[node->parent] || (node_is_function(node) && is_entry(tree, node->name));
     }
-    for (size_t i = 0; i < tree->sources.count; i++) {
-        const uint32_t *node = tree->sources.items[i].stack_nodes;
-        double weight = 0;
-        ARRAY_FOREACH(stack, &runs[i].profile->stacks)
-            weight += marks[*node++] ? (double)stack_weight(stack, runs[i].by_samples) : 0;
-        if (weight > (double)runs[i].weight / 2)
-            return memset(marks, 0, tree->nodes.count * sizeof *marks);
-    }
+    for (size_t i = 0; i < tree->sources.count; i++)
+        if (is_mostly_marked(tree, runs, i, marks))
+            memset(marks, 0, tree->nodes.count * sizeof *marks);
+    for (uint32_t i = 1; i < tree->nodes.count; i++)
+        marks[i] |= is_preemption(tree, i);
     return marks;
 }

@@ -1,7 +1,7 @@
 /*
- * Work whose cost follows the machine and not the program: interrupts, the preemption that follows
- * them, and the kernel's page allocator, which in a virtual machine waits for the host in bursts.
- * The rest of a page fault's cost follows the number of faults, and is the program's own.
+ * Work whose cost follows the machine and not the program: interrupts, preemption and the wait that
+ * follows it, and the kernel's page allocator, which in a virtual machine waits for the host in
+ * bursts. The rest of a page fault's cost follows the number of faults, and is the program's own.
  */
 #pragma once
 
@@ -10,6 +10,6 @@
 
 /*
  * By node, whether it is such work; the caller frees it. `runs` are the tree's sources. If one of
- * them is mostly interrupts, then those are its subject, and no node is marked.
+ * them is mostly interrupts, then those are its subject, and only waits for a CPU are marked.
  */
 bool *interruptions_find(const struct call_tree *tree, const struct measured_run *runs);

@@ -2,10 +2,17 @@
 
 #include "base/numbers.h"
 #include "profile/call_tree.h"
+#include "profile/waiting.h"
 #include "profile/weights.h"
+
+#include <math.h>
 
 /* Sums in this fixed point do not depend on the order of their terms. */
 #define ONE 0x1p60
+
+enum {
+    USUAL_PERIOD = 1000000, /* nanoseconds */
+};
 
 /* Kish's formula, with each stack's mean period standing for those of its samples. */
 static double effective_samples(const struct measured_run *run)
@@ -17,6 +24,33 @@ static double effective_samples(const struct measured_run *run)
             squares, (uint64_t)(ONE * share * share / (double)MAX(stack->samples, (uint64_t)1)));
     }
     return ONE / (double)MAX(squares, (uint64_t)1);
+}
+
+/*
+ * A wait is timed, not sampled, so a long one is no less sure than many short ones. A run with
+ * waits counts as if its clock had been sampled throughout. Returns 0 for any other run.
+ */
+static double samples_with_waits(const struct measured_run *run)
+{
+    const struct profile *profile = run->profile;
+    ARRAY(struct profile_stack) running = {0};
+    struct profile_stack sum = {0};
+    ARRAY_FOREACH(stack, &profile->stacks) {
+        const struct profile_location *leaf =
+            stack->chain ? profile_location(profile, chain_leaf(profile, stack->chain)) : NULL;
+        if (leaf && is_time_label(profile_string(profile, leaf->frames->function)))
+            continue;
+        array_push(&running, *stack);
+        sum.samples = add_saturating(sum.samples, stack->samples);
+        sum.weight = add_saturating(sum.weight, stack->weight);
+    }
+    uint64_t period = USUAL_PERIOD;
+    if (running.count < profile->stacks.count && sum.weight)
+        period = profile->has_sample_counts ? sum.weight / MAX(sum.samples, (uint64_t)1)
+                                            : guess_period(running.items, running.count);
+    bool has_waits = running.count < profile->stacks.count && !run->by_samples;
+    array_free(&running);
+    return has_waits ? (double)run->weight / (double)MAX(period, (uint64_t)1) : 0;
 }
 
 /* These return the location that makes the stack part of a blind spot, or NULL. */
@@ -86,6 +120,7 @@ struct measured_run run_describe(const char *path, const struct profile *profile
     } else if (run.weight) {
         run.effective_samples = effective_samples(&run);
     }
+    run.effective_samples = fmax(run.effective_samples, samples_with_waits(&run));
     return run;
 }
 
