@@ -5,7 +5,14 @@ import { once } from "node:events";
 import { pathToFileURL } from "node:url";
 
 const ROW_HEIGHT = 19;
-const KEY_CODES = { Enter: 13, Escape: 27, ArrowLeft: 37, ArrowUp: 38, ArrowRight: 39, ArrowDown: 40 };
+const KEY_CODES = {
+  Enter: 13,
+  Escape: 27,
+  ArrowLeft: 37,
+  ArrowUp: 38,
+  ArrowRight: 39,
+  ArrowDown: 40,
+};
 export const SHIFT = 8;
 
 export class Browser {
@@ -174,7 +181,9 @@ export class Browser {
 
   async tooltip() {
     await this.settle();
-    return (await this.run(() => document.querySelector("#tooltip").hidden)) ? "" : this.text("#tooltip");
+    return (await this.run(() => document.querySelector("#tooltip").hidden))
+      ? ""
+      : this.text("#tooltip");
   }
 
   async press(key, modifiers = 0) {

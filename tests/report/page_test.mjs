@@ -2,7 +2,7 @@
 // the pages that only C can make.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { Browser, SHIFT } from "./browser.mjs";
 
@@ -39,7 +39,8 @@ const PROFILES = {
     app;main;wobbled 2200`,
 };
 const leaf = (_, i) => `app;main;a${i % 10};b${i % 100};c${i % 1000};d;e;f;leaf${i} 1\n`;
-PROFILES.large = `${Array.from({ length: 100000 }, leaf).join("")}app${";recurse".repeat(20000)} 25000`;
+const recursion = `app${";recurse".repeat(20000)} 25000`;
+PROFILES.large = Array.from({ length: 100000 }, leaf).join("") + recursion;
 for (const [name, text] of Object.entries(PROFILES)) writeFileSync(name, text.replace(/^ +/gm, ""));
 
 const page = await Browser.start();
@@ -56,7 +57,10 @@ function check(name, steps) {
   return test(name, async () => {
     await steps();
     assert.deepEqual(page.errors.splice(0), []);
-    assert.deepEqual(page.requests.splice(0).filter((url) => !/^blob:|^file:.*\.html/.test(url)), []);
+    assert.deepEqual(
+      page.requests.splice(0).filter((url) => !/^blob:|^file:.*\.html/.test(url)),
+      [],
+    );
   });
 }
 
@@ -120,6 +124,18 @@ await check("a function has callers and callees, as lists and as graphs", async 
   await page.click("#views button", "Callees");
   await shows("#focus", "The callees of save (25.00%).");
   assert.equal(await page.hover(0.9, 2), "memcpy Inclusive: 10.00% (100) Self: 10.00% (100)");
+});
+
+await check("a search chooses its heaviest function for the panel and the graphs", async () => {
+  await open("calls");
+  await page.search("a");
+  await shows("#function code", "load");
+  await page.click("#views button", "Callers");
+  await shows("#focus", "The callers of load (35.00%).");
+  assert.equal(await page.search("load"), "Matched 35.00%, 1 of 1 place");
+  await page.search("load|main");
+  await page.press("Enter");
+  await shows("#focus", "Zoomed to main (35.00%)");
 });
 
 await check("recursion counts once", async () => {
@@ -188,7 +204,12 @@ await check("what does not apply in an address is ignored", async () => {
 await check("matches are stepped through, heaviest first", async () => {
   await open("calls");
   assert.equal(await page.search("memcpy"), "Matched 60.00%, in 3 places");
-  for (const [modifiers, place, share] of [[0, 1, 30], [0, 2, 20], [SHIFT, 1, 30], [SHIFT, 3, 10]]) {
+  for (const [modifiers, place, share] of [
+    [0, 1, 30],
+    [0, 2, 20],
+    [SHIFT, 1, 30],
+    [SHIFT, 3, 10],
+  ]) {
     await page.press("Enter", modifiers);
     await shows("#matched", `Matched 60.00%, ${place} of 3 places`);
     await shows("#focus", `Zoomed to memcpy (${share}.00%)`);
@@ -233,12 +254,23 @@ await check("a query is text if a label holds it, and else an expression", async
   assert.equal(await page.search("runs"), "No match");
 });
 
-await check("an expression that never ends is stopped, and the page answers meanwhile", async () => {
-  await open("hidden");
-  await page.startSearch("^(\\w+:*)+Lex$");
-  assert.equal(await page.search("^sunken"), "Matched 40.00% as an expression, in 1 place");
-  assert.match(await page.search("^(\\w+:*)+Lex$"), /^Stopped/);
-  assert.match(await page.search("Lexer$"), /^Matched 10.00%/);
+await check(
+  "an expression that never ends is stopped, and the page answers meanwhile",
+  async () => {
+    await open("hidden");
+    await page.startSearch("^(\\w+:*)+Lex$");
+    assert.equal(await page.search("^sunken"), "Matched 40.00% as an expression, in 1 place");
+    assert.match(await page.search("^(\\w+:*)+Lex$"), /^Stopped/);
+    assert.match(await page.search("Lexer$"), /^Matched 10.00%/);
+  },
+);
+
+await check("where a server's policy forbids workers, only expressions are lost", async () => {
+  await open("calls");
+  writeFileSync("strict.html", readFileSync("report.html", "utf8").replace("blob:", "'none'"));
+  await page.open("strict.html");
+  assert.match(await page.search("^memcpy"), /^This server forbids expressions/);
+  assert.match(await page.search("memcpy"), /^Matched 60.00%/);
 });
 
 await check("a chosen function matches no thread of its name", async () => {
@@ -253,7 +285,10 @@ await check("a diff colours only real changes, and has a key and both totals", a
   await open("diff base new");
   const hues = [await hue(0.3, 3), await hue(0.6, 3), await hue(0.85, 3), await hue(0.95, 3)];
   assert.deepEqual(hues, ["warm", "grey", "cool", "grey"]);
-  assert.match(await page.hover(0.1, 3), /^grew Inclusive: 10.00% → 39.00% \(\+29.00\) .* self real/);
+  assert.match(
+    await page.hover(0.1, 3),
+    /^grew Inclusive: 10.00% → 39.00% \(\+29.00\) .* self real/,
+  );
   assert.match(await page.hover(0.95, 3), /^wobbled Inclusive: 10.00% → 11.00% .* self noise/);
   await holds("#key", /Margin how large .* real beyond .* noise within/);
   await holds("#figures", /10,000 → 20,000/);
@@ -333,7 +368,8 @@ await check("the callers of a zoomed frame stay legible in the dark", async () =
 await check("the tooltip follows scrolling, and a double click zooms once", async () => {
   await open("hidden", { height: 500 });
   assert.match(await page.hover(0.1, 2), /^a /);
-  const scroll = (id, top) => page.run((id, top) => document.querySelector(id).scrollTo(0, top), id, top);
+  const scroll = (id, top) =>
+    page.run((id, top) => document.querySelector(id).scrollTo(0, top), id, top);
   await scroll("#viewport", 19);
   assert.match(await page.tooltip(), /^b /);
   await scroll("html", 1000);
@@ -352,6 +388,7 @@ await check("a name is shortened to its function and not to a parameter", async 
     ["ns::Less::operator()(ns::Key, ns::Key)", "Less::operator()"],
     ["(anonymous namespace)::parse(ns::Text)", "parse"],
     ["ns::f<int>(ns::Key)", "ns::f(ns::Key)"],
+    ["[libsqlite3.so.0+0x49a0]", "[libsql…+0x49a0]"],
     ["main.(*Server).ServeHTTP", "main.(*Server).…"],
     ["handler (lib::http::Request)", "handler (lib::h…"],
   ])

@@ -1,4 +1,3 @@
-
 // All that the reader has chosen, as strings. It lives in the URL's fragment, so that a reload, a
 // link, Back and Forward restore it. Members at these defaults are left out.
 const DEFAULT_STATE = {
@@ -33,7 +32,9 @@ class Address {
     if (Object.entries(changes).every(([key, value]) => this.state[key] === value)) return;
     Object.assign(this.state, changes);
     this.show();
-    const chosen = Object.entries(this.state).filter(([key, value]) => value !== DEFAULT_STATE[key]);
+    const chosen = Object.entries(this.state).filter(
+      ([key, value]) => value !== DEFAULT_STATE[key],
+    );
     const method = series && series === this.lastSeries ? "replaceState" : "pushState";
     history[method](null, "", `#${new URLSearchParams(chosen)}`);
     this.lastSeries = series;

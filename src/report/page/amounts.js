@@ -1,4 +1,3 @@
-
 const formatCount = (count) => Math.round(count).toLocaleString("en");
 const signed = (value, format) => (value < 0 ? "−" : "+") + format(Math.abs(value));
 

@@ -1,4 +1,3 @@
-
 function findingTag(finding) {
   return element("span", { className: `finding ${finding}` }, finding);
 }
@@ -37,7 +36,10 @@ function showChanges({ diff, findings }, nameOf) {
     element("h2", {}, "Changes"),
     !isReal && element("p", {}, verdict),
     lists.length && keyToChanges(diff.unit, findings.kinds),
-    ...lists.flatMap(([key, title]) => [element("h3", {}, title), table(headings, diff[key].map(cells))]),
+    ...lists.flatMap(([key, title]) => [
+      element("h3", {}, title),
+      table(headings, diff[key].map(cells)),
+    ]),
   ).hidden = false;
 }
 

@@ -1,4 +1,3 @@
-
 // Frames are light and their text is dark in either theme, so one palette serves both.
 const COLOURS = {
   user: (shade) => `hsl(${24 + 24 * shade} 92% ${66 + 6 * shade}%)`,
@@ -95,7 +94,10 @@ function legendOfStripes(labels, underCut, underBorrowed) {
 }
 
 function showLegend({ legend }) {
-  const shared = [["too narrow", COLOURS.narrow], ["match", COLOURS.match]];
+  const shared = [
+    ["too narrow", COLOURS.narrow],
+    ["match", COLOURS.match],
+  ];
   for (const [name, ...fills] of [...legend, ...shared].filter(Boolean)) {
     const swatch = element("canvas", { width: 18, height: 12 });
     for (const fillStyle of fills)

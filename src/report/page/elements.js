@@ -1,4 +1,3 @@
-
 const LONGEST_CLICK = 4; // pixels
 
 const byId = (id) => document.getElementById(id);
@@ -44,7 +43,8 @@ function longTable(headings, items, cellsOf, count) {
     "div",
     {},
     table(headings, items.slice(0, count).map(cellsOf)),
-    rest > 0 && element("button", { className: "more", onclick: lengthen }, `${formatCount(rest)} more`),
+    rest > 0 &&
+      element("button", { className: "more", onclick: lengthen }, `${formatCount(rest)} more`),
   );
   return whole;
 }

@@ -1,4 +1,3 @@
-
 // Keeps the graph, its controls and the panels in step with the address. Every action only changes
 // the address, and `show` derives all else from it, so no two parts of the page can disagree.
 class Explorer {
@@ -10,7 +9,9 @@ class Explorer {
     this.panels = new FunctionPanels(tree, this.amounts, facts, this);
     this.searcher = new Searcher(tree);
     this.address = new Address(() => this.show());
-    this.functionsByText = new Map([...tree.functions.values()].map((entry) => [entry.text, entry]));
+    this.functionsByText = new Map(
+      [...tree.functions.values()].map((entry) => [entry.text, entry]),
+    );
     this.found = {}; // the searcher's last answer
     this.firstSubject = this.panels.rankings.self[0];
 
@@ -19,6 +20,7 @@ class Explorer {
       Uint8Array.from(tree.labels, (label) => label.isFunction && label.name === name),
     );
     this.matchesOf = rememberLast((view, isWanted, side) => view.locate(isWanted, side));
+    this.rank = rememberLast((sort, isWanted) => this.panels.rank(sort, isWanted));
     this.startSearch = rememberLast((query, matchesCase) => this.search(query, matchesCase));
   }
 
@@ -43,8 +45,10 @@ class Explorer {
     const isWanted = marksChosen ? this.labelsOf(chosen) : found.isWanted;
     const matches = isWanted ? this.matchesOf(view, isWanted, side) : null;
     const focused = focus.label.isFunction && this.tree.functions.get(focus.label.name);
-    const subject = focused || chosen || this.firstSubject;
-    return { kind, view, side, focus, found, matches, chosen, marksChosen, subject };
+    const sort = state.sort === "inclusive" ? state.sort : DEFAULT_STATE.sort;
+    const listed = this.rank(sort, found.isWanted);
+    const subject = focused || (found.isWanted && listed[0]) || chosen || this.firstSubject;
+    return { kind, view, side, focus, found, matches, chosen, marksChosen, sort, listed, subject };
   }
 
   show() {
@@ -55,7 +59,7 @@ class Explorer {
     this.showControls(state);
     this.showMatches(scene);
     byId("focus").textContent = this.describeFocus(scene);
-    this.panels.showTable(state.sort === "inclusive" ? "inclusive" : "self", scene.found.isWanted);
+    this.panels.showTable(scene.sort, scene.listed);
     if (scene.subject) this.panels.showFunction(scene.subject);
     this.tooltip.update();
   }
@@ -77,7 +81,8 @@ class Explorer {
     const lead = marksChosen ? `${shorten(chosen.text, 40)}:` : "Matched";
     const words = [];
     if (found.problem) words.push(found.problem);
-    else if (matches?.total.some(Boolean)) words.push(`${lead} ${this.amounts.brief(matches.total)}`);
+    else if (matches?.total.some(Boolean))
+      words.push(`${lead} ${this.amounts.brief(matches.total)}`);
     else if (matches) words.push("No match");
     if (found.isExpression) words.push(" as an expression");
     if (count) {
@@ -91,13 +96,16 @@ class Explorer {
   }
 
   describeFocus({ kind, view, focus, side }) {
-    const describe = ({ label, total }) => `${shorten(label.text, 80)} (${this.amounts.brief(total)})`;
+    const describe = ({ label, total }) =>
+      `${shorten(label.text, 80)} (${this.amounts.brief(total)})`;
     const ofSubject = view.subject && `The ${kind} of ${describe(view.root)}.`;
     if (!view.root.total[side])
       return ofSubject ? `${ofSubject} This side has none.` : "There are no samples.";
     if (focus.depth) return `Zoomed to ${describe(focus)}`;
     if (ofSubject) return ofSubject;
-    return view.isUpward ? "Functions by self cost, above their callers." : "Click a frame to zoom.";
+    return view.isUpward
+      ? "Functions by self cost, above their callers."
+      : "Click a frame to zoom.";
   }
 
   // Among the places of the matches; -1 if it is none of them.

@@ -1,4 +1,3 @@
-
 const ROW_HEIGHT = 19;
 const NARROWEST_FRAME = 1.5;
 const NARROWEST_STRIPES = 4;
@@ -39,7 +38,7 @@ class FlameGraph {
     for (let frame = focus; frame; frame = frame.parent)
       this.rows[frame.depth] = [this.place(frame, 0, this.width)];
     const scale = this.width / focus.total[side];
-    for (let row = this.rows.at(-1); row.length; ) {
+    for (let row = this.rows.at(-1); row.length;) {
       const next = [];
       for (const box of row) if (box.frame) this.placeChildren(box, scale, next);
       if (next.length) this.rows.push(next);

@@ -1,4 +1,3 @@
-
 const LISTED_FUNCTIONS = 20;
 const LISTED_CALLS = 6;
 
@@ -6,26 +5,30 @@ const LISTED_CALLS = 6;
 // `openView(view, entry)` and `sortBy(measure)`; an entry is one of the tree's `functions`.
 class FunctionPanels {
   constructor(tree, amounts, { lines, weight }, actions) {
-    Object.assign(this, { tree, amounts, weight, actions });
-    this.lines = lines;
-    const ranking = (measure) => {
-      const size = (entry) => Math.max(...entry[measure]);
-      return [...tree.functions.values()].sort((a, b) => size(b) - size(a));
-    };
-    this.rankings = { self: ranking("self"), inclusive: ranking("total") };
+    Object.assign(this, { tree, amounts, lines, weight, actions });
+    const rank = (entries, measure) =>
+      [...entries].sort((a, b) => Math.max(...b[measure]) - Math.max(...a[measure]));
+    const inclusive = rank(tree.functions.values(), "total");
+    this.rankings = { inclusive, self: rank(inclusive, "self") };
+  }
+
+  // The heaviest first. `isWanted` has a flag by label, or is undefined for all functions.
+  rank(sort, isWanted) {
+    if (!isWanted) return this.rankings[sort];
+    const labels = this.tree.labels.filter((label, index) => isWanted[index] && label.isFunction);
+    const names = new Set(labels.map(({ name }) => name));
+    return this.rankings[sort].filter(({ name }) => names.has(name));
   }
 
   nameButton(entry) {
     return selectableButton(entry.text, () => this.actions.choose(entry));
   }
 
-  // `isWanted` has a flag by label, or is undefined for all functions.
-  showTable(sort, isWanted) {
-    if (this.listed?.sort === sort && this.listed.isWanted === isWanted) return;
-    this.listed = { sort, isWanted };
-    const wantedLabels = isWanted && this.tree.labels.filter((_, index) => isWanted[index]);
-    const names = new Set(wantedLabels?.map((label) => label.isFunction && label.name));
-    const entries = this.rankings[sort].filter(({ name }) => !isWanted || names.has(name));
+  // `entries` come from rank().
+  showTable(sort, entries) {
+    if (entries === this.listed) return;
+    this.listed = entries;
+    const isAll = entries === this.rankings[sort];
     const heading = (text, measure) => {
       const onclick = () => this.actions.sortBy(measure);
       return element("button", { onclick, ariaPressed: measure === sort, title: "Sort" }, text);
@@ -35,7 +38,7 @@ class FunctionPanels {
     const cells = (entry) => [brief(entry.self), brief(entry.total), this.nameButton(entry)];
     fill(
       byId("functions"),
-      element("h2", {}, isWanted ? "Matching functions" : "Heaviest functions"),
+      element("h2", {}, isAll ? "Heaviest functions" : "Matching functions"),
       entries.length ? longTable(headings, entries, cells, LISTED_FUNCTIONS) : faint("None."),
     );
   }
@@ -50,6 +53,7 @@ class FunctionPanels {
     fill(
       byId("function"),
       copyable(entry.text, "subject"),
+      faint("In all its stacks, whatever the zoom"),
       measure("Inclusive", entry.total, entry.findings?.inclusive),
       measure("Self", entry.self, entry.findings?.self),
       this.callList("Callers", "callers", callers),
@@ -89,7 +93,10 @@ class FunctionPanels {
 
   lineList(weights) {
     const lines = [...weights].sort(([, a], [, b]) => b - a);
-    const cells = ([place, weight]) => [formatShare(weight, this.weight), element("code", {}, place)];
+    const cells = ([place, weight]) => [
+      formatShare(weight, this.weight),
+      element("code", {}, place),
+    ];
     return element(
       "div",
       { id: "lines" },

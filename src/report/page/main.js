@@ -1,4 +1,3 @@
-
 const facts = JSON.parse(byId("facts").textContent);
 const tree = new CallTree(
   byId("names").textContent,

@@ -1,4 +1,3 @@
-
 const EXPRESSION_TIME_LIMIT = 2000; // milliseconds
 // As in `[libc.so.6]` and `_[s]`, which are meant as text even where no label has them.
 const BRACKETED_LABEL = /^\[[^[\]]*\]$|_\[\w\]$/;
@@ -7,7 +6,9 @@ const BRACKETED_LABEL = /^\[[^[\]]*\]$|_\[\w\]$/;
 function serveExpressions() {
   onmessage = ({ data: spellings }) => {
     onmessage = ({ data: expression }) =>
-      postMessage(Uint8Array.from(spellings, (texts) => texts.some((text) => expression.test(text))));
+      postMessage(
+        Uint8Array.from(spellings, (texts) => texts.some((text) => expression.test(text))),
+      );
   };
 }
 
@@ -22,13 +23,6 @@ class Searcher {
     });
     this.lowerCase = labels.map(({ text }, index) => (index ? text.toLowerCase() : ""));
     this.program = URL.createObjectURL(new Blob([`(${serveExpressions})()`]));
-    this.startWorker();
-  }
-
-  startWorker() {
-    this.worker?.terminate();
-    this.worker = new Worker(this.program);
-    this.worker.postMessage(this.spellings);
   }
 
   // Resolves to { isWanted, isExpression }, with a flag by label, or to { problem }; to neither
@@ -51,11 +45,18 @@ class Searcher {
   }
 
   runExpression(expression) {
+    if (!this.worker) {
+      this.worker = new Worker(this.program);
+      this.worker.postMessage(this.spellings);
+    }
     return new Promise((resolve) => {
-      this.timer = setTimeout(() => {
+      const giveUp = (problem) => {
         this.abandon();
-        resolve({ problem: "Stopped: this expression takes too long. Avoid nested repeats." });
-      }, EXPRESSION_TIME_LIMIT);
+        resolve({ problem });
+      };
+      const tooLong = "Stopped: this expression takes too long. Avoid nested repeats.";
+      this.timer = setTimeout(giveUp, EXPRESSION_TIME_LIMIT, tooLong);
+      this.worker.onerror = () => giveUp("This server forbids expressions. Open a saved copy.");
       this.worker.onmessage = ({ data: isWanted }) => {
         this.timer = clearTimeout(this.timer);
         resolve({ isWanted, isExpression: true });
@@ -66,6 +67,7 @@ class Searcher {
 
   abandon() {
     this.timer = clearTimeout(this.timer);
-    this.startWorker();
+    this.worker.terminate();
+    this.worker = null;
   }
 }

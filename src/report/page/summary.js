@@ -1,4 +1,3 @@
-
 // `kind` is "cut" or "unwindable". As in `stats`, shares are of the unwindable samples.
 function countOutcomes(outcomes, kind) {
   return outcomes.reduce((sum, outcome) => sum + (outcome[kind] ? outcome.count : 0), 0);
@@ -61,7 +60,7 @@ function showOutcomes({ outcomes }) {
     const share = formatShare(outcome.count, total);
     const bar = element("div", {});
     bar.style.width = share;
-    bar.style.background = `var(--${outcome.cut ? "bad" : tones[outcome.name] ?? "plain"})`;
+    bar.style.background = `var(--${outcome.cut ? "bad" : (tones[outcome.name] ?? "plain")})`;
     const meaning = element("span", { className: "faint" }, outcome.meaning);
     return element(
       "div",
@@ -108,7 +107,11 @@ function showRecording({ recorded, forecast, advice }) {
     );
   }
   const items = advice.flatMap(({ text, command, samples, wins }) => [
-    element("p", {}, ...text.split("`").map((part, i) => (i % 2 ? element("code", {}, part) : part))),
+    element(
+      "p",
+      {},
+      ...text.split("`").map((part, i) => (i % 2 ? element("code", {}, part) : part)),
+    ),
     command && copyable(command, "command"),
     samples && faint(`Wins ${wins === "names" ? "names in " : ""}${formatCount(samples)} samples.`),
   ]);

@@ -1,4 +1,3 @@
-
 // Describes the frame under the pointer. Frames move under a pointer that rests, so whatever moves
 // them calls `update`.
 class Tooltip {

@@ -1,4 +1,3 @@
-
 // A view arranges the call tree's stacks as a tree of frames. Turned upside down, a profile has
 // many times as many frames as nodes, so a frame's children are made only when they are asked for.
 //
@@ -56,7 +55,7 @@ class View {
     return frame;
   }
 
-  // A place as text. It follows from names alone, so it also holds in a later run's report.
+  // A place as text. It follows from names alone, so in another report it is the same or absent.
   addressOf(frame) {
     return frame.depth ? `${this.tree.pathHash[frame.origins[0]].toString(36)}.${frame.depth}` : "";
   }
@@ -77,7 +76,7 @@ class View {
   }
 
   // Where the labels flagged in `isWanted` are, without making a frame. `places` are those of the
-  // matches nearest to the root, each with its `total`, heaviest first on `side`.
+  // nearest matches under the root, each with its `total`, heaviest first on `side`.
   locate(isWanted, side) {
     const { tree, root } = this;
     const byPath = new Map();
@@ -87,13 +86,17 @@ class View {
       this.weights.forEach((weights, each) => (total[each] += weights[origin]));
     };
     const leadsToMatch = this.findNearest((node) => isWanted[tree.label[node]], side, add);
-    const isMatch = (frame) => isWanted[tree.label[frame.nodes[0]]] && frame.label !== tree.labels[0];
-    const places = isMatch(root) ? [{ depth: 0, total: root.total }] : [...byPath.values()];
+    const isMatch = (frame) =>
+      isWanted[tree.label[frame.nodes[0]]] && frame.label !== tree.labels[0];
+    const isOnlyRoot = !byPath.size && isMatch(root);
+    const places = isOnlyRoot ? [{ depth: 0, total: root.total }] : [...byPath.values()];
     return {
       isMatch,
       holdsMatch: (frame) =>
         frame.nodes.some((node, i) => leadsToMatch[node] && this.weights[side][frame.origins[i]]),
-      places: places.filter(({ total }) => total[side]).sort((a, b) => b.total[side] - a.total[side]),
+      places: places
+        .filter(({ total }) => total[side])
+        .sort((a, b) => b.total[side] - a.total[side]),
       total: root.total.map((_, each) => places.reduce((sum, { total }) => sum + total[each], 0)),
     };
   }
@@ -128,7 +131,7 @@ class DownwardView extends View {
     const { tree } = this;
     const path = new Float64Array(tree.count);
     for (const top of this.root.nodes) {
-      for (let node = top + 1; node < tree.end[top]; ) {
+      for (let node = top + 1; node < tree.end[top];) {
         path[node] = extendHash(path[tree.parent[node]], tree.labelOf(node).hash);
         if (isMatch(node)) add(path[node], node, tree.depth[node] - tree.depth[top]);
         node = isMatch(node) ? tree.end[node] : node + 1;
