@@ -67,12 +67,18 @@ static void keep_spaces(struct feed *feed, const struct task *task)
     batch_keep_space(feed->batch, task->kernel_code);
 }
 
-static struct pending_sample *keep(struct feed *feed, const struct pending_sample *sample)
+/* The batch's next place, which is taken only by keep(). */
+static struct pending_sample *spare_place(struct batch *batch)
+{
+    array_reserve(&batch->pending, 1);
+    return &batch->pending.items[batch->pending.count];
+}
+
+static void keep(struct feed *feed, const struct pending_sample *sample)
 {
     feed->has_kept_sample |= sample->selected;
     keep_spaces(feed, &sample->task);
-    array_push(&feed->batch->pending, *sample);
-    return array_last(&feed->batch->pending);
+    feed->batch->pending.count++;
 }
 
 static void mark_as_derived(const struct feed *feed, struct pending_sample *sample)
@@ -88,10 +94,14 @@ static void take_timed(void *context, const struct pending_sample *sample, void 
     if (memory)
         array_push(&feed->batch->copies, memory);
     if (sample->record.period &&
-        (!filter_drops_samples(&feed->options->filter) || passes_filter(feed, sample)))
-        mark_as_derived(feed, keep(feed, sample));
-    else
+        (!filter_drops_samples(&feed->options->filter) || passes_filter(feed, sample))) {
+        struct pending_sample *kept = spare_place(feed->batch);
+        *kept = *sample;
+        mark_as_derived(feed, kept);
+        keep(feed, kept);
+    } else {
         note_dropped(feed, sample);
+    }
 }
 
 static uint64_t clip_time(void *context, uint64_t from, uint64_t to)
@@ -155,57 +165,62 @@ static void apply_selection(struct feed *feed, struct pending_sample *sample)
     }
 }
 
-static struct pending_sample place_sample(struct feed *feed, const struct record *record)
+/* Member by member, since a literal would be zeroed first and then copied, for every sample. */
+static void place_sample(struct feed *feed, const struct record *record,
+                         struct pending_sample *placed)
 {
     const struct recording_info *info = recording_info(feed->recording);
     const struct sample_record *sample = &record->sample;
     const struct arch *arch = arch_of(info, sample);
-    uint64_t sp = 0;
+    placed->sp = 0;
     if (arch)
-        sampled_register(sample, arch, arch->sp, &sp);
-    struct task task = machine_task(feed->machine, sample, sp);
-    if (task.jit_frames == JIT_FRAMES_ALL_OR_SOME) {
+        sampled_register(sample, arch, arch->sp, &placed->sp);
+    placed->task = machine_task(feed->machine, sample, placed->sp);
+    if (placed->task.jit_frames == JIT_FRAMES_ALL_OR_SOME) {
         uint64_t fp = 0;
         if (arch)
             sampled_register(sample, arch, arch->fp, &fp);
-        task.jit_frames = machine_survey_frames(feed->machine, sample, sp, fp);
+        placed->task.jit_frames = machine_survey_frames(feed->machine, sample, placed->sp, fp);
     }
-    return (struct pending_sample){*sample,
-                                   task,
-                                   info->events.items[sample->event],
-                                   arch,
-                                   record->time,
-                                   sp,
-                                   .selected =
-                                       selection_count(&feed->selection, info, sample->event)};
+    placed->record = *sample;
+    placed->event = info->events.items[sample->event];
+    placed->arch = arch;
+    placed->time = record->time;
+    placed->selected = selection_count(&feed->selection, info, sample->event);
+    placed->is_unsampled = false;
+    placed->delay = 0;
+    placed->leaf = placed->heading = NULL;
 }
 
 static void add_sample(struct feed *feed, const struct record *record)
 {
     const struct session_options *options = feed->options;
-    struct pending_sample sample = place_sample(feed, record);
+    /* The timeline may add other samples to the batch before this one. */
+    struct pending_sample timed;
+    struct pending_sample *sample = feed->timeline ? &timed : spare_place(feed->batch);
+    place_sample(feed, record, sample);
     if (!feed->start)
         feed->start = record->time;
-    if (sample.selected && sample.record.cpu < 0 && !feed->only_sample &&
+    if (sample->selected && sample->record.cpu < 0 && !feed->only_sample &&
         (options->filter.cpus.count || options->keeps_cpus))
         feed->lacks_cpus = true;
     if (feed->lacks_cpus || feed->selection.has_problem) {
         feed->ended = true;
     } else if (feed->timeline) {
-        keep_spaces(feed, &sample.task);
-        timeline_add_sample(feed->timeline, &sample, sample.selected);
-    } else if (feed->selection.derived && sample.record.tid == 0 && !feed->keeps_samples_whole) {
+        keep_spaces(feed, &sample->task);
+        timeline_add_sample(feed->timeline, sample, sample->selected);
+    } else if (feed->selection.derived && sample->record.tid == 0 && !feed->keeps_samples_whole) {
         return; /* the idle task */
-    } else if (!is_wanted(feed, &sample)) {
+    } else if (!is_wanted(feed, sample)) {
         if (feed->is_transcribed && recording_needs_sample(feed->recording, &record->sample))
             feed->ended = feed->dropped_needed_sample = true;
-        note_dropped(feed, &sample);
+        note_dropped(feed, sample);
     } else {
         if (feed->is_transcribed)
             recording_transcribe_sample(feed->recording, &record->sample);
-        struct pending_sample *kept = keep(feed, &sample);
-        if (sample.selected && !feed->keeps_samples_whole)
-            apply_selection(feed, kept);
+        keep(feed, sample);
+        if (sample->selected && !feed->keeps_samples_whole)
+            apply_selection(feed, sample);
     }
 }
 
@@ -217,7 +232,7 @@ static void follow(struct feed *feed, const struct record *record)
     lineage_follow(&feed->lineage, &feed->options->filter, record);
 }
 
-/* A pipe has described itself by its first sample. */
+/* A pipe has described itself by its first sample-> */
 static void begin_sink(struct feed *feed)
 {
     if (feed->to_begin->begin)

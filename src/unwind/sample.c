@@ -15,14 +15,11 @@ struct chain_builder {
     struct remark *remark; /* NULL unless the chain is one that we stored */
 };
 
-/* The site of the next frame if the remark gives it one; else NULL. */
+/* The site that the remark gives the next frame. */
 static struct site *marked_site(struct chain_builder *builder, const struct mapping *mapping,
                                 struct site_key key)
 {
-    struct remark *remark = builder->remark;
-    if (!remark || remark->marked_frame != builder->kernel_frames + builder->user_frames)
-        return NULL;
-    uint64_t mark = remark_take_mark(remark);
+    uint64_t mark = remark_take_mark(builder->remark);
     if (mark == MARK_DISTRUSTED && mapping && mapping->module->kind == MODULE_FILE) {
         key.module = mapping->module;
         key.offset = SITE_DISTRUSTED | (key.offset - mapping->bias);
@@ -48,8 +45,11 @@ static void add_recorded_frame(struct chain_builder *builder, enum sample_mode m
         mapping = mode == SAMPLE_MODE_USER ? address_space_find(task->code, address) : NULL;
     }
     struct site_key key = {.offset = address, .is_return = is_return};
-    struct site *site = marked_site(builder, mapping, key)
-                            ?: site_in_mapping(builder->sites, mapping, key, builder->input->time);
+    bool is_marked = builder->remark &&
+                     builder->remark->marked_frame == builder->kernel_frames + builder->user_frames;
+    struct site *site = is_marked
+                            ? marked_site(builder, mapping, key)
+                            : site_in_mapping(builder->sites, mapping, key, builder->input->time);
     builder->kernel_frames += mode == SAMPLE_MODE_KERNEL;
     builder->user_frames += mode != SAMPLE_MODE_KERNEL;
     array_push(builder->frames, (struct frame){.site = site, .pc = address});
