@@ -1,5 +1,6 @@
 #include "cli/all_inputs.h"
 
+#include "formats/perf.h"
 #include "profile/weights.h"
 #include "report/summary_text.h"
 
@@ -57,6 +58,21 @@ enum exit_status stream_inputs(struct session *session, struct common_options *o
         worst = worse_status(worst, status);
     }
     return worst;
+}
+
+enum exit_status convert_input(struct session *session, struct common_options *options,
+                               const struct output *output, struct inputs_read *read)
+{
+    const char *path = options->inputs.items[0];
+    if (refuses_saved_profile(path))
+        return EXIT_UNUSABLE;
+    struct perf_output perf = {.descriptor = fileno(output->file), .name = output->name};
+    struct summary summary;
+    struct error error;
+    enum exit_status status =
+        finish_input(options, perf_write(session, path, -1, &perf, &summary, &error), &error);
+    keep_summary(read, status, &summary);
+    return status;
 }
 
 void inputs_read_finish(struct inputs_read *read, const struct common_options *options,

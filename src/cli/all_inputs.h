@@ -23,6 +23,10 @@ struct measured_run describe_merged(const struct common_options *options,
 enum exit_status stream_inputs(struct session *session, struct common_options *options,
                                struct sample_sink *sink, struct inputs_read *read);
 
+/* Writes the only input as a perf.data with call chains. */
+enum exit_status convert_input(struct session *session, struct common_options *options,
+                               const struct output *output, struct inputs_read *read);
+
 /* Prints the summaries, once the output is closed, and frees `read`. */
 void inputs_read_finish(struct inputs_read *read, const struct common_options *options,
                         const struct output *output);

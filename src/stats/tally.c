@@ -16,7 +16,7 @@ static void count_details(struct sample_counts *counts, const struct unwound_sam
         counts->methods[sample->frames[i].rule->method]++;
     if (walk->outcome != OUTCOME_KERNEL_ONLY)
         counts->depths[histogram_bucket(own_end - walk->kernel_frames)]++;
-    if (walk->outcome == OUTCOME_COMPLETE)
+    if (walk->outcome == OUTCOME_COMPLETE && walk->window_start)
         counts->stack_use[histogram_bucket(walk->needed_end - walk->window_start)]++;
 }
 

@@ -15,3 +15,4 @@ core_sources += files(
   'tail_calls.c',
   'walk.c',
 )
+core_sources += files('../formats/perf.c')

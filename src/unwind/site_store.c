@@ -204,12 +204,13 @@ uint64_t site_function_start(struct site_cache *cache, const struct site *site)
     if (key.module->kind != MODULE_FILE || image_open(key.module->image) != IMAGE_USABLE)
         return 0;
     key.arch = arch_of_machine(image_header(key.module->image)->elf_machine);
-    uint64_t address;
-    struct fde fde;
-    bool is_described =
-        key.arch && image_address_of_offset(key.module->image, site_name_offset(site), &address) &&
-        module_code_find_fde(code_for(cache, &key), address, &fde) == CFI_FOUND;
-    return is_described ? fde.start & ~(uint64_t)key.arch->mode_bit : 0;
+    if (!key.arch)
+        return 0;
+    struct site probe = {.key = {key.module, site_name_offset(site), key.arch, false}};
+    probe.code = code_for(cache, &probe.key);
+    struct derivation derivation;
+    derive_site(&probe, &derivation);
+    return probe.function_start;
 }
 
 const struct step_rule *site_second_rule(struct site_cache *cache, struct site *site)
