@@ -1,0 +1,5 @@
+core_sources += files(
+  'child.c',
+  'recorder.c',
+  'request.c',
+)
