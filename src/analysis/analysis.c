@@ -124,6 +124,9 @@ enum analysis_result analyse_frame(const struct code_view *code, uint64_t addres
         leaves && after.doubt % DOUBT_COLD < (function.size ? DOUBT_TAIL_CALL : DOUBT_PADDED_CALL);
     if (is_trusted && !after.yet_to_save)
         return adopt(arch, &after, row);
+    /* Stubs and data lie among JIT functions, so a search for an entry is slow and misled. */
+    if (code->is_captured && !function.size)
+        return leaves ? adopt(arch, &after, row) : ANALYSIS_FAILED;
     goal.is_near_entry = is_trusted;
     if (frame_from_entry(code, function, goal, &before) &&
         (!leaves || before.doubt < MAX(after.doubt, DOUBT_TAIL_CALL)))

@@ -76,14 +76,18 @@ static bool row_at_known_jump(const struct explorer *explorer, struct row *row)
     const struct arch *arch = code->arch;
     const struct path *path = &explorer->path;
     struct caller_values caller;
-    if (!arch->caller_at_jump ||
+    if (!arch->caller_at_jump || path->in_call ||
+        explorer->instruction.flow != FLOW_JUMP_INDIRECT ||
         !arch->caller_at_jump(code, path->address - explorer->instruction.length, &path->emulator,
                               &caller))
         return false;
     frame_record_row(arch, row);
     row->registers[arch->fp] = rule_for(caller.fp, arch->fp, caller.sp);
     row->registers[row->return_column] = rule_for(caller.pc, row->return_column, caller.sp);
-    return cfa_rule(caller.sp, row) && row->registers[row->return_column].kind != RULE_UNDEFINED;
+    /* Only a throw takes sp from anywhere but the frame record. */
+    return (!caller.sp.loads || caller.sp.origin == arch->fp) &&
+           path_fits_frame(path, arch, caller.sp) && cfa_rule(caller.sp, row) &&
+           row->registers[row->return_column].kind != RULE_UNDEFINED;
 }
 
 static void note_registers(const struct path *path, const struct arch *arch,
@@ -116,26 +120,27 @@ bool frame_from_epilogue(const struct code_view *code, struct goal *goal, struct
     explorer_begin(&explorer, code, goal->address, goal->is_return,
                    goal->is_near_exit ? EDGE_BUDGET : BUDGET);
     bool found = false;
+    bool is_settled = false;
     bool has_switched = false;
     const struct path *path;
-    while (!found && (path = explorer_next(&explorer))) {
+    while (!is_settled && (path = explorer_next(&explorer))) {
         struct departure departure;
+        struct row row;
         enum step_result result = explorer_step(&explorer, &departure);
-        if (code->maker != MAKER_ANY && result != STEP_CONTINUED &&
-            row_at_known_jump(&explorer, &finding->row)) {
-            found = true;
-            finding->doubt = 0;
-            finding->yet_to_save = finding->unchanged = 0;
-            break;
-        }
-        if (result == STEP_SWITCHED && !has_switched) {
+        if (code->is_captured && result != STEP_CONTINUED && row_at_known_jump(&explorer, &row)) {
+            *finding = (struct finding){.row = row};
+            found = is_settled = true;
+        } else if (result == STEP_SWITCHED && !has_switched) {
             has_switched = true;
             goal->is_case = values_equal(path->emulator.registers[arch->sp], value_of(arch->sp));
-        }
-        if (result == STEP_DEPARTED && row_at_departure(path, arch, &departure, &finding->row)) {
-            found = true;
+        } else if (result == STEP_DEPARTED && (!found || departure.is_return) &&
+                   row_at_departure(path, arch, &departure, &row)) {
+            finding->row = row;
             finding->doubt = path->doubt;
             note_registers(path, arch, finding);
+            found = true;
+            /* A runtime also jumps out of frames to throw, and that looks like a tail call. */
+            is_settled = departure.is_return || !code->is_captured;
         }
     }
     explorer_free(&explorer);

@@ -164,6 +164,8 @@ static enum step_result finish_call(struct explorer *explorer)
     struct instruction next;
     if (!read_instruction(&explorer->reader, path->address, &next))
         return STEP_ENDED;
+    /* JIT compilers mark return addresses with no-ops. */
+    next.padding &= !explorer->reader.code->is_captured || next.flow != FLOW_NEXT;
     if (next.padding && !path->function.size && pads_to_prologue(&explorer->reader, path->address))
         return STEP_ENDED;
     if ((callee.returning != RETURNS_SURELY || next.padding) && !note_call_depth(path, *sp))
@@ -214,7 +216,8 @@ static void jump(struct explorer *explorer, uint64_t target, bool conditional)
     }
     bool leaves_cold = from->is_cold && target > from->address;
     bool cold = far && !leaves_cold && (conditional || !has_left_frame(from, arch));
-    struct path *path = add_waiting(explorer, from, cold ? DOUBT_COLD : 0);
+    unsigned doubt = explorer->reader.code->is_captured && !conditional ? DOUBT_JUMP : 0;
+    struct path *path = add_waiting(explorer, from, cold ? DOUBT_COLD : doubt);
     path->address = target;
     path->function = function;
     path->conditional_count = 0;

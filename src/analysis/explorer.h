@@ -19,6 +19,7 @@ enum {
 
 enum doubt {
     DOUBT_CALL = 1,
+    DOUBT_JUMP = 1,          /* that JIT code does not jump to its runtime's way of throwing */
     DOUBT_UNKNOWN_CALL = 3,  /* that a function which could not be read returns */
     DOUBT_TAIL_CALL = 32,    /* that an indirect jump after an epilogue leaves the function */
     DOUBT_FIRST_CASE = 64,   /* that a jump table's first entry can be taken */

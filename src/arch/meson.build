@@ -23,7 +23,7 @@ core_sources += files(
   'x86/calls.c',
   'x86/decode.c',
   'x86/false_cfi.c',
-  'x86/hotspot.c',
+  'x86/jit_jumps.c',
   'x86/jumps.c',
   'x86/luajit.c',
   'x86/retpolines.c',

@@ -181,6 +181,22 @@ static bool confirm_interrupted(const struct question *question)
     return body_owns_record(question);
 }
 
+/*
+ * A caller that is left by sp needs that exactly. HotSpot's interpreter keeps it below its record,
+ * so a word there that could be it leaves it in doubt.
+ */
+static bool may_misplace_caller(const struct question *question)
+{
+    struct walk *walk = question->walk;
+    const struct site *caller = return_site_in(walk, question->fp + question->return_slot);
+    if (question->promise != JIT_FRAMES_ALL_OR_NONE || !caller || !caller->key.module->page ||
+        caller->rule->cfa.base != walk->arch->sp)
+        return false;
+    uint64_t kept = memory_peek_word(walk, question->fp - walk->arch->word_size);
+    return kept > question->fp + (uint64_t)question->frame->rule->cfa.offset &&
+           memory_is_on_stack(walk, kept);
+}
+
 static enum jit_frames promise_for(const struct walk *walk, const struct site *site)
 {
     enum jit_frames promise = walk->input->task->jit_frames;
@@ -201,11 +217,12 @@ bool confirm_presumed_rule(struct walk *walk)
         .return_slot = (uint64_t)(rule->cfa.offset + rule->return_address.offset),
     };
     bool is_promised = question.promise == JIT_FRAMES_ALL || walk->all_jit_frames_shown;
-    if (frame->site->key.is_return && is_promised)
+    if (frame->site->key.is_return && question.promise == JIT_FRAMES_ALL)
         return true;
     if (!register_value(walk, walk_depth(walk), walk->arch->fp, &question.fp))
         return false;
-    if (!(frame->site->key.is_return ? body_owns_record : confirm_interrupted)(&question))
+    if (!(frame->site->key.is_return ? body_owns_record : confirm_interrupted)(&question) ||
+        (frame->rule == rule && may_misplace_caller(&question)))
         return walk_stop(walk, OUTCOME_NO_UNWIND_INFO);
     /* Unless frames are promised, a value that points off this stack is mere data. */
     return is_promised || frame->rule != rule || memory_is_on_stack(walk, question.fp) ||
