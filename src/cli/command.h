@@ -27,6 +27,7 @@ const struct command *command_named(const char *name);
 /* Each gets the arguments after its name, with "perf-unwind NAME" in argv[0]. */
 enum exit_status run_stacks(int argc, char **argv);
 enum exit_status run_report(int argc, char **argv);
+enum exit_status run_script(int argc, char **argv);
 enum exit_status run_stats(int argc, char **argv);
 enum exit_status run_explain(int argc, char **argv);
 enum exit_status run_diff(int argc, char **argv);

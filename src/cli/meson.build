@@ -13,6 +13,7 @@ cli_sources = files(
   'progress.c',
   'report.c',
   'run_list.c',
+  'script.c',
   'stacks.c',
   'stats.c',
   'usage.c',

@@ -210,6 +210,7 @@ static error_t parse_common_option(int key, char *argument, struct argp_state *s
         array_push(&options->inputs, argument);
         return 0;
     case ARGP_KEY_SUCCESS:
+        options->has_default_input |= options->inputs.count == 0;
         if (options->inputs.count == 0)
             array_push(&options->inputs, "perf.data");
         return 0;

@@ -18,6 +18,7 @@ struct common_options {
     struct path_list other_inputs; /* files that options name; no output may replace them either */
     ARRAY(const char *) debug_dirs;
     const char *output; /* NULL for standard output */
+    bool has_default_input;
     bool quiet;
     bool counts_samples; /* --weight samples */
     bool has_met_saved_profile;

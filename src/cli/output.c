@@ -79,6 +79,14 @@ static char *follow_links(const char *start)
     return path;
 }
 
+bool output_buffer_unless_terminal(const struct output *output)
+{
+    /* Aligned writes of this size fill the page cache in large pieces, which is faster. */
+    static char buffer[64 * 1024];
+    return !isatty(fileno(output->file)) &&
+           setvbuf(output->file, buffer, _IOFBF, sizeof buffer) == 0;
+}
+
 bool output_is_file(const char *path)
 {
     if (!path || strcmp(path, "-") == 0)

@@ -17,6 +17,9 @@ struct output {
 /* NULL and "-" are standard output. Reports a failure itself. */
 bool output_open(struct output *output, const char *path);
 
+/* For much output, to one file at a time. Call it before the first write. False for a terminal. */
+bool output_buffer_unless_terminal(const struct output *output);
+
 /* Whether writing replaces a file's contents, rather than adding to a stream. */
 bool output_is_file(const char *path);
 

@@ -1,9 +1,9 @@
 /* The default command: stacks on standard output, a short summary on standard error. */
 #include "base/parallel.h"
 #include "cli/all_inputs.h"
+#include "cli/script.h"
 #include "formats/folded.h"
 #include "formats/pprof.h"
-#include "formats/script.h"
 #include "report/html.h"
 
 #include <unistd.h>
@@ -38,7 +38,8 @@ struct stacks_command {
 static const struct argp_option option_list[] = {
     {NULL, 0, NULL, 0, "Format:", 1},
     {"format", KEY_FORMAT, FORMATS, 0, "What to write (default: folded)", 0},
-    {"no-marks", KEY_NO_MARKS, NULL, 0, "folded: no [truncated: ...] frames and no _[s]", 0},
+    {"no-marks", KEY_NO_MARKS, NULL, 0, "folded, script: no [truncated: ...] frames and no _[s]",
+     0},
     {"annotate", KEY_ANNOTATE, ANNOTATIONS, 0,
      "folded: end such frames in _[k], _[j] or _[i]; repeatable", 0},
     {"addresses", KEY_ADDRESSES, NULL, 0, "folded: tell unnamed functions apart by address", 0},
@@ -52,6 +53,7 @@ static const char help[] =
     "\v"
     "Commands:\n"
     "  report   the heaviest functions, and who calls them\n"
+    "  script   every sample, with the options of perf script\n"
     "  stats    why stacks were cut, where, and what to do about it\n"
     "  explain  one sample's unwind, step by step\n"
     "  diff     what changed between two profiles\n"
@@ -103,17 +105,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     }
 }
 
-static enum exit_status stream_script(struct stacks_command *command, FILE *out)
-{
-    struct session *session = session_create(&command->common.session);
-    struct script_writer writer = script_writer_make(
-        session_names(session), command->common.session.naming.lines, command->shows_outcome, out);
-    enum exit_status worst = stream_inputs(session, &command->common, &writer.sink, &command->read);
-    script_writer_finish(&writer);
-    session_destroy(session);
-    return worst;
-}
-
 static void write_page(struct stacks_command *command, const struct profile *profile, FILE *out)
 {
     struct inputs_read *read = &command->read;
@@ -159,10 +150,10 @@ static enum exit_status write_merged(struct stacks_command *command, FILE *out)
 static void warn_of_idle_options(const struct stacks_command *command)
 {
     const struct folded_options *folded = &command->folded;
-    if (command->format != FORMAT_FOLDED &&
-        (!folded->marks || folded->annotations || folded->addresses))
-        report(
-            &(struct error){"--no-marks, --annotate and --addresses change only --format folded"});
+    if (command->format != FORMAT_FOLDED && (folded->annotations || folded->addresses))
+        report(&(struct error){"--annotate and --addresses change only --format folded"});
+    if (command->format != FORMAT_FOLDED && command->format != FORMAT_SCRIPT && !folded->marks)
+        report(&(struct error){"--no-marks changes only --format folded and script"});
     if (command->format != FORMAT_SCRIPT && command->shows_outcome)
         report(&(struct error){"--show-outcome changes only --format script"});
 }
@@ -172,20 +163,18 @@ static enum exit_status write_stacks(struct stacks_command *command)
     struct output output;
     if (!output_open(&output, command->common.output))
         return EXIT_UNUSABLE;
-    struct session_options *options = &command->common.session;
-    bool streams = command->format == FORMAT_SCRIPT;
-    /* A script adds nothing up, so like perf's it has the samples of every event. */
-    options->unwinds_all_events = streams && !options->filter.event;
-    /* Aligned writes of this size fill the page cache in large pieces, which is faster. */
-    static char buffer[64 * 1024];
-    if (!isatty(fileno(output.file)))
-        setvbuf(output.file, buffer, _IOFBF, sizeof buffer);
-    else if (streams)
-        options->progress = NULL;
-    enum exit_status status = output_close(&output, streams ? stream_script(command, output.file)
-                                                            : write_merged(command, output.file));
+    output_buffer_unless_terminal(&output);
+    enum exit_status status = output_close(&output, write_merged(command, output.file));
     inputs_read_finish(&command->read, &command->common, &output);
     return status;
+}
+
+static enum exit_status write_samples(struct stacks_command *command)
+{
+    struct script_layout layout = DEFAULT_SCRIPT_LAYOUT;
+    layout.shows_outcome = command->shows_outcome;
+    layout.hides_marks = !command->folded.marks;
+    return write_script(&command->common, layout);
 }
 
 enum exit_status run_stacks(int argc, char **argv)
@@ -207,7 +196,8 @@ enum exit_status run_stacks(int argc, char **argv)
     if (command.format == FORMAT_PPROF || command.folded.addresses)
         command.common.session.detail = DETAIL_ADDRESSES;
 
-    enum exit_status status = write_stacks(&command);
+    enum exit_status status =
+        (command.format == FORMAT_SCRIPT ? write_samples : write_stacks)(&command);
     common_options_free(&command.common);
     return status;
 }

@@ -17,5 +17,6 @@ core_sources += files(
   'pprof_writer.c',
   'saved.c',
   'script.c',
+  'script_header.c',
   'trace_fields.c',
 )

@@ -50,7 +50,10 @@ struct recording_info {
     const char *kallsyms_path;        /* the copy in a --kcore directory */
     ARRAY(const char *) command_line; /* perf's own words, from its path on */
     uint32_t online_cpus;             /* 0 when not recorded */
-    bool clock_is_monotonic;          /* recorded with -k mono */
+    uint32_t available_cpus;
+    const char *cpu_description, *cpu_id;
+    uint64_t memory_kilobytes;
+    bool clock_is_monotonic; /* recorded with -k mono */
     struct time_conversion time_conversion;
     struct clock_reference clock_reference;
     int64_t written_at; /* the input's modification time in ns since 1970; 0 for a live pipe */

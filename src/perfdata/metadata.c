@@ -239,9 +239,19 @@ const char *metadata_add_feature(struct metadata *metadata, uint64_t feature, st
         read_architecture(metadata, &content);
         break;
     case FEATURE_CPU_COUNT:
-        metadata->cpu_count = cursor_u32(&content);
+        metadata->info.available_cpus = cursor_u32(&content);
         metadata->info.online_cpus = content.left ? cursor_u32(&content) : 0;
         break;
+    /* Only `script --header` needs these three, so a malformed one is no damage. */
+    case FEATURE_CPU_DESCRIPTION:
+        metadata->info.cpu_description = read_string(metadata, &content);
+        return NULL;
+    case FEATURE_CPU_ID:
+        metadata->info.cpu_id = read_string(metadata, &content);
+        return NULL;
+    case FEATURE_TOTAL_MEMORY:
+        metadata->info.memory_kilobytes = cursor_u64(&content);
+        return NULL;
     case FEATURE_COMMAND_LINE:
         read_command_line(metadata, content);
         break;

@@ -18,7 +18,6 @@ struct metadata {
     struct events events;
     struct notes notes;
     struct transcript *transcript; /* NULL unless the recording is being copied */
-    uint32_t cpu_count;            /* 0 when not recorded */
     bool has_stated_machine;
     bool expects_ring_files;
     ARRAY(const char *) stated_names; /* by event; a pipe may bring them before the events */

@@ -190,7 +190,7 @@ static bool holds_too_much(const struct order *order)
     const struct source_context *context = order->context;
     uint64_t limit = WAITING_BYTES_MAX;
     if (!order->has_rounds && order->lanes.count == 1) {
-        uint64_t cpus = MAX(context->metadata.cpu_count, CPUS_ASSUMED);
+        uint64_t cpus = MAX(context->metadata.info.available_cpus, CPUS_ASSUMED);
         limit = MIN(limit, cpus * WAITING_BYTES_PER_CPU);
     }
     return context->pool.held_buffer_bytes > limit || order->heap.count > WAITING_RUNS_MAX;

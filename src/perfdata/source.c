@@ -82,7 +82,7 @@ static ZSTD_outBuffer make_room(struct source *source, struct raw_input *feed)
             memcpy(fresh->data, feed->next, feed->left);
         if (feed->chunk && feed->chunk->holders > 1)
             buffer_set_aside(&source->context->pool.buffers, feed->chunk,
-                             source->context->metadata.cpu_count);
+                             source->context->metadata.info.available_cpus);
         chunk_let_go(&source->context->pool, feed->chunk);
         feed->chunk = fresh;
         feed->next = fresh->data;

@@ -48,7 +48,7 @@ Test(cli_inputs, an_option_that_can_have_no_effect_is_named)
         {0, "diff --stitch --symfs . saved saved", "--symfs, --stitch cannot change a saved"},
         {0, "-e cycles saved", "--event leaves it whole"},
         {0, "--show-outcome saved", "--show-outcome changes only --format script"},
-        {0, "--format html --no-marks saved", "change only --format folded"},
+        {0, "--format html --no-marks saved", "changes only --format folded"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_contains(expect_status(cases[i].status, cases[i].arguments).err, cases[i].message);

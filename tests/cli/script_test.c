@@ -55,3 +55,80 @@ Test(cli_script, with_lines_every_mapped_frame_is_followed_by_one)
     assert_contains(out, "/subject)\n  ??:0\n\n");
     assert_contains(out, " 1234 [unknown] ([unknown])\n\n");
 }
+
+static void write_two_events(void)
+{
+    struct builder scene = scene_begin();
+    scene.cpu = 3;
+    scene_sample(&scene, (struct scene_sample){{IN_OUTER, IN_LEAF}, .tid = 8});
+    scene_sample(&scene, (struct scene_sample){{0x1234}, .event = 1});
+    builder_write(&scene, "piped", CONTAINER_PIPE);
+    scene_end(&scene);
+}
+
+Test(cli_script, fields_are_listed_added_and_dropped)
+{
+    write_two_events();
+    assert_prints("script -i perf.data -F pid,tid,event --tid 8",
+                  "      7/8         cpu-clock: \n");
+    assert_prints("script -i perf.data -F comm,time --ns --reltime",
+                  "              :8     0.000000000: \n             app     1.000000000: \n");
+    assert_prints(
+        "script -i perf.data -F +pid,-symoff -F -dso,-time,-event,-period --max-stack 2 --tid 8",
+        ":8       7/8       [003] \n\t          4010c0 leaf\n\t          401048 outer\n\n");
+    assert_prints("script -i perf.data -F tid --reltime --time 0.5,", "      7 \n");
+    assert_prints("script -i perf.data -F tid --dsos subject", "      8 \n");
+    assert_contains(expect_status(0, "script -i perf.data -F ip,dsoff").out, "/subject+0x1048)\n");
+    assert_prints("script -i perf.data -GF ip,sym,dsoff --tid 7",
+                  "             1234 [unknown] ([unknown])\n");
+}
+
+Test(cli_script, refuses_other_options_and_fields_by_name)
+{
+    write_two_events();
+    assert_contains(expect_status(2, "script --show-task-events").err, "'--show-task-events'");
+    assert_contains(expect_status(2, "script -i perf.data -F +brstack").err, "not 'brstack'");
+    assert_contains(expect_status(2, "script -i perf.data -F comm,+pid").err, "with every field");
+}
+
+Test(cli_script, reads_a_pipe_as_perf_does_but_not_an_empty_one)
+{
+    write_two_events();
+    const char *expected = expect_status(0, "script -i perf.data").out;
+    cr_assert_str_eq(run_command("true | " PROGRAM " script").out, expected);
+    cr_assert_str_eq(run_command("rm perf.data; cat piped | " PROGRAM " script").out, expected);
+}
+
+/* The frames that perf unwinds depend on its build; the first does not. */
+Test(cli_script, prints_what_perf_script_prints)
+{
+    require_program("perf");
+    static const char *const cases[] = {
+        "-G",
+        "-G --ns -F +pid",
+        "-G --reltime -F -period,-dso",
+        "-F comm,pid,time,event",
+        "-F tid,period",
+        "--no-inline --max-stack 1 -F comm,tid,ip,sym,dso",
+        "-G -c demo --dsos demo",
+    };
+    const char *input = "-f --symfs " FIXTURES "/demo/root -i " DEMO_RECORDING;
+    /* perf 6.5 changed its layout, and the fixture was recorded before that. */
+    const char *alike = "| sed -E 's/^\\t *[0-9a-f]+//' | tr -s ' '";
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const char *perfs = run_command("perf script %s %s %s", input, cases[i], alike).out;
+        cr_assert_str_not_empty(perfs, "%s", cases[i]);
+        cr_assert_str_eq(run_command(PROGRAM " script %s %s %s", input, cases[i], alike).out,
+                         perfs);
+    }
+}
+
+Test(cli_script, follows_the_layout_of_the_perf_that_recorded)
+{
+    const char *out = expect_status(0, "script --header --no-inline -F +srcline" DEMO).out;
+    cr_assert(starts_with(out, "# ========\n# captured on    : "));
+    assert_contains(out, "\n# perf version : 6.1.");
+    assert_contains(out, "\n# event : name = cpu-clock:u, \n");
+    assert_contains(out, "\n\t            1");
+    assert_contains(out, " (/tmp/fixture/demo)\n  demo.c:11\n\t");
+}

@@ -41,7 +41,7 @@ Test(packaging, completion_offers_arguments)
 Test(packaging, man_page_and_completion_know_every_option)
 {
     const char *page = read_file(BUILD_ROOT "/packaging/perf-unwind.1", NULL);
-    const char *commands[] = {"", "report", "stats", "explain", "diff", "check", "files"};
+    const char *commands[] = {"", "report", "script", "stats", "explain", "diff", "check", "files"};
     for (size_t i = 0; i < sizeof commands / sizeof *commands; i++) {
         const char *usage = run_command("'%s' %s --usage", PROGRAM, commands[i]).out;
         char *words = format_string("%s --", commands[i]);
