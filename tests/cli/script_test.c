@@ -125,7 +125,7 @@ Test(cli_script, prints_what_perf_script_prints)
 
 Test(cli_script, follows_the_layout_of_the_perf_that_recorded)
 {
-    const char *out = expect_status(0, "script --header --no-inline -F +srcline" DEMO).out;
+    const char *out = expect_status(0, "script --header -F +srcline" DEMO).out;
     cr_assert(starts_with(out, "# ========\n# captured on    : "));
     assert_contains(out, "\n# perf version : 6.1.");
     assert_contains(out, "\n# event : name = cpu-clock:u, \n");
