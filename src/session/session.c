@@ -222,7 +222,8 @@ static bool run_pipeline(struct reading *reading, struct walk_trace *trace, stru
     pipeline_run(&reading->feed, session->caches, session->options->threads, trace,
                  session->options->stitch ? &stitcher.sink : &reading->sink);
     stitcher_finish(&stitcher);
-    site_names_resolve(&session->names);
+    if (!reading->transcript)
+        site_names_resolve(&session->names);
     finish_tallies(reading);
     return check_copy_is_sound(reading, error) &&
            selection_check(&reading->feed.selection, recording_info(reading->feed.recording),

@@ -97,7 +97,8 @@ static void list_large_frames(const struct tally *tally, const struct site_names
     ARRAY_FOREACH(use, &tally->frame_use) {
         const char *file = use->site->key.module->path;
         name.count = 0;
-        append_site_name(&name, site_names_get(names, use->site->id));
+        struct named_site named = site_names_of(names, use->site);
+        append_site_name(&name, &named);
         text_append(&name, "", 1);
         text_append_string(&name, file);
         uint32_t index = intern(&functions, name.items, name.count);

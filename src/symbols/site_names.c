@@ -18,6 +18,15 @@ void site_names_resolve(struct site_names *names)
     array_free(&requests);
 }
 
+struct named_site site_names_of(const struct site_names *names, const struct site *site)
+{
+    if (site->id < names->by_id.count)
+        return *site_names_get(names, site->id);
+    struct name_request request = {.module = site->key.module, .offset = site_name_offset(site)};
+    symbolizer_resolve(names->symbolizer, &request, 1, 1);
+    return (struct named_site){site, request.names};
+}
+
 void site_names_free(struct site_names *names)
 {
     array_free(&names->by_id);

@@ -28,5 +28,8 @@ static inline const struct named_site *site_names_get(const struct site_names *n
     return &names->by_id.items[id];
 }
 
+/* For a site that may not have been resolved. It is then looked up alone, and not kept. */
+struct named_site site_names_of(const struct site_names *names, const struct site *site);
+
 /* The real function's name, or "[libfoo.so]" for a site without one. It is not made printable. */
 void append_site_name(struct text *text, const struct named_site *named);
