@@ -19,6 +19,7 @@ struct common_options {
     ARRAY(const char *) debug_dirs;
     const char *output; /* NULL for standard output */
     bool has_default_input;
+    bool converts; /* the output is a recording, so it may replace one that can be made again */
     bool quiet;
     bool counts_samples; /* --weight samples */
     bool has_met_saved_profile;

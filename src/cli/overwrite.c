@@ -3,6 +3,7 @@
 #include "base/file_contents.h"
 #include "base/text.h"
 #include "formats/saved.h"
+#include "perfdata/recording.h"
 
 #include <elf.h>
 #include <fnmatch.h>
@@ -42,11 +43,21 @@ static bool is_part_of_recording(const char *path)
     return is_part;
 }
 
+static bool is_conversion_of_file(const char *path)
+{
+    struct error error;
+    struct recording *recording = recording_open(path, &error);
+    bool has_original = recording && recording_info(recording)->has_original;
+    recording_close(recording);
+    return has_original;
+}
+
 /* NULL if writing loses nothing that is read. */
 static const char *what_would_be_lost(const struct common_options *options, const char *path)
 {
     /* With perf record, -o names the recording, so the slip is easily made. */
-    if (file_is_recording(path) || is_part_of_recording(path))
+    if (file_is_recording(path) ? !(options->converts && is_conversion_of_file(path))
+                                : is_part_of_recording(path))
         return "a recording";
     struct file_status file;
     if (file_status_of(path, &file) != 0)

@@ -57,6 +57,8 @@ struct recording_info {
     struct time_conversion time_conversion;
     struct clock_reference clock_reference;
     int64_t written_at; /* the input's modification time in ns since 1970; 0 for a live pipe */
+    bool is_unwound;    /* we wrote it, with call chains in place of its dumps... */
+    bool has_original;  /* ...from a file, whose time `written_at` then is */
     uint64_t size;      /* bytes of input; 0 when not known in advance */
     uint64_t first_sample_time, last_sample_time; /* 0 when not recorded */
 

@@ -327,7 +327,7 @@ const char *metadata_add_record(struct metadata *metadata, const struct raw_reco
         return body.left ? metadata_add_feature(metadata, feature, body) : NULL;
     }
     case TYPE_NOTE:
-        notes_read_start(&metadata->notes, record, &metadata->info.written_at);
+        notes_read_start(&metadata->notes, record, &metadata->info);
         return NULL;
     case TYPE_TRACING_DATA:
         /* perf puts the data after this record, and others put it inside. */

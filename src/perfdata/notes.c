@@ -39,13 +39,17 @@ void pack_start_note(struct packer *packer, int64_t written_at)
     array_free(&content.bytes);
 }
 
-void notes_read_start(struct notes *notes, const struct raw_record *record, int64_t *written_at)
+void notes_read_start(struct notes *notes, const struct raw_record *record,
+                      struct recording_info *info)
 {
     struct cursor content = content_of(record);
     if (record->misc != NOTE_START || strcmp(cursor_string(&content), SIGNATURE) != 0)
         return;
     notes->version = cursor_u32(&content);
-    *written_at = (int64_t)cursor_u64(&content) ?: *written_at;
+    int64_t original_written_at = (int64_t)cursor_u64(&content);
+    info->is_unwound = true;
+    info->has_original = original_written_at != 0;
+    info->written_at = original_written_at ?: info->written_at;
 }
 
 void pack_end_note(struct packer *packer, uint64_t final_names_size)

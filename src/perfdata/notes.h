@@ -6,6 +6,7 @@
 
 #include "base/table.h"
 #include "perfdata/chunks.h"
+#include "perfdata/info.h"
 #include "perfdata/packer.h"
 #include "perfdata/record.h"
 
@@ -47,8 +48,9 @@ struct notes {
     struct cursor final_notes;
 };
 
-/* Ignores all but a NOTE_START. `written_at` is left alone if the note does not tell. */
-void notes_read_start(struct notes *notes, const struct raw_record *record, int64_t *written_at);
+/* Ignores all but a NOTE_START. */
+void notes_read_start(struct notes *notes, const struct raw_record *record,
+                      struct recording_info *info);
 /* Looks at the end of a mapped file's records. */
 void notes_find_final_names(struct notes *notes, struct cursor records);
 /* Takes any later note, which lies in `chunk`. False if it is malformed. */

@@ -7,8 +7,10 @@ static void advise_on_absent_file(const struct adviser *adviser, const struct tr
 {
     const char *path = file->path;
     const char *symfs = adviser->summary->symfs;
-    enum gain gain = truncated_count(file->cut) ? GAIN_STACKS : GAIN_NAMES;
-    uint64_t samples = truncated_count(file->cut) ?: file->unnamed_samples;
+    /* Without the dumps, a cut stack stays cut. */
+    uint64_t cut = adviser->recording->is_unwound ? 0 : truncated_count(file->cut);
+    enum gain gain = cut ? GAIN_STACKS : GAIN_NAMES;
+    uint64_t samples = cut ?: file->unnamed_samples;
     if (file->is_forbidden) {
         give_advice(adviser, gain, samples,
                     format_string("sudo perf-unwind %s", adviser->summary->arguments),

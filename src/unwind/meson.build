@@ -15,4 +15,3 @@ core_sources += files(
   'tail_calls.c',
   'walk.c',
 )
-core_sources += files('../formats/perf.c')
