@@ -189,7 +189,7 @@ enum exit_status run_stacks(int argc, char **argv)
     command.folded.inlines = naming->inlines;
     command.folded.lines = naming->lines;
     command.folded.counts_samples = command.common.counts_samples;
-    naming->lines |= command.format == FORMAT_PPROF;
+    naming->lines |= command.format == FORMAT_PPROF || command.format == FORMAT_HTML;
     command.common.session.merges_threads = command.format != FORMAT_PPROF;
     command.common.session.groups_unnamed =
         command.format != FORMAT_FOLDED || command.folded.addresses;

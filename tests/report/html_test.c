@@ -1,6 +1,7 @@
 /* Writes the reports that need more than folded stacks, and has page_test.mjs use them all. */
 #include "report/html.h"
 
+#include "support/fixtures.h"
 #include "support/profiles.h"
 
 static void write_report(const char *name, const struct measured_run *run,
@@ -75,6 +76,7 @@ Test(html, works_in_a_browser)
     write_report("lines.html", &run, NULL);
     write_report_with_advice(&run);
     profile_free(&profile);
+    expect_status(0, DEMO "--format html -o demo.html");
 
     struct command_result result = run_command(
         "PERF_UNWIND=" PROGRAM " timeout 900 node " SOURCE_ROOT "/tests/report/page_test.mjs");

@@ -153,6 +153,8 @@ await check("a function has its hot lines", async () => {
   await shows("#lines table", "10.00% <lex>.h:3");
   await choose("main");
   await shows("#lines", "");
+  await page.open("demo.html", { fragment: "#function=hash_name" });
+  await holds("#lines", /% \/tmp\/fixture\/demo\.c:34/);
 });
 
 await check("the address restores the page, after a reload and for a later run", async () => {
