@@ -26,6 +26,7 @@ const struct command *command_named(const char *name);
 
 /* Each gets the arguments after its name, with "perf-unwind NAME" in argv[0]. */
 enum exit_status run_stacks(int argc, char **argv);
+enum exit_status run_record(int argc, char **argv);
 enum exit_status run_report(int argc, char **argv);
 enum exit_status run_script(int argc, char **argv);
 enum exit_status run_stats(int argc, char **argv);

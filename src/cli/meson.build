@@ -11,6 +11,7 @@ cli_sources = files(
   'output.c',
   'overwrite.c',
   'progress.c',
+  'record.c',
   'report.c',
   'run_list.c',
   'script.c',
