@@ -37,6 +37,9 @@ _perf_unwind() {
         mapfile -t COMPREPLY < <(compgen -W "$(grep -o '^--[^=]*' <<<"$options")" -- "$word")
     else
         ((COMP_CWORD > 1)) || mapfile -t COMPREPLY < <(compgen -W "$commands" -- "$word")
+        if [[ ${COMP_WORDS[1]} == record && ($previous == record || $previous == --) ]]; then
+            mapfile -t COMPREPLY < <(compgen -c -- "$word")
+        fi
         mapfile -t -O "${#COMPREPLY[@]}" COMPREPLY < <(compgen -f -- "$word")
         compopt -o filenames
     fi

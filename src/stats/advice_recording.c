@@ -219,14 +219,20 @@ static void advise_other_size(const struct adviser *adviser)
     array_free(&text);
 }
 
-/* Stitching needs the dumps, which our recorder does not keep. */
-static char *with_stitching(const struct adviser *adviser)
+#define STITCHING "Cut stacks can often be completed from other samples."
+
+static void advise_stitching(const struct adviser *adviser)
 {
-    if (!was_recorded_by_us(adviser))
-        return unwind_again(adviser, "--stitch ");
+    if (!was_recorded_by_us(adviser)) {
+        give_advice(adviser, GAIN_STACKS, 0, unwind_again(adviser, "--stitch "), STITCHING);
+        return;
+    }
+    /* It needs the dumps, which are gone by now; and with no larger dump left, it ranks high. */
+    const struct forecast *forecast = &adviser->summary->forecast;
     struct perf_command command = recorded_command(adviser);
     perf_command_add(&command, "--stitch", NULL);
-    return record_again(adviser, &command);
+    give_advice(adviser, GAIN_STACKS, forecast->samples_won ? 0 : forecast->stitchable,
+                record_again(adviser, &command), STITCHING);
 }
 
 static void advise_on_stack_size(const struct adviser *adviser)
@@ -240,8 +246,7 @@ static void advise_on_stack_size(const struct adviser *adviser)
     if (forecast->too_deep)
         advise_on_too_deep(adviser);
     if (forecast->stitchable && !adviser->summary->was_stitched)
-        give_advice(adviser, GAIN_STACKS, 0, with_stitching(adviser),
-                    "Cut stacks can often be completed from other samples.");
+        advise_stitching(adviser);
 }
 
 /* Takes p and P out of each run of modifiers: {cycles:Pu,cpu/r1/pp} becomes {cycles:u,cpu/r1/}. */

@@ -21,6 +21,13 @@ Test(packaging, completion_offers_commands_and_files)
     cr_assert_str_eq(completions("diff st"), "compopt filenames\nstale.data\n");
 }
 
+Test(packaging, completion_offers_programs_to_record)
+{
+    assert_contains(completions("record mktem"), "mktemp");
+    assert_contains(completions("record -a -- mktem"), "mktemp");
+    assert_lacks(completions("stats mktem"), "mktemp");
+}
+
 Test(packaging, completion_offers_the_options_of_the_command)
 {
     cr_assert_str_eq(completions("--no-i"), "--no-inline\n");
@@ -41,7 +48,8 @@ Test(packaging, completion_offers_arguments)
 Test(packaging, man_page_and_completion_know_every_option)
 {
     const char *page = read_file(BUILD_ROOT "/packaging/perf-unwind.1", NULL);
-    const char *commands[] = {"", "report", "script", "stats", "explain", "diff", "check", "files"};
+    const char *commands[] = {"",        "record", "report", "script", "stats",
+                              "explain", "diff",   "check",  "files"};
     for (size_t i = 0; i < sizeof commands / sizeof *commands; i++) {
         const char *usage = run_command("'%s' %s --usage", PROGRAM, commands[i]).out;
         char *words = format_string("%s --", commands[i]);
