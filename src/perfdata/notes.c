@@ -10,6 +10,7 @@ enum {
     NAME_IN_KERNEL = 1,
     NAME_IS_KNOWN = 2,
     NAME_IS_AMBIGUOUS = 4,
+    NAME_HAS_TIME = 8,
     CHECKED_BYTES = 40,
 };
 
@@ -64,7 +65,10 @@ void pack_stored_name(struct packer *content, const struct stored_name *name)
     pack_uleb(content, name->id);
     pack_uleb(content, (name->in_kernel ? NAME_IN_KERNEL : 0U) |
                            (name->function ? NAME_IS_KNOWN : 0U) |
-                           (name->is_ambiguous ? NAME_IS_AMBIGUOUS : 0U));
+                           (name->is_ambiguous ? NAME_IS_AMBIGUOUS : 0U) |
+                           (name->since ? NAME_HAS_TIME : 0U));
+    if (name->since)
+        pack_uleb(content, name->since);
     pack_uleb(content, name->offset);
     pack_uleb(content, name->function_offset);
     pack_uleb(content, name->line);
@@ -79,6 +83,7 @@ static bool take_name(struct cursor *content, struct stored_name *name)
     uint64_t flags = cursor_uleb(content);
     name->in_kernel = flags & NAME_IN_KERNEL;
     name->is_ambiguous = flags & NAME_IS_AMBIGUOUS;
+    name->since = flags & NAME_HAS_TIME ? cursor_uleb(content) : 0;
     name->offset = cursor_uleb(content);
     name->function_offset = cursor_uleb(content);
     name->line = (uint32_t)cursor_uleb(content);
@@ -121,21 +126,33 @@ void notes_find_final_names(struct notes *notes, struct cursor records)
     for (struct cursor rest = notes->final_notes; rest.left;) {
         struct cursor content = take_note(&rest, NOTE_FINAL_NAMES);
         struct stored_name name;
-        for (const uint8_t *at = content.next; take_name(&content, &name); at = content.next)
-            table_find_or_add(&notes->final_names, name.id)->pointer = (void *)at;
+        for (const uint8_t *at = content.next; take_name(&content, &name); at = content.next) {
+            array_push(&notes->final_names, at);
+            if (!table_find(&notes->first_final_names, name.id))
+                table_add(&notes->first_final_names, name.id)->number = notes->final_names.count;
+        }
     }
 }
 
 bool notes_next_name(struct notes *notes, struct stored_name *name)
 {
-    if (!take_name(&notes->names, name))
-        return false;
-    const uint8_t *final = table_get(&notes->final_names, name->id);
-    if (!final)
-        return true;
+    size_t number = notes->next_final_name;
+    if (!number) {
+        if (!take_name(&notes->names, name))
+            return false;
+        struct table_slot *slot = table_find(&notes->first_final_names, name->id);
+        if (!slot)
+            return true;
+        number = slot->number;
+        table_remove(&notes->first_final_names, slot);
+    }
     struct cursor content = notes->final_notes;
-    cursor_take(&content, (size_t)(final - content.next));
-    return take_name(&content, name);
+    cursor_take(&content, (size_t)(notes->final_names.items[number - 1] - content.next));
+    bool is_whole = take_name(&content, name);
+    bool goes_on = name->since && number < notes->final_names.count &&
+                   !table_find(&notes->first_final_names, name->id);
+    notes->next_final_name = goes_on ? number + 1 : 0;
+    return is_whole;
 }
 
 bool notes_read(struct notes *notes, const struct raw_record *record, struct chunk *chunk,
@@ -187,5 +204,6 @@ struct bytes notes_remark_on(struct notes *notes, const struct raw_record *sampl
 void notes_free(struct notes *notes, struct chunk_pool *pool)
 {
     chunk_let_go(pool, notes->remarks_chunk);
-    table_free(&notes->final_names);
+    array_free(&notes->final_names);
+    table_free(&notes->first_final_names);
 }

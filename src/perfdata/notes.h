@@ -42,9 +42,11 @@ void pack_remark(struct packer *content, const struct raw_record *sample, struct
 struct notes {
     unsigned version; /* 0 before NOTE_START */
     bool has_ended;
-    struct cursor names, remarks; /* those still to be taken */
-    struct chunk *remarks_chunk;  /* held */
-    struct table final_names;     /* by id, where each starts */
+    struct cursor names, remarks;       /* those still to be taken */
+    struct chunk *remarks_chunk;        /* held */
+    ARRAY(const uint8_t *) final_names; /* where each starts */
+    struct table first_final_names;     /* by id, one more than an index in those */
+    size_t next_final_name;             /* likewise, while an id has more of them; else 0 */
     struct cursor final_notes;
 };
 
@@ -56,7 +58,11 @@ void notes_find_final_names(struct notes *notes, struct cursor records);
 /* Takes any later note, which lies in `chunk`. False if it is malformed. */
 bool notes_read(struct notes *notes, const struct raw_record *record, struct chunk *chunk,
                 struct chunk_pool *pool);
-/* While `names` has bytes left. False if it is malformed. */
+static inline bool notes_have_name(const struct notes *notes)
+{
+    return notes->names.left || notes->next_final_name;
+}
+/* While there is one. False if it is malformed. */
 bool notes_next_name(struct notes *notes, struct stored_name *name);
 /* Empty if the sample has none, as after damage. It lies in `remarks_chunk`. */
 struct bytes notes_remark_on(struct notes *notes, const struct raw_record *sample);

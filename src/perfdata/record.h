@@ -116,6 +116,8 @@ struct stored_name {
     const char *function;     /* NULL if it has no name */
     const char *file;         /* NULL when unknown */
     uint32_t line;
+    /* Several functions may have had the address. Their names come latest first, and end with 0. */
+    uint64_t since;
 };
 
 struct record {

@@ -265,7 +265,7 @@ bool recording_next(struct recording *recording, struct record *record)
         if (recording->group_reads.counters.count) {
             if (next_group_member(recording, record))
                 return true;
-        } else if (recording->context.metadata.notes.names.left) {
+        } else if (notes_have_name(&recording->context.metadata.notes)) {
             if (next_stored_name(recording, record))
                 return true;
         } else if (order_next(&recording->order, &recording->current)) {

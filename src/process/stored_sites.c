@@ -13,11 +13,16 @@ void stored_sites_add(struct stored_sites **sites, const struct stored_name *nam
     if (!all || needed > all->capacity) {
         all = arena_allocate(arena, sizeof *all + 2 * needed * sizeof *all->items);
         all->capacity = 2 * needed;
+        all->count = count;
         if (count)
             memcpy(all->items, (*sites)->items, count * sizeof *all->items);
     }
-    all->items[name->id] =
-        (struct stored_site){module_for_stored_name(modules, name), name->offset};
-    all->count = needed;
+    struct stored_site site = {module_for_stored_name(modules, name), name->offset, name->since,
+                               all->later};
+    all->later = name->since ? arena_copy(arena, &site, sizeof site) : NULL;
+    if (!name->since) {
+        all->items[name->id] = site;
+        all->count = needed;
+    }
     *sites = all;
 }

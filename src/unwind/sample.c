@@ -24,8 +24,8 @@ static struct site *marked_site(struct chain_builder *builder, const struct mapp
         key.module = mapping->module;
         key.offset = SITE_DISTRUSTED | (key.offset - mapping->bias);
     } else {
-        struct stored_site stored =
-            stored_sites_get(builder->input->task->stored_sites, mark - MARK_FIRST_NAME);
+        struct stored_site stored = stored_sites_get(builder->input->task->stored_sites,
+                                                     mark - MARK_FIRST_NAME, builder->input->time);
         key.module = stored.module ?: builder->sites->unmapped;
         key.offset = stored.module ? stored.offset + key.is_return : key.offset;
     }
