@@ -3,13 +3,14 @@
 #include "cli/all_inputs.h"
 #include "cli/script.h"
 #include "formats/folded.h"
+#include "formats/perf.h"
 #include "formats/pprof.h"
 #include "report/html.h"
 
 #include <unistd.h>
 
 /* In the order of their enums. */
-#define FORMATS "folded|script|pprof|html"
+#define FORMATS "folded|script|pprof|html|perf"
 #define ANNOTATIONS "kernel|jit|inline|all"
 
 enum format {
@@ -17,6 +18,7 @@ enum format {
     FORMAT_SCRIPT,
     FORMAT_PPROF,
     FORMAT_HTML,
+    FORMAT_PERF,
 };
 
 enum option_key {
@@ -71,6 +73,19 @@ static const char help[] =
     "  2  bad usage or unusable input\n"
     "  3  the recording is damaged; the output covers its readable part";
 
+static void check_format(const struct stacks_command *command, struct argp_state *state)
+{
+    const struct common_options *common = &command->common;
+    bool is_perf = command->format == FORMAT_PERF;
+    if ((is_perf || command->format == FORMAT_PPROF) && !common->output && isatty(STDOUT_FILENO))
+        argp_error(state, "%s is a binary format; name a file with -o", is_perf ? "perf" : "pprof");
+    if (is_perf && common->inputs.count > 1)
+        argp_error(state, "--format perf converts one recording at a time");
+    if (is_perf && (common->session.filter.event || common->session.drops_kernel_frames))
+        argp_error(state, "--format perf keeps every event and every frame; give --event and "
+                          "--no-kernel when you read the result");
+}
+
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     static const unsigned annotations[] = {ANNOTATE_KERNEL, ANNOTATE_JIT, ANNOTATE_INLINE,
@@ -79,6 +94,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     switch (key) {
     case KEY_FORMAT:
         command->format = parse_choice(state, "--format", FORMATS, argument);
+        command->common.converts = command->format == FORMAT_PERF;
         return 0;
     case KEY_NO_MARKS:
         command->folded.marks = false;
@@ -98,12 +114,20 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
             argp_error(state, "the command comes first: perf-unwind %s [OPTION...]", argument);
         return ARGP_ERR_UNKNOWN;
     case ARGP_KEY_END:
-        if (command->format == FORMAT_PPROF && !command->common.output && isatty(STDOUT_FILENO))
-            argp_error(state, "pprof is a binary format; name a file with -o");
+        check_format(command, state);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
     }
+}
+
+static enum exit_status stream_perf(struct stacks_command *command, const struct output *output)
+{
+    perf_adjust_options(&command->common.session);
+    struct session *session = session_create(&command->common.session);
+    enum exit_status status = convert_input(session, &command->common, output, &command->read);
+    session_destroy(session);
+    return status;
 }
 
 static void write_page(struct stacks_command *command, const struct profile *profile, FILE *out)
@@ -165,7 +189,9 @@ static enum exit_status write_stacks(struct stacks_command *command)
     if (!output_open(&output, command->common.output))
         return EXIT_UNUSABLE;
     output_buffer_unless_terminal(&output);
-    enum exit_status status = output_close(&output, write_merged(command, output.file));
+    enum exit_status status =
+        output_close(&output, command->format == FORMAT_PERF ? stream_perf(command, &output)
+                                                             : write_merged(command, output.file));
     inputs_read_finish(&command->read, &command->common, &output);
     return status;
 }
