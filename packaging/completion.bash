@@ -10,7 +10,7 @@ _perf_unwind_options() {
 # Adds the completions of a word that is an option's argument, given its name in the help.
 _perf_unwind_argument() {
     case $1 in
-    *\|*) mapfile -t COMPREPLY < <(compgen -W "${1//|/ }" -- "$2") ;;
+    *\|*) mapfile -t COMPREPLY < <(compgen -W "${1//[|A-Z]/ }" -- "$2") ;;
     DIR) compopt -o dirnames ;;
     FILE) compopt -o default ;;
     esac

@@ -53,6 +53,7 @@ static void warn_of_recording_options(const struct common_options *options)
         {"--debuginfod", session->search.debuginfod},
         {"--stack-limit", session->stack_limit != UINT32_MAX},
         {"--stitch", session->stitch},
+        {"--weight field", session->weight_field},
     };
     struct text given = {0};
     for (size_t i = 0; i < COUNT_OF(candidates); i++)

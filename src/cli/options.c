@@ -36,7 +36,8 @@ enum option_key {
 };
 
 #define ROOTS "comm|pid|tid|cpu" /* in the order of the enum */
-#define WEIGHTS "period|samples"
+#define WEIGHTS "period|samples|field:NAME"
+#define FIELD_PREFIX "field:"
 
 static const struct argp_option common_option_list[] = {
     {NULL, 0, NULL, 0, "Input and output:", 10},
@@ -49,14 +50,16 @@ static const struct argp_option common_option_list[] = {
     {"no-kernel", KEY_NO_KERNEL, NULL, 0, "Leave out kernel frames; their callers get the weight",
      0},
     {"lines", KEY_LINES, NULL, 0, "Add file:line to frames", 0},
-    {"weight", KEY_WEIGHT, WEIGHTS, 0, "What a folded count means (default: period)", 0},
+    {"weight", KEY_WEIGHT, WEIGHTS, 0,
+     "What a count means; NAME is a tracepoint's field (default: period)", 0},
     {"stack-limit", KEY_STACK_LIMIT, "BYTES", 0,
      "Unwind as if only so many stack bytes had been recorded", 0},
     {"stitch", KEY_STITCH, NULL, 0,
      "Complete cut stacks from other samples; borrowed frames end in _[s]", 0},
     {"root", KEY_ROOT, ROOTS, 0, "Start stacks with app, app-PID, app-PID/TID or cpuN/app", 0},
     {NULL, 0, NULL, 0, "Filters:", 12},
-    {"event", 'e', "NAME", 0, "Use this event (default: the first that is not a dummy)", 0},
+    {"event", 'e', "NAME", 0,
+     "Use this event, list or pattern, or wall or off-cpu (default: the first recorded)", 0},
     {"pid", KEY_PID, "PID,...", 0, "Keep only these processes", 0},
     {"descendants", KEY_DESCENDANTS, NULL, 0, "With --pid, also keep the processes they started",
      0},
@@ -167,10 +170,7 @@ static error_t parse_filter_option(int key, const char *argument, struct argp_st
     struct error error;
     switch (key) {
     case 'e':
-        if (filter->event && strcmp(filter->event, argument) != 0)
-            argp_error(state, "--event takes one event, not '%s' and '%s'; run once for each",
-                       filter->event, argument);
-        filter->event = argument;
+        filter_add_event(filter, argument);
         return 0;
     case 'c':
         filter_add_names(&filter->comms, argument);
@@ -233,7 +233,10 @@ static error_t parse_common_option(int key, char *argument, struct argp_state *s
         session->naming.lines = true;
         return 0;
     case KEY_WEIGHT:
-        options->counts_samples = parse_choice(state, "--weight", WEIGHTS, argument);
+        session->weight_field =
+            starts_with(argument, FIELD_PREFIX) ? argument + strlen(FIELD_PREFIX) : NULL;
+        options->counts_samples =
+            !session->weight_field && parse_choice(state, "--weight", WEIGHTS, argument);
         return 0;
     case KEY_STACK_LIMIT:
         session->stack_limit = (uint32_t)parse_number(state, "--stack-limit", 0, 1 << 30, argument);

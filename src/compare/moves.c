@@ -1,6 +1,7 @@
 #include "compare/moves.h"
 
 #include "base/numbers.h"
+#include "profile/waiting.h"
 
 #include <math.h>
 
@@ -71,6 +72,9 @@ static void call_table_free(struct call_table *table)
 /* Judges by the previous round's table, if there was one and the host is known. */
 static bool is_guest(struct finder *finder, const struct place *place, uint32_t host, uint32_t name)
 {
+    /* No inlining turns work into waiting. */
+    if (is_time_label(finder->comparison->tree.names.items[name]))
+        return false;
     const struct change *anywhere = &finder->comparison->functions[name].by[MEASURE_INCLUSIVE];
     double base = anywhere->base;
     double now = anywhere->now;

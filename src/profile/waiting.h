@@ -21,7 +21,7 @@ enum time_label {
 static inline const char *time_label_name(enum time_label label)
 {
     static const char *const names[LABEL_COUNT] = {
-        "[blocked]", "[preempted]", "[no sample]", "[running]", "[off-cpu]", "[lost records]",
+        "[blocked]", "[preempted]", "[no-sample]", "[running]", "[off-cpu]", "[lost-records]",
     };
     return names[label];
 }

@@ -31,7 +31,7 @@ static void write_waits(const struct summary *summary, FILE *out)
     }
     uint64_t unsampled = summary->counts.unsampled_weight;
     uint64_t total = add_saturating(summary->counts.weight, unsampled);
-    fprintf(out, "  %.3f s over all threads, of which %.1f%% is under [no sample]\n",
+    fprintf(out, "  %.3f s over all threads, of which %.1f%% is under [no-sample]\n",
             (double)total / 1e9, percent(unsampled, total));
     if (summary->command_for_waits)
         fprintf(out,

@@ -179,7 +179,7 @@ static bool find_weight(struct event_selection *selection, const struct event *e
              event->family);
     else
         fail(problem, "%s has no number called '%s'; %s%s", event->family, selection->weight_field,
-             names.count ? "give --weight field: one of: " : "leave out --weight, as it has none",
+             names.count ? "its numbers are: " : "it has none, so leave out --weight",
              text_string(&names));
     array_free(&names);
     return false;
