@@ -58,13 +58,23 @@ Test(real_perf, an_interrupt_leaves_a_whole_file)
     expect_whole_stacks(result, result.status);
 }
 
+static void expect_cargo_to_get_stacks(struct command_result result)
+{
+    expect_whole_stacks(result, 0);
+    assert_contains(expect_status(0, "script --force -i perf.data").out, " hold_secret+0x");
+    assert_contains(expect_status(0, "script --force --no-inline -i perf.data | awk -f " SOURCE_ROOT
+                                     "/tests/cli/collapse.awk")
+                        .out,
+                    WHOLE_STACK);
+}
+
 Test(real_perf, takes_both_lines_of_cargo_flamegraph)
 {
 #define CARGO RECORD "-F 997 --call-graph dwarf,64000 -g -z=3 -o perf.data "
-    expect_whole_stacks(run_command(CARGO "./deep"), 0);
-    expect_whole_stacks(run_command("rm perf.data; (until [ -e perf.data ]; do sleep .05; done; "
-                                    "sleep .5; exec ./deep) & " CARGO "-p $!"),
-                        0);
+    expect_cargo_to_get_stacks(run_command(CARGO "./deep"));
+    expect_cargo_to_get_stacks(
+        run_command("rm perf.data; (until [ -e perf.data ]; do sleep .05; done; "
+                    "sleep .5; exec ./deep) & " CARGO "-p $!"));
 }
 
 Test(real_perf, a_command_line_of_any_length_works)
