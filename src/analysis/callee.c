@@ -95,10 +95,7 @@ static void read_callee(struct explorer *explorer, struct callee *callee)
 
 static struct callee unknown_callee(const struct arch *arch)
 {
-    struct callee callee = {.clobbered = ~(arch->callee_saved | REGISTER_BIT(arch->sp))};
-    if (arch->link_register != NO_REGISTER)
-        callee.clobbered |= REGISTER_BIT(arch->link_register);
-    return callee;
+    return (struct callee){.clobbered = ~(arch->callee_saved | REGISTER_BIT(arch->sp))};
 }
 
 static struct callee examine_callee(const struct code_view *code, uint64_t target, unsigned depth)

@@ -19,6 +19,13 @@ static inline uint64_t without_mode(const struct arch *arch, uint64_t address)
     return address & ~(uint64_t)arch->mode_bit;
 }
 
+/* The segment that holds `address`, or ends there. */
+static inline struct region segment_reaching(const struct code_view *code, uint64_t address)
+{
+    struct region segment = code->segment_at(code, address);
+    return segment.size ? segment : code->segment_at(code, address - 1);
+}
+
 static inline bool read_instruction(struct code_reader *reader, uint64_t address,
                                     struct instruction *instruction)
 {

@@ -1,8 +1,5 @@
 #include "base/text.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 void text_vprintf(struct text *text, const char *format, va_list arguments)
 {
     char *formatted;

@@ -203,12 +203,6 @@ struct elf_file *elf_file_mapped_at(struct file_contents contents, uint64_t offs
     return NULL;
 }
 
-struct elf_file *elf_file_from(struct file_contents contents, const char *path,
-                               const char **problem)
-{
-    return elf_file_mapped_at(contents, 0, path, problem);
-}
-
 struct elf_file *elf_file_open(const char *path, const char **problem)
 {
     struct file_contents contents;
@@ -217,7 +211,7 @@ struct elf_file *elf_file_open(const char *path, const char **problem)
         *problem = file_problem(error_number);
         return NULL;
     }
-    return elf_file_from(contents, path, problem);
+    return elf_file_mapped_at(contents, 0, path, problem);
 }
 
 void elf_file_close(struct elf_file *file)

@@ -51,12 +51,9 @@ struct elf_file {
 
 /* NULL, with `problem` set to a static text, if it is not a readable ELF file. */
 struct elf_file *elf_file_open(const char *path, const char **problem);
-/* Likewise for bytes at hand. Takes `contents` over, even on failure; `path` is only a label. */
-struct elf_file *elf_file_from(struct file_contents contents, const char *path,
-                               const char **problem);
 /*
- * Likewise, but `contents` may also be an archive, such as an APK, that was mapped at `offset`. The
- * result is then the member there.
+ * Likewise for bytes at hand, which it takes over even on failure; `path` is only a label. If they
+ * are an archive, such as an APK, the result is the member that was mapped at `offset`.
  */
 struct elf_file *elf_file_mapped_at(struct file_contents contents, uint64_t offset,
                                     const char *path, const char **problem);

@@ -217,15 +217,21 @@ static struct candidate find_sized(const struct symbol_table *table, uint64_t ad
     return best;
 }
 
-/* The best-named symbol among those that start last at or before `address`. */
-static struct candidate find_previous(const struct symbol_table *table, uint32_t home,
-                                      uint64_t address)
+static bool sets_mode(const char *name)
+{
+    return starts_with(name, "$t") || starts_with(name, "$a");
+}
+
+/* The best-named symbol, or Arm mapping symbol, of those that start last up to `address`. */
+static struct candidate find_previous(const struct symbol_table *table, uint64_t address,
+                                      bool wants_mode)
 {
     struct candidate best = {0};
-    for (uint32_t bucket = home + 1; !best.index && bucket--;) {
+    for (uint32_t bucket = bucket_of(table, address) + 1; !best.index && bucket--;) {
         for (uint32_t i = table->buckets[bucket].first; i; i = table->next[i]) {
             struct candidate candidate = candidate_at(table, i);
-            if (candidate.start <= address && !is_marker(table, &candidate))
+            if (candidate.start <= address && (wants_mode ? sets_mode(name_of(table, &candidate))
+                                                          : !is_marker(table, &candidate)))
                 keep_better(table, &best, &candidate);
         }
     }
@@ -233,11 +239,11 @@ static struct candidate find_previous(const struct symbol_table *table, uint32_t
 }
 
 /* Where the first symbol after `address` starts, or else `limit`. */
-static uint64_t find_next_start(const struct symbol_table *table, uint32_t home, uint64_t address,
-                                uint64_t limit)
+static uint64_t find_next_start(const struct symbol_table *table, uint64_t address, uint64_t limit)
 {
     uint64_t next = UINT64_MAX;
-    for (uint32_t bucket = home; next == UINT64_MAX && bucket < table->bucket_count; bucket++) {
+    for (uint32_t bucket = bucket_of(table, address);
+         next == UINT64_MAX && bucket < table->bucket_count; bucket++) {
         for (uint32_t i = table->buckets[bucket].first; i; i = table->next[i]) {
             struct candidate candidate = candidate_at(table, i);
             if (candidate.start > address && !is_marker(table, &candidate))
@@ -263,8 +269,7 @@ static uint64_t end_of_code_at(const struct symbol_table *table, const struct ca
 static struct candidate find_label(const struct symbol_table *table, uint64_t address,
                                    uint64_t *size)
 {
-    uint32_t home = bucket_of(table, address);
-    struct candidate label = find_previous(table, home, address);
+    struct candidate label = find_previous(table, address, false);
     if (!label.index || label.symbol.size || label.symbol.type == STT_OBJECT)
         return (struct candidate){0};
     const char *name = name_of(table, &label);
@@ -274,22 +279,14 @@ static struct candidate find_label(const struct symbol_table *table, uint64_t ad
     if (address >= end || !name[0] || is_boundary(name) ||
         find_sized(table, label.start, &ignored).index)
         return (struct candidate){0};
-    *size = find_next_start(table, home, address, end) - label.start;
+    *size = find_next_start(table, address, end) - label.start;
     return label;
 }
 
 /* An Arm label without a type has no Thumb bit; the last mapping symbol tells its mode. */
 static bool lies_in_thumb_code(const struct symbol_table *table, uint64_t address)
 {
-    struct candidate last = {0};
-    for (uint32_t bucket = bucket_of(table, address) + 1; !last.index && bucket--;) {
-        for (uint32_t i = table->buckets[bucket].first; i; i = table->next[i]) {
-            struct candidate candidate = candidate_at(table, i);
-            const char *name = name_of(table, &candidate);
-            if (candidate.start <= address && (starts_with(name, "$t") || starts_with(name, "$a")))
-                keep_better(table, &last, &candidate);
-        }
-    }
+    struct candidate last = find_previous(table, address, true);
     return last.index && starts_with(name_of(table, &last), "$t");
 }
 

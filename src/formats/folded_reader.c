@@ -1,7 +1,6 @@
 #include "formats/folded_reader.h"
 
 #include "base/lines.h"
-#include "base/numbers.h"
 #include "profile/spelling.h"
 #include "profile/weights.h"
 

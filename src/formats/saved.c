@@ -1,5 +1,6 @@
 #include "formats/saved.h"
 
+#include "base/lines.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "formats/folded_reader.h"
@@ -38,7 +39,7 @@ static bool is_text(struct bytes start)
 static bool is_saved_profile(struct bytes start)
 {
     uint8_t inflated[PEEK_SIZE];
-    if (start.size >= 2 && start.data[0] == 0x1f && start.data[1] == 0x8b) {
+    if (begins_with(start, "\x1f\x8b")) {
         z_stream stream = {.next_in = (uint8_t *)start.data, .avail_in = (unsigned)start.size};
         stream.next_out = inflated;
         stream.avail_out = sizeof inflated;

@@ -121,8 +121,8 @@ struct elf_file *image_mini_debug_info(struct image *image)
         const struct elf_file *binary = image->binary.file;
         struct region packed = elf_file_section(binary, ".gnu_debugdata");
         const char *problem;
-        mini->file = elf_file_from(decompress_file((struct bytes){packed.data, packed.size}),
-                                   binary->path, &problem);
+        mini->file = elf_file_mapped_at(decompress_file((struct bytes){packed.data, packed.size}),
+                                        0, binary->path, &problem);
         once_end(&mini->once);
     }
     return mini->file;

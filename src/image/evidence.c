@@ -1,6 +1,5 @@
 #include "image/evidence.h"
 
-#include "base/numbers.h"
 #include "base/text.h"
 #include "image/host.h"
 #include "image/perf_cache.h"
@@ -109,18 +108,16 @@ static bool has_same_code(const struct elf_file *a, const struct elf_file *b)
 
 static bool differs_from_original(const struct image *image, const struct elf_file *copy)
 {
-    const char *problem;
-    struct elf_file *original = NULL;
-    struct file_contents contents;
-    if (file_contents_load(image->file_path, &contents) == 0)
-        original =
-            elf_file_mapped_at(contents, image->identity.file_offset, image->file_path, &problem);
     struct file_facts facts = {
         .fits_layout = true, .needs_recorded_inode = true, .is_original = true};
-    if (original)
-        facts.status = original->contents.status;
-    bool differs = original && recorded_on_this_host(&image->origin) &&
-                   !judge_file(&image->identity, &facts).objection &&
+    struct file_contents contents;
+    if (!recorded_on_this_host(&image->origin) || file_contents_load(image->file_path, &contents))
+        return false;
+    facts.status = contents.status;
+    const char *problem;
+    struct elf_file *original =
+        elf_file_mapped_at(contents, image->identity.file_offset, image->file_path, &problem);
+    bool differs = original && !judge_file(&image->identity, &facts).objection &&
                    !has_same_code(original, copy);
     elf_file_close(original);
     return differs;

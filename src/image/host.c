@@ -2,7 +2,6 @@
 
 #include "base/file_contents.h"
 #include "base/numbers.h"
-#include "base/text.h"
 
 #include <stdio.h>
 #include <sys/utsname.h>

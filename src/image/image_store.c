@@ -2,8 +2,8 @@
 #include "base/text.h"
 #include "elf/symbol_table.h"
 #include "image/debuginfod.h"
+#include "image/host.h"
 #include "image/image_private.h"
-#include "image/sightings.h"
 #include "image/verdict.h"
 
 struct image_store {
@@ -14,7 +14,7 @@ struct image_store {
     struct interner keys;
     ARRAY(struct image *) images; /* by the id of their key */
     struct image *last_file;
-    struct sightings sightings;
+    struct table sightings; /* by interned path */
 };
 
 /* What decides whether two identities mean one file. Strings are interned; there is no padding. */
@@ -43,8 +43,8 @@ static void destroy_image(struct image *image)
         symbol_table_destroy(image->symbols[i].table);
     for (size_t i = 0; i < ROLE_COUNT; i++)
         free(image->logs[i]);
-    for (size_t i = 0; i < image->files.count; i++)
-        elf_file_close(image->files.items[i]);
+    ARRAY_FOREACH(file, &image->files)
+        elf_file_close(*file);
     elf_file_close(image->mini_debug_info.file);
     array_free(&image->files);
     interner_free(&image->tidied_names);
@@ -57,10 +57,12 @@ void image_store_destroy(struct image_store *store)
 {
     if (!store)
         return;
-    for (size_t i = 0; i < store->images.count; i++)
-        destroy_image(store->images.items[i]);
+    ARRAY_FOREACH(image, &store->images)
+        destroy_image(*image);
     array_free(&store->images);
-    sightings_free(&store->sightings);
+    for (size_t i = 0; i < store->sightings.capacity; i++)
+        free(store->sightings.slots[i].pointer);
+    table_free(&store->sightings);
     interner_free(&store->keys);
     interner_free(&store->strings);
     pthread_mutex_destroy(&store->lock);
@@ -71,6 +73,42 @@ static const char *keep_file_path(struct image_store *store, const char *path)
 {
     size_t length = length_without_suffix(path, DELETED_SUFFIX);
     return interner_keep(&store->strings, path, length);
+}
+
+struct sighting {
+    int64_t date;
+    struct file_status status; /* all zeroes if no regular file was there */
+};
+
+static struct sighting look_at(const char *path, const struct image_identity *identity)
+{
+    struct sighting sighting = {.date = host_date()};
+    struct file_contents contents;
+    if (file_status_of(path, &sighting.status)) {
+        sighting.status = (struct file_status){0};
+    } else if (may_be_from_the_recording(&sighting.status, identity) &&
+               file_contents_load(path, &contents) == 0) {
+        sighting.status = contents.status; /* with its generation */
+        file_contents_free(&contents);
+    }
+    return sighting;
+}
+
+/* A path is checked again only for a mapping made since the last check, as in a live pipe. */
+static struct file_status status_at(struct table *sightings, const char *path,
+                                    const struct image_identity *identity)
+{
+    if (!identity->mapped_by)
+        return (struct file_status){0};
+    struct table_slot *slot = table_find_or_add(sightings, (uintptr_t)path);
+    if (!slot->pointer)
+        slot->pointer = allocate(1, sizeof(struct sighting));
+    struct sighting *sighting = slot->pointer;
+    /* A date far in the future is that of a mapping from an earlier boot. */
+    if (!sighting->date || (sighting->date < identity->mapped_by &&
+                            identity->mapped_by < host_date() + LARGEST_DATING_ERROR))
+        *sighting = look_at(path, identity);
+    return sighting->status;
 }
 
 /* The key omits offset and length, since all mappings of one file must share one image. */

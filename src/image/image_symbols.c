@@ -1,10 +1,10 @@
 /* Names an address from all the symbol tables that a build has. */
-#include "base/cursor.h"
 #include "base/text.h"
 #include "elf/go_functions.h"
 #include "elf/symbol_table.h"
-#include "image/debug_files.h"
 #include "image/image_private.h"
+
+#include "base/numbers.h"
 
 static struct symbol_table *create_table(struct image *image, enum symbol_source source)
 {

@@ -13,6 +13,5 @@ core_sources += files(
   'perf_cache.c',
   'places.c',
   'search.c',
-  'sightings.c',
   'verdict.c',
 )

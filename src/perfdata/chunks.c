@@ -4,7 +4,7 @@
 
 enum {
     INPUT_BYTES_PER_SLACK_BYTE = 192,
-    LARGEST_SLACK = 4 << 20,
+    LARGEST_SLACK = 8 << 20,
 };
 
 struct windows windows_over(struct bytes mapping, unsigned size_bits)

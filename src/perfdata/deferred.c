@@ -1,6 +1,5 @@
 #include "perfdata/deferred.h"
 
-#include "perfdata/events.h"
 #include "perfdata/sample.h"
 
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)

@@ -1,7 +1,5 @@
 #include "process/frame_survey.h"
 
-#include "base/numbers.h"
-
 enum {
     LARGEST_FRAME = 1 << 20,
 };

@@ -2,7 +2,6 @@
 
 #include "base/numbers.h"
 #include "base/once.h"
-#include "base/text.h"
 
 /* A stretch of the file. Parts never change, so a question needs no lock. */
 struct part {

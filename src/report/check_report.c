@@ -1,6 +1,5 @@
 #include "report/check_report.h"
 
-#include "base/text.h"
 #include "report/diff_report.h"
 #include "report/markup.h"
 

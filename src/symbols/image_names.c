@@ -1,7 +1,6 @@
 #include "symbols/image_names.h"
 
 #include "base/once.h"
-#include "base/text.h"
 #include "image/debug_files.h"
 #include "symbols/dwarf/reader.h"
 #include "symbols/label.h"

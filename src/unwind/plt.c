@@ -5,7 +5,6 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "elf/elf_symbol.h"
-#include "image/debug_files.h"
 
 #define CHOSEN_BY_LOADER UINT32_MAX
 

@@ -108,7 +108,8 @@ Test(elf_file, damage_costs_no_more_than_the_file)
         }
         struct bytes bytes = {(uint8_t *)copy.items, round % 8 ? size : next_random(&seed) % size};
         const char *problem;
-        struct elf_file *file = elf_file_from((struct file_contents){.bytes = bytes}, "", &problem);
+        struct elf_file *file =
+            elf_file_mapped_at((struct file_contents){.bytes = bytes}, 0, "", &problem);
         named += file && read_everything(file, function);
         elf_file_close(file);
     }

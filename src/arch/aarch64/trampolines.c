@@ -19,9 +19,7 @@ static bool is_system_call(struct region code, uint64_t address, uint32_t number
 
 bool aarch64_signal_row(const struct code_view *code, uint64_t address, struct row *row)
 {
-    struct region segment = code->segment_at(code, address);
-    if (!segment.size)
-        segment = code->segment_at(code, address - 1);
+    struct region segment = segment_reaching(code, address);
     if (!is_system_call(segment, address, SYSTEM_CALL_SIGRETURN) &&
         !is_system_call(segment, address - 4, SYSTEM_CALL_SIGRETURN) &&
         (!is_system_call(segment, address - 8, SYSTEM_CALL_SIGRETURN) ||

@@ -40,9 +40,7 @@ static bool is_system_call(struct region code, uint64_t address, const struct sy
 /* The mode is ignored: a pc just past a trampoline is in no code that could tell it. */
 static bool is_in_system_call(const struct code_view *code, uint64_t address, uint32_t number)
 {
-    struct region segment = code->segment_at(code, address);
-    if (!segment.size)
-        segment = code->segment_at(code, address - 1);
+    struct region segment = segment_reaching(code, address);
     for (size_t i = 0; i < COUNT_OF(system_calls); i++) {
         const struct system_call *form = &system_calls[i];
         if (is_system_call(segment, address, form, number) ||

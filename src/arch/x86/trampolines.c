@@ -3,6 +3,8 @@
 #include "arch/x86/x86.h"
 #include "base/memory.h"
 
+#include "arch/code.h"
+
 /* A place in a trampoline, and where the kernel's struct sigcontext then lies. */
 static const struct signal_place {
     struct pattern code;
@@ -47,9 +49,7 @@ static bool begins_other_code(const struct arch *arch, struct region code, uint6
 
 bool x86_signal_row(const struct code_view *code, uint64_t address, struct row *row)
 {
-    struct region segment = code->segment_at(code, address);
-    if (!segment.size)
-        segment = code->segment_at(code, address - 1);
+    struct region segment = segment_reaching(code, address);
     for (size_t i = 0; i < COUNT_OF(signal_places); i++) {
         const struct signal_place *place = &signal_places[i];
         if (place->word_size == code->arch->word_size &&
