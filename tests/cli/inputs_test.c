@@ -42,7 +42,7 @@ Test(cli_inputs, an_option_that_can_have_no_effect_is_named)
         int status;
         const char *arguments, *message;
     } cases[] = {
-        {2, "-e cycles -e faults saved", "--event takes one event, not 'cycles' and 'faults'"},
+        {0, "--weight field:size saved", "--weight field cannot change a saved profile"},
         {2, "--buildid-dir saved" DEMO, "--buildid-dir saved: it must be a folder"},
         {0, "--debug-dir . saved", "--debug-dir cannot change a saved profile"},
         {0, "diff --stitch --symfs . saved saved", "--symfs, --stitch cannot change a saved"},

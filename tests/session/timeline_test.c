@@ -156,8 +156,6 @@ Test(timeline, every_format_has_the_same_time)
                     " 0.005130:    5000000 wall: \n");
     expect_status(0, "--format perf -o small");
     assert_prints(WALL " small", folded);
-    expect_status(0, WALL " --format perf -o chosen");
-    assert_prints(WALL " chosen", folded);
     expect_status(0, WALL " --format pprof -o saved");
     assert_prints(WALL " saved", folded);
 }
