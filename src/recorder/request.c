@@ -81,6 +81,9 @@ struct perf_command request_command(const struct request *request, struct conces
     if (!perf_command_find(&command, "mmap-pages") && concessions.buffer != BUFFER_OF_PERF)
         perf_command_set(&command, "mmap-pages", "%" PRIu64 "K",
                          buffer_bytes(concessions.buffer) / 1024);
+    /* Only they tell apart the builds that run at one path in turn. */
+    if (!concessions.omits_build_ids)
+        perf_command_add(&command, "--buildid-mmap", NULL);
     perf_command_set(&command, "output", "-");
     return command;
 }
@@ -95,21 +98,27 @@ static bool refuses_buffer(const char *messages)
     return strstr(messages, "error mapping pages") || strstr(messages, "failed to mmap");
 }
 
+static bool give_up(bool *is_omitted, bool is_refused)
+{
+    bool helps = is_refused && !*is_omitted;
+    *is_omitted |= helps;
+    return helps;
+}
+
 bool concede(struct concessions *concessions, const char *messages)
 {
-    if (strstr(messages, "unknown option `control") && !concessions->omits_control) {
-        concessions->omits_control = true;
-        return true;
-    }
     if (refuses_buffer(messages) && concessions->buffer != BUFFER_OF_PERF) {
         concessions->buffer++;
         return true;
     }
-    if (!refuses_events(messages) || concessions->omits_kernel)
-        return false;
-    concessions->omits_kernel = true;
-    concessions->buffer = MAX(concessions->buffer, BUFFER_LOCKABLE);
-    return true;
+    if (give_up(&concessions->omits_kernel, refuses_events(messages))) {
+        concessions->buffer = MAX(concessions->buffer, BUFFER_LOCKABLE);
+        return true;
+    }
+    return give_up(&concessions->omits_control, strstr(messages, "unknown option `control")) ||
+           give_up(&concessions->omits_build_ids,
+                   strstr(messages, "unknown option `buildid-mmap") ||
+                       strstr(messages, "build id in mmap"));
 }
 
 const char *way_out_of(const char *messages)

@@ -23,7 +23,8 @@ enum buffer_size {
  */
 struct concessions {
     bool omits_kernel;
-    bool omits_control; /* perf has --control from 5.9 on */
+    bool omits_control;   /* perf has --control from 5.9 on */
+    bool omits_build_ids; /* in mapping records, which perf and Linux have from 5.12 on */
     enum buffer_size buffer;
 };
 

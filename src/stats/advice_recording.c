@@ -288,8 +288,8 @@ static const char *mend_mappings(const struct adviser *adviser, struct perf_comm
         return "perf ran out of time while it listed the mappings of a running process. Give it "
                "longer.";
     }
-    bool lists_last = perf_command_remove(command, "--tail-synthesize");
-    if (perf_command_remove(command, "--overwrite"))
+    bool lists_last = perf_command_remove(command, "tail-synthesize");
+    if (perf_command_remove(command, "overwrite"))
         return "With --overwrite, later samples replace the records of what was mapped. Leave it "
                "out, or attach with -p to a process that outlives the recording.";
     if (lists_last)

@@ -45,6 +45,7 @@ static const struct known_option {
     {"off-cpu", 0, NO_VALUE},
     {"off-cpu-thresh", 0, VALUE},
     {"output", 'o', VALUE},
+    {"overwrite", 0, NO_VALUE},
     {"pid", 'p', VALUE},
     {"proc-map-timeout", 0, VALUE},
     {"quiet", 'q', NO_VALUE},
@@ -55,6 +56,7 @@ static const struct known_option {
     {"switch-output", 0, ATTACHED_VALUE},
     {"switch-output-event", 0, VALUE},
     {"synth", 0, VALUE},
+    {"tail-synthesize", 0, NO_VALUE},
     {"threads", 0, ATTACHED_VALUE},
     {"tid", 't', VALUE},
     {"timestamp", 'T', NO_VALUE},
@@ -208,12 +210,10 @@ void perf_command_set(struct perf_command *command, const char *name, const char
 
 const char *perf_command_needs_file(const struct perf_command *command)
 {
-    static const char *const names[] = {"kcore",
-                                        "max-size",
-                                        "switch-max-files",
-                                        "switch-output",
-                                        "switch-output-event",
-                                        "timestamp-filename"};
+    static const char *const names[] = {"kcore",           "max-size",
+                                        "overwrite",       "switch-max-files",
+                                        "switch-output",   "switch-output-event",
+                                        "tail-synthesize", "timestamp-filename"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (perf_command_find(command, names[i]))
             return names[i];

@@ -41,6 +41,14 @@ Test(real_perf, perf_reads_the_stacks_and_the_cache_which_outlives_the_program)
     expect_whole_stacks(result, 0);
 }
 
+Test(real_perf, two_builds_at_one_path_are_both_named)
+{
+    run_command("cc -Wl,--build-id -Dwork=other_work " SOURCE_ROOT
+                "/tests/recorder/deep.c -o next");
+    expect_whole_stacks(run_command(RECORD "sh -c './deep; sleep 1; mv next deep; ./deep'"), 0);
+    assert_contains(expect_status(0, "--buildid-dir .debug").out, ";hold_secret;other_work ");
+}
+
 Test(real_perf, the_command_keeps_its_output_and_status)
 {
     struct command_result result = run_command("echo in | " RECORD "sh -c 'cat; ./deep; exit 9'");

@@ -74,7 +74,7 @@ Test(record, asks_for_whole_stacks_unless_told_otherwise)
     assert_contains(options, " -o - ");
     assert_contains(options, " -p ");
     assert_contains(options_for("-e cycles:P -c9 --call-graph fp -kraw -m8 -d true"),
-                    "record -e cycles:P -c 9 --call-graph fp -k raw -m 8 -d -o - ");
+                    "record -e cycles:P -c 9 --call-graph fp -k raw -m 8 -d --buildid-mmap -o - ");
     assert_contains(options_for("-e cycles:u --call-graph=dwarf true"), "dwarf,65528 -F 999 ");
     assert_lacks(options_for("-e cycles:u,sched:sched_switch true"), "-F");
     assert_lacks(options_for("-a true"), " -p ");
@@ -102,12 +102,13 @@ Test(record, wall_time_asks_for_switches_and_their_stacks)
 Test(record, gives_up_what_perf_refuses_and_runs_the_command_once)
 {
     write_text("refusals", "--control|Error: unknown option `control'\n"
+                           "--buildid-mmap|Failed: no support to record build id in mmap events\n"
                            "!--user-callchains|perf_event_paranoid setting is 2\n"
                            "-m|Permission error mapping pages.\n");
     struct command_result result = record(0, "echo ran");
     cr_assert_str_eq(result.out, "ran\n");
     assert_lacks(result.err, "rror");
-    cr_assert_str_eq(run_command("wc -l <calls").out, "4\n");
+    cr_assert_str_eq(run_command("wc -l <calls").out, "5\n");
     assert_prints("", STACKS);
 }
 
