@@ -44,7 +44,7 @@ static struct packer *fresh_scratch(struct rewriter *rewriter, struct bytes cont
     return &rewriter->scratch;
 }
 
-bool rewriter_commit(struct rewriter *rewriter)
+static void commit(struct rewriter *rewriter)
 {
     end_block(rewriter);
     if (!rewriter->has_sample_times && rewriter->last_time && !rewriter->container.is_pipe) {
@@ -53,7 +53,13 @@ bool rewriter_commit(struct rewriter *rewriter)
         pack_unsigned(times, rewriter->last_time, 8);
         container_add_feature(&rewriter->container, FEATURE_SAMPLE_TIME, packed(times));
     }
-    return container_commit(&rewriter->container);
+    container_commit(&rewriter->container);
+}
+
+void rewriter_commit(struct rewriter *rewriter)
+{
+    if (!rewriter->transcript->written_at)
+        commit(rewriter);
 }
 
 static void end_block_if_full(struct rewriter *rewriter)
@@ -61,7 +67,7 @@ static void end_block_if_full(struct rewriter *rewriter)
     if (rewriter->records.bytes.count >= BLOCK_SIZE)
         end_block(rewriter);
     if (container_is_due(&rewriter->container))
-        rewriter_commit(rewriter);
+        commit(rewriter);
 }
 
 static void copy_event(struct rewriter *rewriter, const struct entry *event)
@@ -230,7 +236,7 @@ int rewriter_close(struct rewriter *rewriter)
     end_block(rewriter);
     pack_bytes(&rewriter->container.records, packed(&rewriter->final_names));
     pack_end_note(&rewriter->container.records, rewriter->final_names.bytes.count);
-    rewriter_commit(rewriter);
+    commit(rewriter);
     container_close(&rewriter->container);
     array_free(&rewriter->names.bytes);
     array_free(&rewriter->remarks.bytes);

@@ -46,5 +46,5 @@ void rewriter_correct_name(struct rewriter *rewriter, const struct stored_name *
 void rewriter_add_build_id(struct rewriter *rewriter, const char *path, struct build_id id,
                            bool in_kernel);
 
-/* Writes out what was added so far. False if this or an earlier write failed. */
-bool rewriter_commit(struct rewriter *rewriter);
+/* Writes out what has come from a live pipe. A file's output must not depend on such moments. */
+void rewriter_commit(struct rewriter *rewriter);

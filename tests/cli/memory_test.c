@@ -1,4 +1,5 @@
 /* Under any cap on memory, a run gives its whole output or says that memory ran out. */
+#include "perfdata/reading.h"
 #include "support/fixtures.h"
 #include "support/profiles.h"
 
@@ -37,4 +38,23 @@ Test(cli_memory, a_file_that_cannot_be_mapped_is_not_called_missing, .timeout = 
 {
     run_command("cp -r " FIXTURES "/demo/root .; truncate -s 12M root/tmp/fixture/demo");
     assert_whole_or_refused("--symfs root --lines " DEMO_RECORDING);
+}
+
+Test(cli_memory, a_long_pipe_is_converted_in_little_memory_and_with_no_spool, .timeout = 120)
+{
+    struct builder builder = build_workload(100, 64, false, true);
+    for (uint64_t i = 0; i < 20000; i++) {
+        builder_begin(&builder, PERF_RECORD_NAMESPACES, 0);
+        builder_put_trailer(&builder, 7, i);
+        builder_end(&builder);
+    }
+    builder_end_round(&builder);
+    builder_write(&builder, "start", CONTAINER_PIPE);
+    write_scratch_file("more", builder.bytes.items, builder.bytes.count);
+    builder_free(&builder);
+    struct command_result result =
+        run_command("{ cat start; yes more | head -99 | xargs cat; } | (ulimit -v 65536; "
+                    "TMPDIR=/absent exec " PROGRAM " --format perf -j1 -) | wc -c");
+    assert_contains(result.err, " 240000 samples");
+    cr_assert_gt(strtoull(result.out, NULL, 10), 100000000);
 }

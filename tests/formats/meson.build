@@ -1,4 +1,5 @@
 test_sources += files(
   'folded_reader_test.c',
+  'perf_test.c',
   'pprof_test.c',
 )

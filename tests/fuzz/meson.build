@@ -1,6 +1,7 @@
 fuzz_targets = [
   'analysis',
   'cfi',
+  'notes',
   'perfdata',
   'walk',
 ]

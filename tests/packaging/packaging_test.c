@@ -37,7 +37,7 @@ Test(packaging, completion_offers_the_options_of_the_command)
 
 Test(packaging, completion_offers_arguments)
 {
-    cr_assert_str_eq(completions("--format p"), "pprof\n");
+    cr_assert_str_eq(completions("--format p"), "pprof perf\n");
     cr_assert_str_eq(completions("--weight ="), "period samples field:\n");
     cr_assert_str_eq(completions("--weight = s"), "samples\n");
     cr_assert_str_eq(completions("--symfs ''"), "compopt dirnames\n\n");
