@@ -3,6 +3,7 @@
 #include "image/host.h"
 #include "image/kernel_files.h"
 #include "perfdata/rewriter.h"
+#include "process/jit.h"
 #include "symbols/site_names.h"
 #include "unwind/remark.h"
 #include "unwind/sink.h"
@@ -27,6 +28,8 @@ struct perf_writer {
     ARRAY(uint32_t) sites;            /* by id */
     ARRAY(bool) modules_seen;         /* likewise */
     ARRAY(struct name_request) names; /* by the id that they are stored with */
+    ARRAY(uint64_t) first_uses;       /* likewise, their times */
+    uint64_t time, last_time; /* of the sample that is being written, and the latest so far */
     ARRAY(uint64_t) chain;
     struct packer remark;
 };
@@ -90,23 +93,61 @@ static uint32_t store_name(struct perf_writer *writer, const struct site *site)
     size_t id = writer->names.count;
     array_push(&writer->names,
                (struct name_request){.module = site->key.module, .offset = site_name_offset(site)});
+    array_push(&writer->first_uses, writer->time);
     symbolizer_resolve(writer->symbolizer, array_last(&writer->names), 1, 1);
     struct stored_name name = stored_form(array_last(&writer->names), id);
     rewriter_add_name(&writer->rewriter, &name);
     return name.id;
 }
 
-/* A live process may have written more to its perf map since a name was stored. */
+/*
+ * Node.js and Python hold their jitdumps back, so their frames were stored by address alone. Now
+ * that gets the name of each load that it has had. False if there was none.
+ */
+static bool store_late_loads(struct perf_writer *writer, struct stored_name without_load,
+                             const struct module *module)
+{
+    if (module->kind != MODULE_ANONYMOUS || !module->jit || module->code ||
+        !jit_process_is_live(module->jit))
+        return false;
+    uint64_t first_time = writer->first_uses.items[without_load.id];
+    uint64_t since = writer->last_time + 2;
+    for (bool is_latest = true; since; is_latest = false) {
+        const struct jit_code *code =
+            jit_load_since(module->jit, without_load.offset, since - 1, &since);
+        since = since > first_time ? since : 0;
+        if (is_latest && !code && !since)
+            return false;
+        struct stored_name name = without_load;
+        if (code) {
+            name = (struct stored_name){.id = name.id, .path = name.path, .offset = name.offset};
+            name.function = code->name;
+            name.function_offset = name.offset - code->address;
+            if (!jit_code_line(code, name.function_offset, &name.file, &name.line))
+                name.file = NULL;
+        }
+        name.since = since;
+        rewriter_correct_name(&writer->rewriter, &name);
+    }
+    return true;
+}
+
+/* A live process may have written more to its perf map or jitdump since a name was stored. */
 static void correct_names(struct perf_writer *writer)
 {
     size_t count = writer->names.count;
     struct name_request *final = allocate(count, sizeof *final);
-    for (size_t id = 0; id < count; id++)
+    for (size_t id = 0; id < count; id++) {
         final[id] = writer->names.items[id];
+        if (final[id].module->kind == MODULE_ANONYMOUS)
+            jit_process_end(final[id].module->jit);
+    }
     symbolizer_resolve(writer->symbolizer, final, count, 1);
     for (size_t id = 0; id < count; id++) {
         struct stored_name was = stored_form(&writer->names.items[id], id);
         struct stored_name name = stored_form(&final[id], id);
+        if (store_late_loads(writer, name, final[id].module))
+            continue;
         if (strcmp(was.function ?: "", name.function ?: "") != 0 ||
             was.function_offset != name.function_offset)
             rewriter_correct_name(&writer->rewriter, &name);
@@ -197,6 +238,8 @@ static void write_sample(struct perf_writer *writer, const struct entry *entry,
                          const struct unwound_sample *sample)
 {
     struct walk_result walk = sample->walk;
+    writer->time = sample->time;
+    writer->last_time = MAX(writer->last_time, sample->time);
     copy_recorded_chain(writer, entry, sample);
     if (outcome_is_of_walk(walk.outcome)) {
         size_t limit = rewriter_chain_limit(entry);
@@ -263,6 +306,7 @@ static void finish(struct perf_writer *writer)
     array_free(&writer->sites);
     array_free(&writer->modules_seen);
     array_free(&writer->names);
+    array_free(&writer->first_uses);
     array_free(&writer->chain);
     array_free(&writer->remark.bytes);
     pthread_mutex_destroy(&writer->lock);

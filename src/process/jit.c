@@ -41,7 +41,8 @@ struct jit_process {
     pthread_mutex_t lock; /* guards what follows */
     struct jit_map *map;  /* under its own pid */
     size_t map_size;
-    int64_t next_look_at_map;    /* a date */
+    int64_t next_look_at_map; /* a date */
+    bool has_ended;
     struct jit_map *foreign_map; /* under any other */
     bool has_sought_foreign_map;
     struct interner names;
@@ -171,12 +172,26 @@ static struct jit_answer ask_dumps(const struct jit_process *jit, uint64_t addre
     return best;
 }
 
+static bool may_be_outdated(const struct jit_process *jit, struct jit_answer answer, uint64_t time)
+{
+    if ((int64_t)time < answer.lost_from)
+        return false;
+    runtime_set runtimes = jit->runtimes;
+    return __builtin_popcount(runtimes) != 1 || !runtime_facts(runtimes)->keeps_all_code;
+}
+
+const struct jit_code *jit_load_since(struct jit_process *jit, uint64_t address, uint64_t time,
+                                      uint64_t *since)
+{
+    struct jit_answer answer = ask_dumps(jit, address, time);
+    bool is_lost = answer.code && may_be_outdated(jit, answer, time);
+    *since = MIN((uint64_t)MAX(is_lost ? answer.lost_from : answer.loaded_at, 0), time);
+    return is_lost ? NULL : answer.code;
+}
+
 /* Whether a load was still in place at a time of which its dump has lost the records. */
 static bool has_lasted(const struct jit_process *jit, const struct jit_code *code, uint64_t time)
 {
-    runtime_set runtimes = jit->runtimes;
-    if (__builtin_popcount(runtimes) == 1 && runtime_facts(runtimes)->keeps_all_code)
-        return true;
     struct region bytes = {code->instructions.data, code->instructions.size, code->address};
     return jit->capture && !jit_code_has_twin(code) &&
            jit_capture_confirms(jit->capture, bytes, on_host_clock(jit, time));
@@ -185,7 +200,7 @@ static bool has_lasted(const struct jit_process *jit, const struct jit_code *cod
 const struct jit_code *jit_code_at(struct jit_process *jit, uint64_t address, uint64_t time)
 {
     struct jit_answer answer = ask_dumps(jit, address, time);
-    if (answer.code && (!answer.may_be_outdated || has_lasted(jit, answer.code, time)))
+    if (answer.code && (!may_be_outdated(jit, answer, time) || has_lasted(jit, answer.code, time)))
         return answer.code;
     const struct jit_code *line = NULL;
     for (; !line && jit && jit->timed_map; jit = jit->start.parent) {
@@ -220,19 +235,38 @@ static const struct jit_map *own_map(struct jit_process *jit)
     }
     free(path);
     int64_t now = host_date();
-    jit->next_look_at_map =
-        jit->places.is_live ? now + PAUSE_PER_READING * (now - began) : INT64_MAX;
+    jit->next_look_at_map = jit->places.is_live && !jit->has_ended
+                                ? now + PAUSE_PER_READING * (now - began)
+                                : INT64_MAX;
     return jit->map;
 }
 
 static const struct jit_map *foreign_map(struct jit_process *jit)
 {
     struct file_contents contents;
-    if (!jit->has_sought_foreign_map &&
+    if (!jit->has_sought_foreign_map && !jit->foreign_map &&
         jit_load_maps_of_regions(&jit->places, jit->regions, jit->region_count, &contents))
         jit->foreign_map = jit_map_create(contents, false);
     jit->has_sought_foreign_map = true;
     return jit->foreign_map;
+}
+
+bool jit_process_is_live(const struct jit_process *jit)
+{
+    return jit->places.is_live;
+}
+
+void jit_process_end(struct jit_process *jit)
+{
+    for (; jit && jit->places.is_live; jit = jit->start.parent) {
+        pthread_mutex_lock(&jit->lock);
+        if (!jit->has_ended) {
+            jit->next_look_at_map = 0;
+            jit->has_sought_foreign_map = false;
+        }
+        jit->has_ended = true;
+        pthread_mutex_unlock(&jit->lock);
+    }
 }
 
 /* A child's map comes before its parent's. False if none of them has one. */

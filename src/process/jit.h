@@ -58,6 +58,18 @@ void jit_process_add_dump(struct jit_process *jit, const char *path, uint64_t ti
 /* The code that was at `address` at `time`, or NULL. Cheap when there is no jitdump. */
 const struct jit_code *jit_code_at(struct jit_process *jit, uint64_t address, uint64_t time);
 
+/* Whether its files may have grown while the recording was read. */
+bool jit_process_is_live(const struct jit_process *jit);
+/* Says that the recording is over, so that the next lookups read the files to their ends. */
+void jit_process_end(struct jit_process *jit);
+
+/*
+ * The load that a dump has at `address` at `time`, or NULL. That holds from `*since` on, which is 0
+ * if no load came before.
+ */
+const struct jit_code *jit_load_since(struct jit_process *jit, uint64_t address, uint64_t time,
+                                      uint64_t *since);
+
 /* The captured page that held `address` at `time`. NULL if there is none, or walks need none. */
 struct jit_page *jit_page_at(struct jit_process *jit, uint64_t address, uint64_t time);
 

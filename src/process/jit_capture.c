@@ -74,6 +74,10 @@ static struct jit_page *read_page(struct jit_capture *capture, struct jit_page *
     int64_t now = host_time();
     struct region code = jit_memory_read(&capture->memory, address, time,
                                          (struct jit_range){address - REACH, COPY_SIZE}, copy);
+    /* A neighbour may be unreadable, as the mapping of an empty jitdump is. */
+    if (!code.size)
+        code = jit_memory_read(&capture->memory, address, time, (struct jit_range){address, PAGE},
+                               copy + REACH);
     if (page)
         page->last_tried_at = now;
     if (!code.size)

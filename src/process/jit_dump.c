@@ -388,9 +388,12 @@ static uint32_t count_loaded_by(const struct jit_dump *dump, uint64_t time)
                                  time + dump->writer.clock_lead);
 }
 
-bool jit_dump_has_lost(const struct jit_dump *dump, uint64_t time)
+int64_t jit_dump_lost_from(const struct jit_dump *dump)
 {
-    return dump->torn_at && count_loaded_by(dump, time) == dump->loads.count;
+    if (!dump->torn_at)
+        return INT64_MAX;
+    size_t count = dump->loads.count;
+    return count ? (int64_t)(dump->times[count - 1] - dump->writer.clock_lead) : 0;
 }
 
 /* Steps back from a load to the last one at that address that the asker made or inherited. */

@@ -24,8 +24,8 @@ void jit_dump_destroy(struct jit_dump *dump);
 /* Whether its last record is torn or damaged, and where that starts. */
 bool jit_dump_ends_early(const struct jit_dump *dump, size_t *offset);
 
-/* Whether it ends early, and the records of `time` may be among those that are lost. */
-bool jit_dump_has_lost(const struct jit_dump *dump, uint64_t time);
+/* The time from which its records may be lost; INT64_MAX unless it ends early. */
+int64_t jit_dump_lost_from(const struct jit_dump *dump);
 
 /* The offset just after its last load, where it can be continued; 0 if it has none. */
 size_t jit_dump_end_of_loads(const struct jit_dump *dump);
@@ -46,8 +46,8 @@ struct jit_query {
 struct jit_answer {
     const struct jit_code *code; /* NULL if there is none */
     int64_t loaded_at;
-    bool is_own; /* else a relative loaded it, which counts only if they share the memory */
-    bool may_be_outdated; /* by records that are lost */
+    bool is_own;       /* else a relative loaded it, which counts only if they share the memory */
+    int64_t lost_from; /* of its dump */
 };
 
 /* Thread-safe. */

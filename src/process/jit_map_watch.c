@@ -13,6 +13,8 @@
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/inotify.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* A file's date may be behind by a tick of the kernel's clock. */
@@ -21,6 +23,7 @@
 enum {
     /* How often it makes sure that nothing has happened, since it may wake late when it has. */
     PAUSE_MS = 2,
+    SHORTEST_SLICE = 100000, /* ns */
     EVENTS_SIZE = 16 * (sizeof(struct inotify_event) + NAME_MAX + 1),
 };
 
@@ -49,8 +52,9 @@ static void note_growth(struct watched_map *map, int64_t after)
         return;
     struct map_growth growth = {status.size, MAX(after, map->looked_at), host_time()};
     map->looked_at = began;
-    if (!map->growths.count)
-        growth.by = MIN(growth.by, status.modified_at - host_booted_at() + LONGEST_TICK);
+    int64_t written_by = status.modified_at - host_booted_at() + LONGEST_TICK;
+    if (written_by > growth.after)
+        growth.by = MIN(growth.by, written_by);
     if (!map->growths.count || growth.size != array_last(&map->growths)->size)
         array_push(&map->growths, growth);
 }
@@ -109,8 +113,22 @@ static int take_events(struct map_watch *watch)
     return size < 0 ? pause : 0;
 }
 
+/* Since Linux 6.12, a thread that asks for short slices runs as soon as it wakes. */
+static void ask_for_short_slices(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice, deadline, period;
+    } wish = {sizeof wish, .nice = getpriority(PRIO_PROCESS, 0), .slice = SHORTEST_SLICE};
+    syscall(SYS_sched_setattr, 0, &wish, 0);
+}
+
 static void *keep_watch(void *context)
 {
+    ask_for_short_slices();
     struct map_watch *watch = context;
     struct pollfd waits[] = {{watch->events, POLLIN, 0}, {watch->ending, POLLIN, 0}};
     while (!waits[1].revents)

@@ -59,11 +59,6 @@ const char *mapped_dump_path(const struct mapped_dump *mapped)
     return mapped->path;
 }
 
-const char *mapped_dump_problem(const struct mapped_dump *mapped)
-{
-    return mapped->problem;
-}
-
 /* `dump` is NULL if the file is none. */
 static char *describe_problem(const struct mapped_dump *mapped, const struct jit_dump *dump)
 {
@@ -74,7 +69,7 @@ static char *describe_problem(const struct mapped_dump *mapped, const struct jit
         return format_string("the jitdump %s was not found; copy it, from its container if need "
                              "be, to DIR and give --symfs DIR",
                              mapped->path);
-    if (mapped->places->is_live)
+    if (mapped->places->is_live && !mapped->places->search->reads_processes)
         return format_string("the jitdump %s was incomplete when it was needed; record to a file "
                              "instead of a pipe",
                              mapped->path);
@@ -104,8 +99,11 @@ static void add_part(struct mapped_dump *mapped, struct file_contents contents)
     } else {
         part.dump = jit_dump_create(contents, &mapped->clock, mapped->process);
     }
-    if (!mapped->problem)
+    /* `record` names its frames at the end, so only the last state counts. */
+    if (!mapped->problem || mapped->places->search->reads_processes) {
+        free(mapped->problem);
         mapped->problem = describe_problem(mapped, part.dump);
+    }
     if (!part.dump)
         return;
     part.until = MAX(part.from, jit_dump_end_of_loads(part.dump));
@@ -135,6 +133,13 @@ static void read_on(struct mapped_dump *mapped, uint64_t time)
         mapped->read_up_to = time;
     }
     pthread_mutex_unlock(&mapped->lock);
+}
+
+const char *mapped_dump_problem(struct mapped_dump *mapped)
+{
+    if (mapped->found_at && mapped->places->search->reads_processes)
+        read_on(mapped, UINT64_MAX);
+    return mapped->problem;
 }
 
 static bool is_better(struct jit_answer answer, struct jit_answer other)
@@ -168,7 +173,7 @@ void mapped_dump_ask(struct mapped_dump *mapped, const struct jit_query *query,
         read_on(mapped, query->time);
     const struct part *latest = mapped->latest;
     struct jit_answer answer = ask_parts(latest, query);
-    answer.may_be_outdated = answer.code && jit_dump_has_lost(latest->dump, query->time);
+    answer.lost_from = answer.code ? jit_dump_lost_from(latest->dump) : 0;
     if (is_better(answer, *best))
         *best = answer;
 }

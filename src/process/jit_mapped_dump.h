@@ -22,4 +22,4 @@ void mapped_dump_ask(struct mapped_dump *mapped, const struct jit_query *query,
                      struct jit_answer *best);
 
 /* What kept it from answering, as one line, or NULL. After all questions. */
-const char *mapped_dump_problem(const struct mapped_dump *mapped);
+const char *mapped_dump_problem(struct mapped_dump *mapped);

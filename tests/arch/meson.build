@@ -5,5 +5,6 @@ test_sources += files(
   'arm_support.c',
   'arm_test.c',
   'cfi_agreement_test.c',
+  'x86_jit_test.c',
   'x86_test.c',
 )

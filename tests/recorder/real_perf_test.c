@@ -100,3 +100,35 @@ Test(real_perf, a_plain_user_needs_no_option)
     expect_whole_stacks(run_command("HOME=\"$PWD\" %s./perf-unwind record --wall ./deep", plain),
                         0);
 }
+
+/* The folded stacks of jit.c, read once its own files are gone. */
+static const char *record_jit(const char *naming)
+{
+    if (run_command("test $(uname -m) = x86_64").status != 0)
+        cr_skip_test("its JIT makes x86-64 code");
+    struct command_result result =
+        run_command("cc " SOURCE_ROOT "/tests/recorder/jit.c -o jit && map=$(" RECORD
+                    "./jit %s) && rm -f $map jit-*.dump",
+                    naming);
+    cr_assert_eq(result.status, 0, "%s", result.err);
+    const char *stacks = expect_status(0, "").out;
+    assert_contains(stacks, ";main;made_0;called_0;spin ");
+    assert_lacks(stacks, "made_0;called_1");
+    assert_lacks(stacks, "made_1;called_0");
+    return stacks;
+}
+
+Test(real_perf, jit_code_without_frames_is_unwound_and_named_by_when_its_map_grew)
+{
+    assert_contains(record_jit("map"), ";main;made_1;called_1;spin ");
+}
+
+Test(real_perf, a_jitdump_that_is_written_at_exit_names_each_sample_by_its_time)
+{
+    assert_contains(record_jit("whole"), ";main;made_1;called_1;spin ");
+}
+
+Test(real_perf, past_the_tear_of_a_jitdump_a_name_holds_while_its_code_is_in_memory)
+{
+    assert_contains(record_jit("torn"), ";main;[perf-");
+}
