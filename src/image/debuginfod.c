@@ -49,8 +49,8 @@ static bool load_library(struct library *library, enum debuginfod_artifact artif
 static int fetch(const struct library *library, struct bytes id, char **path)
 {
     struct debuginfod_client *client = library->begin();
-    if (!client)
-        out_of_memory();
+    if (!client) /* as in a build of the library that has no client */
+        return ENOTSUP;
     int descriptor = library->find(client, id.data, (int)id.size, path);
     library->end(client);
     if (descriptor < 0)

@@ -3,6 +3,7 @@ core_sources += files(
   'advice_files.c',
   'advice_recording.c',
   'advice_runtimes.c',
+  'adviser.c',
   'breakdown.c',
   'culprits.c',
   'depth.c',
