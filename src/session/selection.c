@@ -265,6 +265,9 @@ static void describe_waits(const struct event_selection *selection,
     summary->is_of_derived_event = selection->derived != DERIVED_NONE;
     summary->allows_off_cpu = time_sources_allow(&sources, DERIVED_OFF_CPU);
     summary->allows_wall = time_sources_allow(&sources, DERIVED_WALL);
+    for (size_t i = 0; i < selection->events.count; i++)
+        if (info->events.items[i].role == ROLE_LEAVING)
+            summary->switch_samples += selection->events.items[i].samples;
     if (selection->derived && !sources.waiting) {
         char *command = time_sources_command(&sources, info);
         summary->command_for_waits = summary_keep(summary, command);

@@ -40,6 +40,8 @@ struct timeline {
     /* In a pid namespace, from the ids in the tracepoint's fields to those in the records. */
     bool is_in_namespace;
     struct table inner_ids;
+    struct table last_switches; /* by CPU, the time of the tracepoint's last sample */
+    struct arena arena;
     uint64_t start, end;
 };
 
@@ -102,6 +104,8 @@ void timeline_destroy(struct timeline *timeline)
     table_free(&timeline->threads);
     table_free(&timeline->watched);
     table_free(&timeline->inner_ids);
+    table_free(&timeline->last_switches);
+    arena_free(&timeline->arena);
     array_free(&timeline->holders);
     free(timeline);
 }
@@ -117,7 +121,7 @@ static void give_unsampled(struct timeline *timeline, const struct thread *threa
                    .tid = thread->tid,
                    .cpu = thread->cpu,
                    .mode = SAMPLE_MODE_OTHER},
-        .event.has_time = true,
+        .event = {.has_time = true, .has_chain = true},
         .time = timeline->end,
         .selected = true,
         .is_unsampled = true,
@@ -143,15 +147,15 @@ static bool is_off(const struct thread *thread)
 }
 
 /*
- * Ends the thread's interval now, when it is known to have been running, or known not to. If that
+ * Ends the thread's interval, in which it is known to have been running, or known not to. If that
  * is a surprise, or any record was lost meanwhile, it may have come and gone unseen.
  */
-static void settle(struct timeline *timeline, struct thread *thread, bool was_running)
+static void settle_until(struct timeline *timeline, struct thread *thread, uint64_t to,
+                         bool was_running)
 {
     const struct timeline_setup *setup = &timeline->setup;
     uint64_t from = MAX(thread->since, timeline->start);
-    uint64_t length =
-        setup->clip ? setup->clip(setup->context, from, timeline->end) : timeline->end - from;
+    uint64_t length = setup->clip ? setup->clip(setup->context, from, to) : to - from;
     bool is_surprise = was_running ? is_off(thread) : thread->state == LABEL_RUNNING;
     if (is_surprise || thread->gaps != setup->info->gaps) {
         if (setup->counts_running_time || is_surprise || !was_running)
@@ -166,8 +170,13 @@ static void settle(struct timeline *timeline, struct thread *thread, bool was_ru
         give_unsampled(timeline, thread, thread->state, length);
     }
     thread->state = LABEL_RUNNING;
-    thread->since = timeline->end;
+    thread->since = to;
     thread->gaps = setup->info->gaps;
+}
+
+static void settle(struct timeline *timeline, struct thread *thread, bool was_running)
+{
+    settle_until(timeline, thread, timeline->end, was_running);
 }
 
 static struct thread *add_thread(struct timeline *timeline, struct thread thread)
@@ -335,6 +344,9 @@ static void follow_fields(struct timeline *timeline, struct thread *thread,
 {
     uint32_t previous = (uint32_t)tracepoint_field_value(timeline->fields.previous, sample->fields);
     uint32_t next = (uint32_t)tracepoint_field_value(timeline->fields.next, sample->fields);
+    struct table_slot *last = table_find_or_add(&timeline->last_switches, (uint32_t)sample->cpu);
+    last->pointer = last->pointer ?: arena_allocate(&timeline->arena, sizeof(uint64_t));
+    *(uint64_t *)last->pointer = timeline->end;
     if (thread && thread->holds_sample)
         leave(timeline, thread, false);
     timeline->is_in_namespace |= sample->tid != -1 && (uint32_t)sample->tid != previous;
@@ -345,6 +357,23 @@ static void follow_fields(struct timeline *timeline, struct thread *thread,
         next = slot ? (uint32_t)slot->number : 0;
     }
     follow_switch(timeline, &(struct switch_record){.pid = (int32_t)next, .tid = (int32_t)next});
+}
+
+/*
+ * The tracepoint misses some arrivals: the kernel does not sample every task that leaves, and in a
+ * pid namespace ids are learnt late. Such a thread was surely off until its CPU's last switch.
+ */
+static void mend_arrival(struct timeline *timeline, struct thread *thread,
+                         const struct pending_sample *sample)
+{
+    bool proves_running = sample->event.counts_nanoseconds || sample->event.role == ROLE_LEAVING;
+    if (thread->state == LABEL_RUNNING || !proves_running || sample->time < thread->since)
+        return;
+    const uint64_t *last = table_get(&timeline->last_switches, (uint32_t)sample->record.cpu);
+    if (!last)
+        return;
+    settle_until(timeline, thread, MAX(*last, thread->since), false);
+    settle(timeline, thread, false);
 }
 
 void timeline_add_sample(struct timeline *timeline, const struct pending_sample *sample,
@@ -361,10 +390,9 @@ void timeline_add_sample(struct timeline *timeline, const struct pending_sample 
     if (thread) {
         thread->pid = record->pid;
         thread->cpu = record->cpu;
-        /* Its first arrival may have been under an id that was not yet known. */
-        if (thread->state == LABEL_OFF_CPU && timeline->is_in_namespace)
-            thread->state = LABEL_BLOCKED;
-        else if (thread->state == LABEL_OFF_CPU)
+        if (timeline->setup.sources.intervals == INTERVALS_FROM_TRACEPOINT)
+            mend_arrival(timeline, thread, sample);
+        if (thread->state == LABEL_OFF_CPU)
             settle(timeline, thread, true);
     }
     if (is_source && sample->event.role == ROLE_RUNNING) {

@@ -13,6 +13,7 @@ enum {
     DEFAULT_DUMP = 8 * KIB,
     DEFAULT_MEMLOCK = 8 * MIB, /* what may be locked besides, for all CPUs, from Linux 5.16 */
     DEFAULT_FREQUENCY = 4000,
+    SMALLEST_USEFUL_DUMP = 1024,
     RATE_DIVISOR = 4,
 };
 
@@ -319,9 +320,16 @@ static void advise_on_losses(const struct adviser *adviser, uint64_t samples)
     bool grew = grow_buffer(adviser, &command, UINT64_MAX);
     /* A buffer bridges pauses; it cannot make up for a disk that is too slow throughout. */
     bool slows = !grew || adviser->summary->lost_samples > adviser->summary->sample_records;
-    if (slows)
+    /* Switches come at their own rate, and every one is needed. */
+    uint32_t smaller_dump = adviser->summary->forecast.recorded_size / RATE_DIVISOR;
+    bool shrinks = smaller_dump >= SMALLEST_USEFUL_DUMP &&
+                   adviser->summary->switch_samples > adviser->summary->sample_records / 2;
+    if (slows && shrinks)
+        perf_command_set(&command, "call-graph", "dwarf,%" PRIu32, (smaller_dump + 7) / 8 * 8);
+    else if (slows)
         lower_rate(&command);
-    const char *slower = command.is_ours
+    const char *slower = shrinks ? "Each switch costs a stack dump, so make those smaller."
+                         : command.is_ours
                              ? "Sample less often."
                              : "Sample less often; only root can have a buffer larger than this.";
     give_advice(adviser, GAIN_STACKS, samples, record_again(adviser, &command),

@@ -114,6 +114,7 @@ struct summary {
     const char *kernel_problem, *jit_problem; /* may be NULL */
     uint64_t sample_records;                  /* of all events */
     ARRAY(struct other_event) other_events;
+    uint64_t switch_samples; /* taken as threads left the CPU */
     bool allows_wall, allows_off_cpu, is_of_derived_event;
     const char *command_for_waits; /* set if it is, and no event has the stacks of waits */
     uint64_t lost_samples, throttles, throttled_samples;

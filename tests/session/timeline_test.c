@@ -176,6 +176,9 @@ Test(timeline, the_summary_offers_the_events_and_says_how_much_has_no_sample)
     assert_contains(expect_status(0, "--event wall").err,
                     "perf.data: 4 samples of wall, 100.0% complete\n"
                     "  0.006 s over all threads, of which 0.5% is under [no-sample]\n");
+    const char *json = expect_status(0, "stats --json --event wall").out;
+    assert_contains(json, "\"allows_wall\": true");
+    assert_contains(json, "\"unsampled_weight\": 30000");
 }
 
 Test(timeline, a_recording_that_cannot_show_waits_is_refused_with_the_command_that_can)
@@ -250,6 +253,20 @@ Test(timeline, a_wait_in_which_records_were_lost_may_have_been_several)
                   "app;[no-sample];[lost-records] 1030000\napp;_start;leaf;[blocked] 200000\n");
 }
 
+Test(timeline, losses_among_switches_call_for_smaller_dumps_and_not_for_a_lower_rate)
+{
+    begin(RECORDS_SWITCHES, SCENE_PID);
+    scene.command_line = "perf|record|--call-graph|dwarf|./app";
+    scene.events.items[SWITCH].stack_size = 8192;
+    leave(7, 10, IN_LEAF, false);
+    arrive(7, 20);
+    lose_records(30);
+    scene_end(&scene);
+    const char *summary = expect_status(0, "--event wall").err;
+    assert_contains(summary, "Each switch costs a stack dump");
+    assert_contains(summary, "--call-graph dwarf,2048 ");
+}
+
 Test(timeline, cycles_get_their_time_from_the_switch_records)
 {
     begin(RECORDS_SWITCHES, SCENE_PID);
@@ -291,7 +308,7 @@ Test(timeline, perfs_own_off_cpu_event_is_the_same_event)
 }
 
 /* The ids in the fields are those of the samples plus `shift`, as in a pid namespace. */
-static void write_tracepoints(int32_t watched, uint64_t shift)
+static void write_tracepoints(int32_t watched, uint64_t shift, bool misses_idle)
 {
     enum {
         TRACEPOINT = 2,
@@ -315,6 +332,8 @@ static void write_tracepoints(int32_t watched, uint64_t shift)
     for (size_t i = 0; i < COUNT_OF(switches); i++) {
         uint64_t previous = switches[i].previous;
         uint64_t next = switches[i].next;
+        if (misses_idle && !previous)
+            continue;
         traced_sample(&scene, sample_in(IN_LEAF, TRACEPOINT, (int32_t)previous, switches[i].time),
                       (uint64_t[4]){previous ? previous + shift : 0, next ? next + shift : 0,
                                     switches[i].state});
@@ -325,12 +344,20 @@ static void write_tracepoints(int32_t watched, uint64_t shift)
 Test(timeline, the_tracepoint_alone_serves_only_if_it_saw_every_thread)
 {
     for (uint64_t shift = 0; shift <= 1000; shift += 1000) {
-        write_tracepoints(EVERYONE, shift);
+        write_tracepoints(EVERYONE, shift, false);
         assert_prints("-q --event off-cpu --tid 7",
                       "app;leaf;[blocked] 995000\napp;leaf;[preempted] 10000\n");
     }
-    write_tracepoints(SCENE_PID, 0);
+    write_tracepoints(SCENE_PID, 0, false);
     assert_contains(expect_status(2, "--event off-cpu").err, "--switch-events");
+}
+
+Test(timeline, an_arrival_that_the_tracepoint_missed_costs_only_the_time_in_doubt)
+{
+    write_tracepoints(EVERYONE, 0, true);
+    assert_prints(WALL " --tid 7", "app;[no-sample];[lost-records] 1040000\n"
+                                   "app;[no-sample];[running] 45000\n"
+                                   "app;leaf;[blocked] 5000\napp;leaf;[preempted] 10000\n");
 }
 
 Test(timeline, waits_that_span_batches_keep_their_stacks_in_every_container_and_for_any_jobs)
