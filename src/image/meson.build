@@ -1,4 +1,5 @@
 core_sources += files(
+  'cache_writer.c',
   'debug_files.c',
   'debuginfod.c',
   'evidence.c',
