@@ -94,6 +94,8 @@ static void leave(struct ranker *ranker, uint32_t chain)
 static void rank_code(struct ranker *ranker)
 {
     const struct profile *profile = ranker->ranking.profile;
+    array_reserve(&ranker->frame_rows, interner_count(&profile->locations));
+    array_reserve(&ranker->ranking.rows, 1);
     ranker->frame_starts = allocate(interner_count(&profile->locations) + 1, sizeof(uint32_t));
     for (uint32_t id = 0; id < interner_count(&profile->locations); id++) {
         add_frame_rows(ranker, profile_location(profile, id));
