@@ -25,7 +25,7 @@ Test(cli_failures, bad_usage_and_unusable_input_say_what_to_do)
         {"folder", "folder: this directory is not a recording"},
         {"--frobnicate", "--help"},
         {"-j 1 stats demo", "the command comes first: perf-unwind stats"},
-        {"--format svg", "--format takes folded|script|pprof|html, not 'svg'"},
+        {"--format svg", "--format takes folded|script|pprof|html|perf, not 'svg'"},
         {"--weight time", "--weight takes period|samples"},
         {"-j 0", "-j takes a whole number from 1 to"},
         {"--stack-limit 8k", "--stack-limit takes a whole number, not '8k'"},
