@@ -79,3 +79,32 @@ Test(function_names, inlined_d_template_gets_no_cxx_scope)
     cr_expect_null(strstr(frames, "::"), "%s", frames);
     free(frames);
 }
+
+static char *frames_in_namespaces(unsigned depth)
+{
+    char *command = format_string(
+        "{ yes 'namespace n {' | head -%u;"
+        "  echo 'static int inner(int x) { return x * x; }';"
+        "  echo 'extern \"C\" int outer(int x) { return inner(x) + 1; }';"
+        "  yes '}' | head -%u; } >nested.cpp; g++ -g -O2 -fPIC -shared nested.cpp -o nested",
+        depth, depth);
+    build_program(command);
+    free(command);
+    return all_frames_of("nested", with_inlines);
+}
+
+Test(function_names, function_in_too_many_scopes_has_its_bare_name)
+{
+    struct text chain = {0};
+    for (unsigned i = 0; i < 120; i++)
+        text_append_string(&chain, "n::");
+    text_append_string(&chain, "inner;outer");
+    char *frames = frames_in_namespaces(120);
+    expect_chain(frames, text_string(&chain));
+    free(frames);
+    array_free(&chain);
+
+    frames = frames_in_namespaces(200);
+    expect_chain(frames, "inner;outer");
+    free(frames);
+}

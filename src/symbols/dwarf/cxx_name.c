@@ -31,6 +31,8 @@ static bool find_scope(struct cxx_speller *speller, struct entry entry, struct e
             *scope = entry;
             return entry.die.addr != entry.unit->root.addr;
         }
+    if (entry.die.addr != entry.unit->root.addr)
+        speller->steps = MOST_STEPS; /* a name without its outer scopes would be another's */
     return false;
 }
 

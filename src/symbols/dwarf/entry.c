@@ -2,6 +2,11 @@
 
 #include "base/sorted.h"
 
+enum {
+    /* Listing a DIE's children may read all that is below it, so each level can cost a pass. */
+    DEEPEST_ENTRY = 128,
+};
+
 /* The children of one DIE, in order. */
 struct child_list {
     size_t count;
@@ -137,7 +142,8 @@ bool entry_parent(struct unit_set *set, const struct entry *entry, struct entry 
 {
     struct unit *unit = entry->unit;
     uint64_t wanted = offset_from_root(unit, &entry->die);
-    for (Dwarf_Die scope = unit->root;;) {
+    Dwarf_Die scope = unit->root;
+    for (unsigned depth = 0; depth < DEEPEST_ENTRY; depth++) {
         const struct child_list *children = children_of(set, unit, &scope);
         size_t count = count_up_to(children->offsets, children->count, sizeof wanted, wanted);
         if (!count)
@@ -149,6 +155,7 @@ bool entry_parent(struct unit_set *set, const struct entry *entry, struct entry 
         }
         scope = unit_die_at(unit, (const uint8_t *)unit->root.addr + child);
     }
+    return false;
 }
 
 struct declaration entry_declaration(struct unit_set *set, struct entry entry)

@@ -33,7 +33,7 @@ bool entry_follow(struct unit_set *set, struct entry *entry, unsigned attribute,
 /* One step towards the declaration: the abstract origin, or else the specification. */
 bool entry_step_to_declaration(struct unit_set *set, struct entry *entry);
 
-/* The DIE whose child this is; false for the root. */
+/* The DIE whose child this is. False for the root, at damage, and more than 128 levels down. */
 bool entry_parent(struct unit_set *set, const struct entry *entry, struct entry *parent);
 
 static inline const char *entry_string(struct entry *entry, unsigned attribute)
