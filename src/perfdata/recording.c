@@ -107,8 +107,8 @@ void recording_close(struct recording *recording)
     losses_free(&recording->losses);
     deferred_free(&recording->deferred);
     group_reads_free(&recording->group_reads);
-    order_close(&recording->order);
     notes_free(&recording->context.metadata.notes, &recording->context.pool);
+    order_close(&recording->order);
     chunk_pool_free(&recording->context.pool);
     metadata_free(&recording->context.metadata);
     input_close(&recording->context.input);
