@@ -197,8 +197,8 @@ uint64_t tracepoint_field_value(struct tracepoint_field field, struct bytes fiel
 {
     struct cursor cursor = cursor_over(fields.data, fields.size, field.swapped);
     cursor_take(&cursor, field.offset);
-    return field.is_signed ? (uint64_t)cursor_signed(&cursor, field.size)
-                           : cursor_unsigned(&cursor, field.size);
+    return field.is_signed && field.size ? (uint64_t)cursor_signed(&cursor, field.size)
+                                         : cursor_unsigned(&cursor, field.size);
 }
 
 void tracepoints_free(struct tracepoints *tracepoints)

@@ -9,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define PHASE __attribute__((noipa)) static void
+#define PHASE __attribute__((noinline)) static void
 #define TIMED(phase)                                                                               \
     do {                                                                                           \
         long start = now();                                                                        \
@@ -17,7 +17,9 @@
         printf("phase " #phase " %ld\n", now() - start);                                           \
     } while (0)
 
-enum { THREADS = 8 };
+enum {
+    THREADS = 8
+};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int there[2], back[2];
