@@ -23,8 +23,8 @@ static void become(const struct child_setup *setup, pid_t parent)
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     /* perf's name for a command that has yet to start. */
     prctl(PR_SET_NAME, "perf-exec");
-    if (setup->leaves_group)
-        setpgid(0, 0);
+    if (setup->leaves_session)
+        setsid();
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
         dup2(setup->streams[stream], stream);
     pthread_sigmask(SIG_SETMASK, &setup->blocked, NULL);

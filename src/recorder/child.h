@@ -12,7 +12,7 @@ struct child_setup {
     const char *const *words; /* ends with NULL; the first is looked up in PATH */
     int streams[3];           /* what become its descriptors 0, 1 and 2 */
     int gate;                 /* it waits for two bytes from this socket; -1 to run at once */
-    bool leaves_group;        /* so that the terminal's signals do not reach it */
+    bool leaves_session;      /* so that the terminal's signals do not reach it */
     sigset_t blocked;
 };
 

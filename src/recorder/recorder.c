@@ -17,6 +17,7 @@ enum {
     READING,
     WRITING,
     EXIT_NOT_RECORDED = 2,
+    NICENESS = -10,
     /*
      * Left alone, perf passes samples on only when a buffer is half full, by when their process and
      * its files may be gone. So it is woken this often, through its control pipe.
@@ -131,7 +132,7 @@ static void start_perf(struct recorder *recorder, int stream, int messages)
         .words = words.items,
         .streams = {recorder->sockets[KEEPER], stream, messages},
         .gate = -1,
-        .leaves_group = true,
+        .leaves_session = true,
     });
     array_free(&words);
     perf_command_free(&command);
@@ -299,8 +300,10 @@ static struct recorder_ending conclude(struct recorder *recorder)
     return ending;
 }
 
-static void raise_limit_on_locked_memory(void)
+/* A starved recorder loses samples. It gets what this user may have, and does without the rest. */
+static void claim_memory_and_priority(void)
 {
+    (void)!nice(NICENESS);
     struct rlimit limit;
     if (getrlimit(RLIMIT_MEMLOCK, &limit) == 0)
         setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){limit.rlim_max, limit.rlim_max});
@@ -316,8 +319,8 @@ struct recorder *recorder_start(const struct recorder_options *options,
     socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, recorder->sockets);
     if (given(recorder)->program.count)
         start_command(recorder);
-    /* Neither of these is to reach the command. */
-    raise_limit_on_locked_memory();
+    /* None of this is to reach the command. */
+    claim_memory_and_priority();
     if (pipe2(recorder->control, O_NONBLOCK) != 0)
         out_of_memory();
 
