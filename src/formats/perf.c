@@ -160,7 +160,7 @@ static bool needs_stored_name(const struct module *module)
 {
     if (module->kind == MODULE_KERNEL || module->kind == MODULE_KERNEL_MODULE)
         return module->boot->recorded_kallsyms;
-    return module_is_jit(module) || module->stored;
+    return (module_is_jit(module) && !module->is_precompiled) || module->stored;
 }
 
 /* Without a recorded build id, a reader might take another file for the one that was mapped. */

@@ -117,7 +117,7 @@ void jit_process_set_runtimes(struct jit_process *jit, runtime_set runtimes)
 
 runtime_set jit_process_runtimes(const struct jit_process *jit)
 {
-    return jit->runtimes;
+    return jit ? jit->runtimes : 0;
 }
 
 /* The PID in ".../jit-PID.dump"; 0 for any other path. */
@@ -210,10 +210,11 @@ const struct jit_code *jit_code_at(struct jit_process *jit, uint64_t address, ui
     return line;
 }
 
-struct jit_page *jit_page_at(struct jit_process *jit, uint64_t address, uint64_t time)
+struct jit_page *jit_page_at(struct jit_process *jit, uint64_t address, uint64_t time,
+                             bool is_caller)
 {
     /* Frame pointers that are promised are surer than code that is read late. */
-    if (!jit->capture || runtime_jit_frames(jit->runtimes) == JIT_FRAMES_ALL)
+    if (!jit->capture || (is_caller && runtime_jit_frames(jit->runtimes) == JIT_FRAMES_ALL))
         return NULL;
     return jit_capture_page(jit->capture, address, on_host_clock(jit, time));
 }

@@ -44,7 +44,7 @@ void jit_process_destroy(struct jit_process *jit);
 /* Takes note of anonymous code at a random address, by which its map can be told from others. */
 void jit_process_add_region(struct jit_process *jit, struct jit_range region);
 
-/* Those that it has loaded so far. */
+/* Those that it has loaded so far. NULL has none. */
 void jit_process_set_runtimes(struct jit_process *jit, runtime_set runtimes);
 runtime_set jit_process_runtimes(const struct jit_process *jit);
 
@@ -71,7 +71,8 @@ const struct jit_code *jit_load_since(struct jit_process *jit, uint64_t address,
                                       uint64_t *since);
 
 /* The captured page that held `address` at `time`. NULL if there is none, or walks need none. */
-struct jit_page *jit_page_at(struct jit_process *jit, uint64_t address, uint64_t time);
+struct jit_page *jit_page_at(struct jit_process *jit, uint64_t address, uint64_t time,
+                             bool is_caller);
 
 /* What is wrong with a dump that a lookup has needed, as one line, or NULL. After all lookups. */
 const char *jit_process_problem(const struct jit_process *jit);

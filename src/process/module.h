@@ -58,6 +58,7 @@ struct module {
     /* For a MODULE_ANONYMOUS without a `jit`, or a MODULE_KERNEL_SYMBOL, that is only named. */
     const struct stored_function *stored;
     struct jit_page *page; /* a MODULE_ANONYMOUS whose bytes were captured; else NULL */
+    bool is_precompiled;   /* that page lies in a file that is not ELF, which is all its name */
 };
 
 static inline bool module_in_kernel(const struct module *module)

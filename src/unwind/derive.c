@@ -5,6 +5,7 @@
 #include "arch/fixed_rows.h"
 #include "cfi/interpreter.h"
 #include "process/jit.h"
+#include "unwind/jit_frame.h"
 #include "unwind/module_code.h"
 
 static void stop(struct derivation *derivation, enum outcome outcome)
@@ -153,6 +154,32 @@ static void derive_from_frame_pointer(const struct site *site, struct derivation
     frame_record_row(site->key.arch, &derivation->row);
 }
 
+static bool has_promised_frames(const struct module *module)
+{
+    return module_is_jit(module) &&
+           runtime_jit_frames(jit_process_runtimes(module->jit)) == JIT_FRAMES_ALL;
+}
+
+static bool is_from_sp(const struct site *site, struct rule cfa)
+{
+    return cfa.kind == RULE_REGISTER && cfa.base == site->key.arch->sp;
+}
+
+/* Whether the function has been interrupted before its frame record is in place, or after. */
+static bool is_outside_record(const struct site *site, struct rule cfa)
+{
+    return !site->key.is_return && is_from_sp(site, cfa) &&
+           cfa.offset <= 2 * (int64_t)site->key.arch->word_size;
+}
+
+/* V8's baseline code has its frame built by a call, so its own instructions mislead. */
+static bool overlooks_promised_record(const struct site *site, struct rule cfa)
+{
+    bool may_be_that_call = site->address - site->function_start < LONGEST_WAY_TO_FRAME_CALL;
+    return has_promised_frames(site->key.module) && is_from_sp(site, cfa) &&
+           !is_outside_record(site, cfa) && !may_be_that_call;
+}
+
 static void derive_without_cfi(struct site *site, enum cfi_status cfi,
                                struct derivation *derivation)
 {
@@ -176,7 +203,7 @@ static void derive_without_cfi(struct site *site, enum cfi_status cfi,
     if (arch->table_row &&
         arch->table_row(view, site->address, site->key.is_return, &derivation->row))
         return;
-    if (derive_from_code(site, derivation))
+    if (derive_from_code(site, derivation) && !overlooks_promised_record(site, derivation->row.cfa))
         return;
     if (view->is_fragment)
         derive_from_frame_pointer(site, derivation);
@@ -299,7 +326,8 @@ static void derive_from_capture(struct site *site, struct derivation *derivation
     if (site->key.is_return && analyse_call_site(view, site->address).kind == CALL_NONE &&
         !(view->arch->resumes_interpreter && view->arch->resumes_interpreter(view, site->address)))
         site->call.kind = CALL_UNSEEN;
-    else if (derive_from_code(site, &by_code) && !by_code.stops)
+    else if (derive_from_code(site, &by_code) && !by_code.stops &&
+             (!has_promised_frames(site->key.module) || is_outside_record(site, by_code.row.cfa)))
         *derivation = by_code;
 }
 
@@ -363,9 +391,12 @@ void derive_second_rule(const struct site *site, struct derivation *derivation)
     enum method first = site->rule->method;
     bool from_tables = first == METHOD_CFI || first == METHOD_EXCEPTION_TABLE;
     *derivation = (struct derivation){0};
-    if (site->rule->is_presumed && !site->key.is_return && site->key.arch->pushed_by_call) {
+    if (site->rule->is_presumed && site->key.arch->pushed_by_call) {
         derivation->method = METHOD_FRAME_POINTER;
         entry_row(site->key.arch, &derivation->row);
+    } else if (has_promised_frames(site->key.module) && is_outside_record(site, site->rule->cfa) &&
+               site->rule->cfa.offset == site->key.arch->pushed_by_call) {
+        derive_from_frame_pointer(site, derivation);
     } else if (!site->code || site->is_overwritten ||
                !(derive_from_other_base(site, derivation) ||
                  (from_tables && derive_from_code(site, derivation))))

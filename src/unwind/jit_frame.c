@@ -197,6 +197,13 @@ static bool may_misplace_caller(const struct question *question)
            memory_is_on_stack(walk, kept);
 }
 
+/* Until the callee has built its frame, its own return address is on top of the stack. */
+static bool is_calling_for_frame(struct walk *walk, const struct frame *frame)
+{
+    return is_near_entry(frame->site, LONGEST_WAY_TO_FRAME_CALL) && walk->arch->pushed_by_call &&
+           return_site_in(walk, frame->sp);
+}
+
 static enum jit_frames promise_for(const struct walk *walk, const struct site *site)
 {
     enum jit_frames promise = walk->input->task->jit_frames;
@@ -217,8 +224,11 @@ bool confirm_presumed_rule(struct walk *walk)
         .return_slot = (uint64_t)(rule->cfa.offset + rule->return_address.offset),
     };
     bool is_promised = question.promise == JIT_FRAMES_ALL || walk->all_jit_frames_shown;
-    if (frame->site->key.is_return && question.promise == JIT_FRAMES_ALL)
+    if (frame->site->key.is_return && question.promise == JIT_FRAMES_ALL) {
+        if (is_calling_for_frame(walk, frame))
+            frame->rule = site_second_rule(walk->sites, frame->site);
         return true;
+    }
     if (!register_value(walk, walk_depth(walk), walk->arch->fp, &question.fp))
         return false;
     if (!(frame->site->key.is_return ? body_owns_record : confirm_interrupted)(&question) ||

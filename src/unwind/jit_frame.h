@@ -1,3 +1,8 @@
+enum {
+    /* In bytes. V8's baseline code begins with a call that builds its frame. */
+    LONGEST_WAY_TO_FRAME_CALL = 24,
+};
+
 /*
  * JIT code that cannot be read can only be left by the frame pointer. If the function has no frame
  * record of its own, that pointer leads to an outer function's, and callers would be skipped.

@@ -167,12 +167,15 @@ struct site *site_cache_fetch(struct site_cache *cache, struct site_key key)
     return site;
 }
 
-static const struct module *jit_module(struct site_cache *cache, const struct module *anonymous,
+static const struct module *jit_module(struct site_cache *cache, const struct mapping *mapping,
                                        const struct jit_code *code, struct jit_page *page)
 {
     const struct module *module = find_jit_module(&cache->jit_modules, code, page);
     if (!module) {
-        module = module_for_jit_code(cache->modules, anonymous, code, page);
+        struct module anonymous = *mapping->jit;
+        anonymous.is_precompiled = !code && mapping->module != mapping->jit &&
+                                   image_open(mapping->module->image) == IMAGE_BROKEN;
+        module = module_for_jit_code(cache->modules, &anonymous, code, page);
         table_add(&cache->jit_modules, jit_module_hash(code, page))->pointer = (void *)module;
     }
     return module;
@@ -188,9 +191,9 @@ struct site_key site_key_in_jit(struct site_cache *cache, const struct mapping *
         (code && code->instructions.size) ||
         (mapping->module != mapping->jit && image_open(mapping->module->image) == IMAGE_USABLE);
     struct jit_page *page =
-        key.arch && !has_bytes ? jit_page_at(key.module->jit, address, time) : NULL;
+        key.arch && !has_bytes ? jit_page_at(key.module->jit, address, time, key.is_return) : NULL;
     if (code || page)
-        key.module = jit_module(cache, key.module, code, page);
+        key.module = jit_module(cache, mapping, code, page);
     if (code && key.module->kind == MODULE_JIT_CODE)
         key.offset -= code->address;
     return key;

@@ -87,4 +87,7 @@ Test(x86_jit, a_side_trace_has_its_parents_extension_too)
     expect_rule(MAKER_LUAJIT, EXTEND HEAD GIVE_BACK LEAVE, 0, IN_TRACE(112));
     expect_rule(MAKER_LUAJIT, EXTEND HEAD GIVE_BACK LEAVE, 15, IN_TRACE(144));
     expect_rule(MAKER_LUAJIT, EXTEND HEAD GIVE_BACK LEAVE, 19, IN_TRACE(96));
+    /* One that loops, and then its parent, with a jne to it. */
+    expect_rule(MAKER_LUAJIT, HEAD LOOP LEAVE EXTEND HEAD "\x0f\x85\xd8\xff\xff\xff" LOOP LEAVE, 11,
+                IN_TRACE(128));
 }

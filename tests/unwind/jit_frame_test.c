@@ -173,3 +173,9 @@ Test(jit_frame, mono_shows_its_option_by_a_long_chain_and_none_that_is_broken)
     cr_expect_str_eq(last_stack_in(MONO, (struct state[]){broken, deep, doubtful}, 3), CUT "leaf");
     cr_expect_str_eq(last_stack_in(UNKNOWN, (struct state[]){deep, doubtful}, 2), CUT "leaf");
 }
+
+Test(jit_frame, a_function_that_calls_for_its_frame_has_none_yet)
+{
+    struct state state = {LEAF, WORD(2), .stack = {MIDDLE + 20, IN_OUTER, 0, ROOT}};
+    cr_expect_str_eq(stack_in(NODE, state), WHOLE);
+}
