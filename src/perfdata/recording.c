@@ -59,8 +59,10 @@ static bool open_parts(struct recording *recording, const char *path, int descri
     if (!input_open(input, path, descriptor, error))
         return false;
     struct transcript *transcript = context->metadata.transcript;
-    if (transcript)
+    if (transcript) {
         transcript->swapped = input->swapped;
+        transcript->written_at = input->written_at;
+    }
     struct recording_info *info = &context->metadata.info;
     info->kallsyms_path = input->kallsyms_path;
     info->written_at = input->written_at;
@@ -75,7 +77,7 @@ static bool open_parts(struct recording *recording, const char *path, int descri
                               "the file is missing");
     order_open(&recording->order, context, records);
     if (transcript)
-        transcript->written_at = info->written_at;
+        transcript->written_at = info->written_at; /* a note may have given the original's */
     const uint8_t *mapped = input->files.items[0].mapping.data;
     if (context->metadata.notes.version && mapped)
         notes_find_final_names(&context->metadata.notes,

@@ -85,7 +85,10 @@ static struct bytes rewrite_descriptions(struct rewriter *rewriter, struct curso
     struct packer *copy = fresh_scratch(rewriter, (struct bytes){start, content.left});
     uint32_t count = cursor_u32(&content);
     uint32_t attr_size = cursor_u32(&content);
-    for (const uint8_t *attr; count && (attr = cursor_take(&content, attr_size)); count--) {
+    for (; count; count--) {
+        const uint8_t *attr = cursor_take(&content, attr_size);
+        if (content.failed)
+            break;
         attr_exchange_dump_for_chain((uint8_t *)copy->bytes.items + (attr - start), attr_size,
                                      copy->swapped);
         uint32_t id_count = cursor_u32(&content);

@@ -217,6 +217,21 @@ Test(perf_format, other_records_and_their_payloads_pass_through)
     builder_free(&builder);
 }
 
+Test(perf_format, a_table_that_claims_endless_events_is_damage, .timeout = 10)
+{
+    struct builder builder = build_workload(1, 64, false, true);
+    for (int i = 0; i < 20; i++) {
+        builder_begin(&builder, TYPE_FEATURE, 0);
+        builder_put(&builder, FEATURE_EVENT_DESCRIPTIONS, 8);
+        builder_put(&builder, UINT32_MAX, 4);
+        builder_put(&builder, 0, 4);
+        builder_end(&builder);
+    }
+    builder_write(&builder, "perf.data", CONTAINER_PIPE);
+    builder_free(&builder);
+    assert_contains(expect_status(3, "--format perf -o small").err, "event names is malformed");
+}
+
 static void add_jit_sample(struct builder *builder, uint64_t time, uint64_t pc)
 {
     builder_sample(builder, (struct built_sample){
