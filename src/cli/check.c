@@ -42,7 +42,7 @@ static const struct argp_option option_list[] = {
      "At most PCT% of the cost in code without a name", 0},
     {NULL, 0, NULL, 0, "Budgets (repeatable):", 2},
     {RULE_MAX_SHARE, KEY_MAX_SHARE, "REGEX=PCT", 0,
-     "Matching functions and their callees take at most PCT%", 0},
+     "Matching functions, with their callees, may take at most PCT%", 0},
     {RULE_MAX_SELF_SHARE, KEY_MAX_SELF_SHARE, "REGEX=PCT", 0, "The same without their callees", 0},
     {NULL, 0, NULL, 0, "Regression rules:", 3},
     {RULE_BASELINE, KEY_BASELINE, "FILE", 0,
@@ -221,7 +221,7 @@ static void replace_old_reports(struct check_command *command, const char *reaso
 
 static enum exit_status check_and_report(struct check_command *command)
 {
-    /* This stands if the run is killed, or runs out of memory. */
+    /* This report remains if the run is killed or runs out of memory. */
     replace_old_reports(command, "the check did not finish; see its messages");
     enum exit_status status = check_inputs(command);
     ARRAY_FOREACH(destination, &command->destinations)

@@ -41,7 +41,8 @@ struct diff_command {
 static const struct argp_option option_list[] = {
     {NULL, 0, NULL, 0, "Comparison:", 1},
     {"absolute", KEY_ABSOLUTE, NULL, 0, "Compare costs, not shares; for runs of fixed work", 0},
-    {"min-change", KEY_MIN_CHANGE, "POINTS", 0, "Call any change below this small (default: 1)", 0},
+    {"min-change", KEY_MIN_CHANGE, "POINTS", 0,
+     "Report a change of under POINTS as small (default: 1)", 0},
     {"noise", KEY_NOISE, "PCT", 0,
      "With few baselines, assume that costs vary by PCT% from run to run (default: 15)", 0},
     {NULL, 0, NULL, 0, "Format:", 2},

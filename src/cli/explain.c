@@ -31,7 +31,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         if (command->common.inputs.count > 1)
             argp_error(state, "give one recording");
         if (command->common.session.stitch)
-            argp_error(state, "it shows a sample's own walk; leave out --stitch");
+            argp_error(state, "it shows only what one sample contains; leave out --stitch");
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;

@@ -37,7 +37,7 @@ bool refuses_saved_profile(const char *path)
     return true;
 }
 
-/* With a recording among the inputs, as beside a saved baseline, they are meant for that. */
+/* There is no warning if any input is a recording, since the options then apply to that one. */
 static void warn_of_recording_options(const struct common_options *options)
 {
     const struct session_options *session = &options->session;
@@ -78,7 +78,7 @@ static void warn_of_filters(const struct session_options *options, const char *p
 {
     struct error warning;
     if (options->filter.times.count) {
-        fail(&warning, "%s: a saved profile holds no times, so --time leaves it whole", path);
+        fail(&warning, "%s: a saved profile holds no times, so --time has no effect", path);
         report(&warning);
     }
     if (options->root == ROOT_CPU && profile->stacks.count &&
@@ -87,7 +87,7 @@ static void warn_of_filters(const struct session_options *options, const char *p
         report(&warning);
     }
     if (options->filter.event && !profile->event) {
-        fail(&warning, "%s: it does not name its event, so --event leaves it whole", path);
+        fail(&warning, "%s: it does not name its event, so --event has no effect", path);
         report(&warning);
     }
     if (profile->stacks.count || !options->warn || !filter_drops_samples(&options->filter))
@@ -114,7 +114,9 @@ enum read_status read_input(struct session *session, struct common_options *opti
     *summary = (struct summary){0};
     if (options->session.filter.keeps_descendants) {
         close(saved);
-        fail(error, "%s: a saved profile does not say who started a process; list all with --pid",
+        fail(error,
+             "%s: a saved profile does not record parent processes; leave out --descendants, and "
+             "list every process with --pid",
              path);
         return READ_FAILED;
     }

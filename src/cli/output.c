@@ -198,7 +198,9 @@ enum exit_status output_close(struct output *output, enum exit_status status)
 
 void output_guard_standard_streams(void)
 {
-    /* Opened the wrong way round, the stand-in fails just as the closed stream would. */
+    /*
+     * /dev/null is opened in the opposite direction, so using it fails as the closed stream would.
+     */
     for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
         if (fcntl(descriptor, F_GETFD) < 0)
             open("/dev/null", descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY);

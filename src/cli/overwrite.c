@@ -55,7 +55,7 @@ static bool is_conversion_of_file(const char *path)
 /* NULL if writing loses nothing that is read. */
 static const char *what_would_be_lost(const struct common_options *options, const char *path)
 {
-    /* With perf record, -o names the recording, so the slip is easily made. */
+    /* With perf record, -o names the recording, so users may name theirs here by mistake. */
     if (file_is_recording(path) ? !(options->converts && is_conversion_of_file(path))
                                 : is_part_of_recording(path))
         return "a recording";

@@ -79,7 +79,7 @@ static bool parse(struct record_command *command, int argc, char **argv, struct 
     char *words[] = {argv[0], (char[]){"-q"}, NULL};
     parse_arguments(&(struct argp){0}, NULL, common,
                     perf_command_remove(&command->perf, "quiet") ? 2 : 1, words);
-    /* The terminal is the command's. */
+    /* A progress line would get mixed up with the command's own output. */
     common->session.progress = NULL;
     common->session.search.reads_processes = true;
     perf_adjust_options(&common->session);

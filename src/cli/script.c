@@ -67,7 +67,7 @@ static void parse_fields(struct argp_state *state, char *list, struct script_lay
     free(copy);
 }
 
-/* A pipe that ends without a byte, or stays silent, is only what the caller had for input. */
+/* A pipe that is empty or stays silent is just the caller's inherited input, not a recording. */
 static bool recording_is_piped(void)
 {
     struct stat status;

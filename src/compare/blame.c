@@ -1,6 +1,6 @@
 #include "compare/blame.h"
 
-/* A caller takes the blame from its callee if it marks the growth nearly as sharply. */
+/* A caller is blamed instead of its callee if its relative growth is nearly as large. */
 #define NEARLY_AS_SHARP 0.85
 
 /* By name, leaving out the stacks of the culprits found so far. */

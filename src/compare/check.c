@@ -11,7 +11,7 @@
 enum {
     /* Where no limit says otherwise, a check warns unless it would have seen this much growth. */
     NOTABLE_GROWTH_PERCENT = 3,
-    /* Code without names hides too much to be left unsaid, and then too much to judge by. */
+    /* The share of unnamed code at which a check warns, and at which it is inconclusive. */
     NOTABLE_UNNAMED_PERCENT = 10,
     BLINDING_UNNAMED_PERCENT = 90,
     BLINDING_UNNAMED_SPREAD = 50, /* between two runs */
@@ -313,8 +313,8 @@ static void report_sensitivity(const struct judge *judge, const struct compariso
     double detectable = 100 * fmax(noise_detectable(&comparison->noise), comparison->min_change);
     conclude(result, VERDICT_PASS, "no share grew beyond the limit and the noise");
     if (at_most(detectable, asked) == VERDICT_PASS && 100 * comparison->possible_growth < asked) {
-        conclude(result, VERDICT_PASS, "; a function of 10%% would show from %+.1f points",
-                 detectable);
+        conclude(result, VERDICT_PASS,
+                 "; in a function of 10%%, growth is detectable from %+.1f points", detectable);
         return;
     }
     conclude(result, VERDICT_WARNING, ", but these runs cannot rule out %+g points: ", asked);
@@ -325,8 +325,8 @@ static void report_sensitivity(const struct judge *judge, const struct compariso
                  comparison->tree.names.items[comparison->most_doubtful], 100 * change->base,
                  100 * change->now, 100 * change->margin, finding_name(change->finding));
     conclude(result, VERDICT_WARNING,
-             "a function of 10%% would show from %+.1f points; add baselines, record for longer, "
-             "or judge several new runs with --pool",
+             "in a function of 10%%, growth is detectable from %+.1f points; add baselines, record "
+             "for longer, or judge several new runs with --pool",
              detectable);
 }
 

@@ -36,7 +36,8 @@ const char *finding_meaning(enum finding finding)
     static const char *const meanings[] = {
         [FINDING_NOISE] = "within its margin, whatever its size",
         [FINDING_SMALL] = "beyond its margin, but under --min-change",
-        [FINDING_MOVED] = "cost changed hands through inlining or renaming",
+        [FINDING_MOVED] =
+            "its cost moved to or from another function, through inlining or renaming",
         [FINDING_CUT] = "more or fewer truncated stacks hide the function",
         [FINDING_DISPLACED] = "its share rose only because other functions got cheaper",
         [FINDING_INTERRUPTS] = "it comes from interrupts or the kernel's page allocator",
@@ -105,7 +106,7 @@ static double judge(const struct comparison *comparison, struct function_change 
     if (parts[FINDING_MOVED] > size / 2)
         margin = hypot(margin, comparison->functions[function->partner].by[measure].margin);
 
-    /* A partner that lost only a little of what the function gained is none. */
+    /* A move does not count if the explanations together cover less than half of the change. */
     bool is_explained = explained >= size / 2;
     double left = size - explained + (is_explained ? 0 : fmax(parts[FINDING_MOVED], 0));
     if (size <= change->margin)

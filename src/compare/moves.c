@@ -12,7 +12,7 @@ enum {
 
 /* Two amounts are the same cost if the smaller is this much of the larger. */
 #define SAME_COST 0.85
-/* A larger share is likely to hold the new work itself, and so shows no dilution. */
+/* A larger share probably contains the new work, so it cannot show how far other shares fell. */
 #define LARGEST_WITNESS (2.0 / 3)
 
 /* A function under a host. Amounts are by side. */
@@ -72,7 +72,7 @@ static void call_table_free(struct call_table *table)
 /* Judges by the previous round's table, if there was one and the host is known. */
 static bool is_guest(struct finder *finder, const struct place *place, uint32_t host, uint32_t name)
 {
-    /* No inlining turns work into waiting. */
+    /* Waiting is never the result of inlining or renaming. */
     if (is_time_label(finder->comparison->tree.names.items[name]))
         return false;
     const struct change *anywhere = &finder->comparison->functions[name].by[MEASURE_INCLUSIVE];

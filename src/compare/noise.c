@@ -10,10 +10,13 @@
 #define CORRELATION_FACTOR 2.0
 /* Baselines that vary over this many times as much as independent samples would are noisy. */
 #define NOISY_DISPERSION 2.5
-/* Caches and code layout can treble a small function, or move it as far as one of this share. */
+/*
+ * Caches and code layout can treble a small function's cost, so it gets a wider margin: up to that
+ * of a function with this share.
+ */
 #define SMALL_SHARE 0.1
 #define SMALL_FUNCTION_MARKUP 10
-/* A few runs often understate noise, and its tail is long: they only show that there is some. */
+/* A few runs often understate noise, which has a long tail, so what they show is scaled up. */
 #define NOISE_MARKUP 8.0
 /* Standard errors of run-to-run noise that is assumed rather than measured. */
 #define FLOOR_FACTOR 3.5

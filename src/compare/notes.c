@@ -109,9 +109,8 @@ static bool note_cut_stacks(struct text *note, const struct comparison *comparis
     const double *cut = comparison->cut_percent;
     text_printf(note,
                 "Truncated stacks went from %.1f%% to %.1f%%, as far as the inputs show. They lack "
-                "their outer frames, so "
-                "this moves inclusive shares; self shares stand. Changes that it explains do not "
-                "count: ",
+                "their outer frames, so this changes inclusive shares but not self shares. Changes "
+                "that it explains do not count: ",
                 cut[SIDE_BASE], cut[SIDE_NEW]);
     return list_functions(note, comparison, FINDING_CUT) ||
            fabs(cut[SIDE_NEW] - cut[SIDE_BASE]) >= NOTABLE_CUT_POINTS;
@@ -133,10 +132,8 @@ static bool note_displacement(struct text *note, const struct comparison *compar
 
 static bool note_interrupts(struct text *note, const struct comparison *comparison)
 {
-    text_append_string(
-        note,
-        "Interrupts and fresh pages follow the machine's state, so changes that come from them "
-        "do not count: ");
+    text_append_string(note, "Interrupts and page allocation depend on the machine's state, so "
+                             "changes that come from them do not count: ");
     return list_functions(note, comparison, FINDING_INTERRUPTS);
 }
 
@@ -148,7 +145,7 @@ void notes_add(struct diff *diff, const struct comparison *comparison)
         note_interrupts, note_baselines,  note_sample_counts,
     };
     struct text note = {0};
-    /* Beside lost evidence, the other explanations would only mislead. */
+    /* If one side lost names or stacks, the other explanations would only mislead. */
     if (note_lost_evidence(&note, comparison)) {
         diff->lost_evidence = arena_copy(&diff->strings, note.items, note.count);
         array_push(&diff->notes, diff->lost_evidence);

@@ -182,7 +182,7 @@ static size_t find_start(struct bytes bytes, uint64_t mapped_offset)
 struct elf_file *elf_file_mapped_at(struct file_contents contents, uint64_t offset,
                                     const char *path, const char **problem)
 {
-    /* Kernel modules are installed so. */
+    /* Kernel modules are often installed compressed. */
     if (is_compressed_file(contents.bytes)) {
         struct file_contents unpacked = decompress_file(contents.bytes);
         unpacked.status = contents.status;

@@ -65,7 +65,10 @@ static bool decompress(const struct packed_section *packed, uint8_t *output)
 
 static uint8_t *allocate_section(size_t size)
 {
-    /* Huge pages pay only for large ones: a virtual machine's host may have to supply each anew. */
+    /*
+     * Huge pages pay off only for large sections, since a virtual machine's host may have to fault
+     * each in.
+     */
     return size <= FEW_HUGE_PAGES ? allocate(size, 1) : allocate_huge_pages(size);
 }
 

@@ -44,7 +44,7 @@ void difffolded_write(const struct comparison *comparison, bool normalize, FILE 
         append_frame(&line, tree, &tree->nodes.items[i]);
         lengths[i] = line.count;
         if (base[i] > 0 || now[i]) {
-            /* A stack that was seen must not look new. */
+            /* A small count is rounded up to 1, since 0 would make the stack look new. */
             text_printf(&line, " %.0Lf ", base[i] > 0 ? fmaxl(base[i], 1) : 0);
             text_append_number(&line, now[i], 10, 0, ' ');
             text_append_string(&line, "\n");

@@ -241,8 +241,10 @@ static enum read_status judge(const struct reader *reader, const char *path, str
     } else if (reader->rounding > ROUNDING_ALLOWANCE * reader->total) {
         fail(error, "%s: its counts are small fractions; scale them up to whole numbers", path);
     } else if (reader->without_count.count) {
-        fail(error, "%s: line %zu does not end in a count (%zu such in all, skipped); mend it",
-             path, reader->without_count.first, reader->without_count.count);
+        fail(
+            error,
+            "%s: line %zu does not end in a count (%zu such in all, skipped); correct or remove it",
+            path, reader->without_count.first, reader->without_count.count);
         return READ_DAMAGED;
     } else {
         return READ_WHOLE;

@@ -101,8 +101,8 @@ static uint32_t store_name(struct perf_writer *writer, const struct site *site)
 }
 
 /*
- * Node.js and Python hold their jitdumps back, so their frames were stored by address alone. Now
- * that gets the name of each load that it has had. False if there was none.
+ * Node.js and Python buffer their jitdumps, so their frames were stored with only an address. This
+ * stores the name of each function that was loaded at that address. False if there was none.
  */
 static bool store_late_loads(struct perf_writer *writer, struct stored_name without_load,
                              const struct module *module)
@@ -201,7 +201,7 @@ static void mark_frames(struct perf_writer *writer, const struct frame *frames, 
     }
 }
 
-/* All of it if there was no walk, and else what comes before the user's part. */
+/* Copies the sample's whole chain if it was not unwound, and otherwise only the kernel's part. */
 static void copy_recorded_chain(struct perf_writer *writer, const struct entry *sample_entry,
                                 const struct unwound_sample *sample)
 {

@@ -23,7 +23,9 @@ struct reader {
 
 bool pprof_recognise(struct bytes contents)
 {
-    /* The tags of fields 1 to 14. Some are letters, but small numbers soon follow, as in no text.
+    /*
+     * A profile starts with the tag of one of fields 1 to 14. Some of those tags are letters, so
+     * this also looks for the low control bytes that protobuf has and text does not.
      */
     static const char first_tags[] = "\x0a\x12\x1a\x22\x2a\x32\x38\x40\x48\x50\x5a\x60\x68\x6a\x70";
     if (!contents.size || !memchr(first_tags, contents.data[0], sizeof first_tags - 1))

@@ -25,7 +25,7 @@ enum {
 
 #define LIMIT ((size_t)LIMIT_GIB << 30)
 
-/* A name may hold a stray control character; one byte in ten of packed data is one. */
+/* Allows a stray control character in a name. In binary data, about one byte in ten is one. */
 static bool is_text(struct bytes start)
 {
     if (memchr(start.data, 0, start.size))

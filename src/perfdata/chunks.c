@@ -129,7 +129,7 @@ void chunk_pass(struct chunk_pool *pool, struct chunk *chunk)
 {
     if (chunk && chunk->is_window && chunk->holders > 1 &&
         pool->held_window_bytes > RESIDENT_LOOKAHEAD + pool->slack / 2) {
-        /* Where a long round is read without a pause, what was put off must not pile up. */
+        /* Deferred page releases must not pile up while a long round is read without a pause. */
         if (pool->paging.passed_count)
             paging_do(&pool->paging);
         make_idle(pool, chunk);

@@ -204,7 +204,7 @@ static bool write_features(struct container *container)
            write_header(container, true);
 }
 
-/* The records overwrite the features, so the header disowns those meanwhile. */
+/* New records overwrite the feature sections, so the header first stops listing those. */
 static void commit_to_file(struct container *container)
 {
     if (!(container->data_start || write_events(container)) || !write_header(container, false))

@@ -35,7 +35,7 @@ static bool fail_to_read(const char *name, struct error *error)
 {
     const char *way_out = "check the path and the disk";
     if (errno == ENOENT)
-        way_out = "name a recording, or make one with: " HOW_TO_RECORD;
+        way_out = "name a recording, or make one with: perf-unwind record -- COMMAND";
     else if (errno == EACCES)
         way_out = "perf lets only the owner read a recording, so run as that user or change the "
                   "owner with: sudo chown \"$USER\" FILE";

@@ -171,7 +171,7 @@ bool notes_read(struct notes *notes, const struct raw_record *record, struct chu
     return !content.failed;
 }
 
-/* Of the bytes that hold its size, thread and time, so that no sample gets another's remark. */
+/* Hashes a sample's size, thread and time, so that no sample gets another's remark. */
 static uint32_t check_of(const struct raw_record *sample)
 {
     uint64_t check = 0;

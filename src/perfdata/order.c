@@ -221,8 +221,9 @@ bool order_read_on(struct order *order)
 }
 
 /*
- * Reading a whole round at once keeps the other threads waiting. Staying as far ahead as has been
- * necessary before spreads that work evenly, and holds no more than was held then.
+ * Reading a whole round at once would keep the other threads waiting. So the reader always stays as
+ * far ahead as it has ever needed to be. That spreads the work evenly, and does not raise peak
+ * memory.
  */
 static inline void keep_ahead(struct order *order)
 {

@@ -15,7 +15,9 @@ enum {
     PREFETCH_RECORDS = 8,
     PREFETCH_BYTES = 128, /* the header and time, even if the guess is a little short */
     SMALLEST_DUMP = 1024, /* the CPU itself fetches ahead among smaller records */
-    /* While sizes vary, as with kernel chains and mappings, a nearer and wider guess is added. */
+    /*
+     * While record sizes vary, as with kernel chains, a wider range is also prefetched nearer by.
+     */
     UNEVEN_RECORDS = 8,
     UNEVEN_PREFETCH_RECORDS = 3,
     UNEVEN_PREFETCH_BYTES = 1024,

@@ -213,7 +213,10 @@ const struct jit_code *jit_code_at(struct jit_process *jit, uint64_t address, ui
 struct jit_page *jit_page_at(struct jit_process *jit, uint64_t address, uint64_t time,
                              bool is_caller)
 {
-    /* Frame pointers that are promised are surer than code that is read late. */
+    /*
+     * Where the runtime guarantees frame pointers, they are safer than code copied after the
+     * sample.
+     */
     if (!jit->capture || (is_caller && runtime_jit_frames(jit->runtimes) == JIT_FRAMES_ALL))
         return NULL;
     return jit_capture_page(jit->capture, address, on_host_clock(jit, time));

@@ -11,7 +11,10 @@
 /* All in bytes. */
 enum {
     PAGE = 4096,
-    /* The code so near a frame's address stands for its function. Copies overlap by as much. */
+    /*
+     * A function counts as unchanged while the code this close to its frame's address is unchanged.
+     * Copies of neighbouring pages overlap by the same amount.
+     */
     REACH = 32,
     COPY_SIZE = PAGE + 2 * REACH,
     GRAIN = 16,

@@ -21,7 +21,10 @@
 #define LONGEST_TICK (NANOSECONDS_PER_SECOND / 100)
 
 enum {
-    /* How often it makes sure that nothing has happened, since it may wake late when it has. */
+    /*
+     * The watcher may wake late after a change, so it notes this often that nothing has changed
+     * yet.
+     */
     PAUSE_MS = 2,
     SHORTEST_SLICE = 100000, /* ns */
     EVENTS_SIZE = 16 * (sizeof(struct inotify_event) + NAME_MAX + 1),

@@ -59,7 +59,7 @@ bool profile_set_event(struct profile *profile, const char *event, bool weight_i
     if (profile->event && !events_are_alike(known, event))
         return fail(error, "%s: it measures %s, which cannot be added to %s; read it on its own",
                     path, event, known);
-    /* The least spelling wins, so that the order of merging does not matter. */
+    /* The name that sorts first wins, so that the order of merging does not matter. */
     if (!profile->event || strcmp(event, known) < 0)
         profile->event = profile_add_c_string(profile, event);
     profile->weight_is_nanoseconds = weight_is_nanoseconds;

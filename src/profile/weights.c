@@ -22,7 +22,7 @@ static int order_weights(const void *a, const void *b)
     return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-/* Too high a guess only widens the margins, so doubt rounds up. */
+/* When in doubt this guesses high, since too large a period only widens the margins. */
 uint64_t guess_period(const struct profile_stack *stacks, size_t count)
 {
     ARRAY(uint64_t) weights = {0};

@@ -300,7 +300,10 @@ static struct recorder_ending conclude(struct recorder *recorder)
     return ending;
 }
 
-/* A starved recorder loses samples. It gets what this user may have, and does without the rest. */
+/*
+ * A starved recorder loses samples, so this takes what priority and locked memory the user may
+ * have.
+ */
 static void claim_memory_and_priority(void)
 {
     (void)!nice(NICENESS);

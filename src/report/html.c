@@ -120,10 +120,11 @@ static json_t *advice_of(const struct summary *summary)
     size_t rest = summary->advice.count - summary->advice_shown;
     if (rest)
         json_array_append_new(
-            items, json_pack("{s:o}", "text",
-                             json_sprintf(
-                                 "`perf-unwind stats --json` lists %zu more, which would win less.",
-                                 rest)));
+            items,
+            json_pack(
+                "{s:o}", "text",
+                json_sprintf("`perf-unwind stats --json` lists %zu more, which would help less.",
+                             rest)));
     return items;
 }
 

@@ -10,7 +10,7 @@ enum {
     MICROSECONDS_PER_SECOND = 1000000,
 };
 
-/* One more than are listed shows that there are more. */
+/* One value more than can be listed is kept, to show that the list is incomplete. */
 static bool has_room(const struct interner *values)
 {
     return interner_count(values) <= MOST_LISTED;

@@ -2,14 +2,20 @@
 
 #include "base/numbers.h"
 
-/* How often callers may have changed across such gaps, summed over the borrowed frames. */
+/* The largest accepted chance that a borrowed caller is wrong, summed over the borrowed frames. */
 static const double most_risk = 0.01;
 
 enum {
-    /* Loans from a place that was seen once. Each further visit doubles them. */
+    /*
+     * How many stacks may borrow from a place that was sighted once. Each sighting after a gap
+     * doubles it.
+     */
     FIRST_LOANS = 8,
     MOST_DOUBLINGS = 40,
-    /* Returns after which it must have had the same caller, to be lent to another call of it. */
+    /*
+     * Another call may borrow a place's only caller once that caller was seen again after this many
+     * returns.
+     */
     LEAST_RETURNS = 4,
 };
 
@@ -247,7 +253,7 @@ static const struct sightings *choose_run(struct place *place, uint32_t position
     const struct sightings *after = before->last > position ? before : before->next;
     if (before->first > position || !after || !same_caller(&before->caller, &after->caller))
         return NULL;
-    /* Half a change is added, so that a short record is not taken for a clean one. */
+    /* Half a change is added, so that a few gaps without a change are not taken as proof. */
     struct gap_record record = before == after ? place->unbroken : place->broken;
     *risk += (record.changes + 0.5) / (record.gaps + 1.0);
     return *risk <= most_risk ? before : NULL;
@@ -257,7 +263,7 @@ bool donors_lend(struct donors *donors, uint32_t thread, uint32_t position, stru
 {
     size_t own_count = frames->count;
     double risk = 0;
-    /* Places rise, so this ends. */
+    /* Each caller's place has a higher address, so the loop ends. */
     for (struct place *place = place_of(donors, thread, array_last(frames)); place;) {
         const struct sightings *run = choose_run(place, position, &risk);
         if (!run)

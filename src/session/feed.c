@@ -4,7 +4,9 @@
 #include "profile/waiting.h"
 #include "unwind/registers.h"
 
-/* A batch is worth a change of thread, and small enough to stay in the CPU's cache. */
+/*
+ * A batch is large enough to pay for taking the lock, and small enough to stay in the CPU's cache.
+ */
 enum {
     FIRST_BATCH_SAMPLES = 16, /* small, so that a short recording is shared out too */
     BATCH_SAMPLES = 256,
@@ -155,7 +157,7 @@ static void apply_selection(struct feed *feed, struct pending_sample *sample)
         uint64_t value = tracepoint_field_value(field, sample->record.fields);
         sample->record.period = field.is_signed && (int64_t)value < 0 ? 0 : value;
     }
-    /* The outermost frame is all that the last detail keeps, and it must be the stack's own. */
+    /* DETAIL_LAST_FRAME keeps only the outermost frame, which must not be the event's label. */
     if (selection->is_list && feed->options->detail != DETAIL_LAST_FRAME)
         sample->heading = label_of_event(feed, event, sample->event.family);
     if (selection->derived) {
@@ -232,7 +234,7 @@ static void follow(struct feed *feed, const struct record *record)
     lineage_follow(&feed->lineage, &feed->options->filter, record);
 }
 
-/* A pipe has described itself by its first sample-> */
+/* Called at the first sample, by when a piped recording has sent all of its description. */
 static void begin_sink(struct feed *feed)
 {
     if (feed->to_begin->begin)

@@ -178,8 +178,9 @@ static bool find_weight(struct event_selection *selection, const struct event *e
         fail(problem, "does not describe the fields of %s; record it again, and let perf finish",
              event->family);
     else
-        fail(problem, "%s has no number called '%s'; %s%s", event->family, selection->weight_field,
-             names.count ? "its numbers are: " : "it has none, so leave out --weight",
+        fail(problem, "%s has no numeric field called '%s'; %s%s", event->family,
+             selection->weight_field,
+             names.count ? "its numeric fields are: " : "it has none, so leave out --weight",
              text_string(&names));
     array_free(&names);
     return false;

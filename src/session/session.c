@@ -95,7 +95,7 @@ static bool take_samples(struct sample_sink *sink, const struct unwound_sample *
     if (reading->transcript)
         return reading->consumer->take(reading->consumer, samples, count);
     site_names_resolve(names);
-    /* The last tally is no worker's. */
+    /* The last tally belongs to no worker, so it is safe to use here. */
     for (size_t i = 0; names->has_ambiguous && i < count; i++)
         count_if_ambiguous(array_last(&reading->tallies), &samples[i], names);
     return reading->consumer->take(reading->consumer, samples, count);
@@ -191,8 +191,8 @@ static bool check_copy_is_sound(const struct reading *reading, struct error *err
 {
     return !reading->feed.dropped_needed_sample ||
            fail(error,
-                "%s: its samples read counters or defer their chains, so none can be left out; "
-                "convert all of it, and filter when you read the result",
+                "%s: its samples depend on each other (group counters or deferred call chains), so "
+                "none can be left out; convert all of it, and filter when you read the result",
                 reading->path);
 }
 

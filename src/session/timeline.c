@@ -209,7 +209,7 @@ static void end_thread(struct timeline *timeline, struct table_slot *slot, bool 
     forget(slot);
 }
 
-/* The tracepoint's word counts for more than the record's, which some kernels get wrong. */
+/* The tracepoint's prev_state overrides the switch record's flag, which some kernels get wrong. */
 static void leave(struct timeline *timeline, struct thread *thread, bool is_preempted)
 {
     settle(timeline, thread, true);
@@ -241,7 +241,9 @@ static void follow_fork(struct timeline *timeline, const struct task_record *rec
                                              .since = timeline->end});
 }
 
-/* Another thread than the first takes that one's id, and its own ends without a record. */
+/*
+ * A thread that calls exec takes over the main thread's id. No record says that its old id ended.
+ */
 static void follow_exec(struct timeline *timeline, const struct comm_record *record)
 {
     const struct table_slot *own = table_find(&timeline->threads, (uint32_t)record->tid);
@@ -292,8 +294,8 @@ void timeline_follow(struct timeline *timeline, const struct record *record)
 }
 
 /*
- * Where samples may be missing, a clock's sample vouches only for its own period, and after a loss
- * one of cycles for nothing.
+ * How much running time a sample accounts for. If samples may be missing, a clock's sample accounts
+ * only for its own period. After a loss, a sample of cycles accounts for none.
  */
 static uint64_t claim_of(const struct timeline *timeline, const struct thread *thread,
                          const struct pending_sample *sample)

@@ -228,7 +228,10 @@ static void advise_stitching(const struct adviser *adviser)
         give_advice(adviser, GAIN_STACKS, 0, unwind_again(adviser, "--stitch "), STITCHING);
         return;
     }
-    /* It needs the dumps, which are gone by now; and with no larger dump left, it ranks high. */
+    /*
+     * Stitching needs the dumps, so it means recording again. It ranks high if no larger dump would
+     * help.
+     */
     const struct forecast *forecast = &adviser->summary->forecast;
     struct perf_command command = recorded_command(adviser);
     perf_command_add(&command, "--stitch", NULL);
@@ -363,14 +366,15 @@ static void advise_on_outcomes(const struct adviser *adviser)
                                     "-fstack-clash-protection, which touches each page; assembly "
                                     "must do so itself.");
     if (outcomes[OUTCOME_BELOW_STACK])
-        give_advice(adviser, GAIN_STACKS, outcomes[OUTCOME_BELOW_STACK], NULL,
-                    "Leaf functions saved registers under sp, where perf does not copy. Compile "
-                    "them with -mno-red-zone.");
+        give_advice(
+            adviser, GAIN_STACKS, outcomes[OUTCOME_BELOW_STACK], NULL,
+            "Leaf functions saved registers in the red zone, which perf does not copy. Compile "
+            "them with -mno-red-zone.");
     if (outcomes[OUTCOME_OTHER_STACK])
-        give_advice(adviser, GAIN_STACKS, outcomes[OUTCOME_OTHER_STACK],
-                    with_call_graph(adviser, "fp"),
-                    "A dump holds one stack, so no size reaches the callers of a fiber, or of a "
-                    "handler on a signal stack. To try for them, " FRAME_POINTERS ".");
+        give_advice(
+            adviser, GAIN_STACKS, outcomes[OUTCOME_OTHER_STACK], with_call_graph(adviser, "fp"),
+            "A dump holds one stack, so no size reaches the callers of a fiber, or of a "
+            "handler on a signal stack. Frame pointers may reach them: " FRAME_POINTERS ".");
     if (outcomes[OUTCOME_SKID])
         advise_on_skid(adviser, outcomes[OUTCOME_SKID]);
 }

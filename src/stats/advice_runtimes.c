@@ -122,8 +122,8 @@ static void advise_on_jit(const struct adviser *adviser, const struct troubled_f
     if (is_ours && !wins_names && !exists(&runtime->for_frames) &&
         runtime->frames != JIT_FRAMES_ALL && is_common(adviser, file, cut))
         give_advice(adviser, GAIN_STACKS, 0, NULL,
-                    "Stacks end in %s's JIT code, which has neither unwind data nor frame pointers "
-                    "that lead on. No option of perf changes that.",
+                    "Stacks end in %s's JIT code, which has neither unwind data nor usable frame "
+                    "pointers. No option of perf changes that.",
                     runtime->name ?: "the program");
     if (!lacks_names || wins_names)
         return;

@@ -46,7 +46,10 @@ static void add_cuts(struct depth_evidence *evidence, struct cut_position added)
     table_add(&evidence->cut_indices, key)->number = evidence->cuts.count;
 }
 
-/* A call touches the page of its return address, but nothing need touch those in between. */
+/*
+ * A call touches the page of its return address, but the pages inside a large frame may be
+ * untouched.
+ */
 static bool skips_a_page(const struct walk_result *walk)
 {
     return (walk->needed_end - 1) / SMALLEST_PAGE > (walk->window_end - 1) / SMALLEST_PAGE + 1;

@@ -15,7 +15,7 @@ static const struct {
     [OUTCOME_OTHER_STACK] = {"other-stack", "the caller lives on another stack"},
     [OUTCOME_MISSING_FILE] = {"missing-file", "a mapped file was not found"},
     [OUTCOME_FILE_MISMATCH] = {"file-mismatch", "the file found is another build"},
-    [OUTCOME_NO_UNWIND_INFO] = {"no-unwind-info", "nothing describes this code"},
+    [OUTCOME_NO_UNWIND_INFO] = {"no-unwind-info", "this code has no unwind information"},
     [OUTCOME_BAD_UNWIND_INFO] = {"bad-unwind-info", "the unwind data is malformed or wrong"},
     [OUTCOME_UNKNOWN_REGISTER] = {"unknown-register", "a needed register's value is not known"},
     [OUTCOME_UNMAPPED_PC] = {"unmapped-pc", "the pc lies in no executable mapping"},

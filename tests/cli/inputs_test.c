@@ -46,7 +46,7 @@ Test(cli_inputs, an_option_that_can_have_no_effect_is_named)
         {2, "--buildid-dir saved" DEMO, "--buildid-dir saved: it must be a folder"},
         {0, "--debug-dir . saved", "--debug-dir cannot change a saved profile"},
         {0, "diff --stitch --symfs . saved saved", "--symfs, --stitch cannot change a saved"},
-        {0, "-e cycles saved", "--event leaves it whole"},
+        {0, "-e cycles saved", "--event has no effect"},
         {0, "--show-outcome saved", "--show-outcome changes only --format script"},
         {0, "--format html --no-marks saved", "changes only --format folded"},
     };

@@ -210,7 +210,7 @@ Test(findings, a_burst_of_interrupts_or_of_slow_pages)
     assert_harmless(FAULTS,
                     FAULTS "app;main;io;asm_exc_page_fault;get_page_from_freelist 30000\n"
                            "app;main;render;asm_sysvec_reschedule_ipi;schedule 3000\n",
-                    "Interrupts and fresh pages");
+                    "Interrupts and page allocation");
     write_text("base", OTHERS);
     write_text("new", OTHERS "app;main;io;asm_sysvec_call_function 30000\n");
     const char *out = expect_status(1, CHECK " --max-total-increase 5").out;

@@ -26,7 +26,7 @@ static void assert_refused(const char *path, const char *cause, const char *way_
 
 Test(damage, unusable_input_is_refused_with_its_cause_and_a_way_out)
 {
-    assert_refused(scratch_path("absent"), "No such file", "perf record --call-graph dwarf");
+    assert_refused(scratch_path("absent"), "No such file", "perf-unwind record");
     assert_refused(write_scratch_file("empty", "", 0), "empty", "record again");
     assert_refused("/dev/null", "empty", "record again");
     assert_refused(write_scratch_file("text", "a;b 1\n", 6), "not a perf recording", "perf record");

@@ -83,11 +83,12 @@ Test(tracepoints, a_field_is_the_weight_and_a_negative_one_weighs_nothing)
 Test(tracepoints, an_unknown_field_lists_those_that_are_numbers)
 {
     write_calls();
+    assert_contains(expect_status(2, "--weight field:note").err,
+                    "perf.data: io:write has no numeric field called 'note'; its numeric fields "
+                    "are: count, ret\n");
     assert_contains(
-        expect_status(2, "--weight field:note").err,
-        "perf.data: io:write has no number called 'note'; its numbers are: count, ret\n");
-    assert_contains(expect_status(2, "--weight field:count --event write,fault").err,
-                    "vm:fault has no number called 'count'; its numbers are: order\n");
+        expect_status(2, "--weight field:count --event write,fault").err,
+        "vm:fault has no numeric field called 'count'; its numeric fields are: order\n");
     assert_contains(expect_status(2, "--weight field:count --event cpu-clock").err,
                     "cpu-clock has no fields");
 }
