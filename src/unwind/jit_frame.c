@@ -197,11 +197,22 @@ static bool may_misplace_caller(const struct question *question)
            memory_is_on_stack(walk, kept);
 }
 
-/* Until the callee has built its frame, its own return address is on top of the stack. */
-static bool is_calling_for_frame(struct walk *walk, const struct frame *frame)
+/*
+ * Until a callee has built its frame, a function's own return address is on top of the stack.
+ * Without its extent, that cannot be told from an old one.
+ */
+static bool confirm_promised_caller(struct walk *walk, struct frame *frame)
 {
-    return is_near_entry(frame->site, LONGEST_WAY_TO_FRAME_CALL) && walk->arch->pushed_by_call &&
-           return_site_in(walk, frame->sp);
+    bool is_at_entry = is_near_entry(frame->site, LONGEST_WAY_TO_FRAME_CALL);
+    bool may_be_at_entry = !frame->site->function_size &&
+                           frame[-1].site->key.module->kind == MODULE_FILE && walk_depth(walk) == 1;
+    if (!(is_at_entry || may_be_at_entry) || !walk->arch->pushed_by_call ||
+        !return_site_in(walk, frame->sp))
+        return true;
+    if (!is_at_entry)
+        return walk_stop(walk, OUTCOME_NO_UNWIND_INFO);
+    frame->rule = site_second_rule(walk->sites, frame->site);
+    return true;
 }
 
 static enum jit_frames promise_for(const struct walk *walk, const struct site *site)
@@ -224,11 +235,8 @@ bool confirm_presumed_rule(struct walk *walk)
         .return_slot = (uint64_t)(rule->cfa.offset + rule->return_address.offset),
     };
     bool is_promised = question.promise == JIT_FRAMES_ALL || walk->all_jit_frames_shown;
-    if (frame->site->key.is_return && question.promise == JIT_FRAMES_ALL) {
-        if (is_calling_for_frame(walk, frame))
-            frame->rule = site_second_rule(walk->sites, frame->site);
-        return true;
-    }
+    if (frame->site->key.is_return && question.promise == JIT_FRAMES_ALL)
+        return confirm_promised_caller(walk, frame);
     if (!register_value(walk, walk_depth(walk), walk->arch->fp, &question.fp))
         return false;
     if (!(frame->site->key.is_return ? body_owns_record : confirm_interrupted)(&question) ||

@@ -57,7 +57,8 @@ static FILE *open_dump(void)
     FILE *dump = fopen(path, "w+");
     const uint32_t header[10] = {0x4A695444, 1, sizeof header, 62, 0, (uint32_t)getpid()};
     fwrite(header, sizeof header, 1, dump);
-    mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0);
+    if (mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0) == MAP_FAILED)
+        _exit(1);
     return dump;
 }
 

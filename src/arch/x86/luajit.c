@@ -35,9 +35,9 @@ static int64_t added_before(const struct code_view *code, uint64_t address)
 {
     struct region text = code->segment_at(code, address);
     if (matches(text, address - 4, (struct pattern)PATTERN("\x48\x83\xc4?")))
-        return (int8_t)*region_from(text, address - 1).data;
+        return (int8_t)text.data[address - 1 - text.address];
     if (matches(text, address - 7, (struct pattern)PATTERN("\x48\x81\xc4????")))
-        return (int32_t)load_little_endian(region_from(text, address - 4).data, 4);
+        return (int32_t)load_little_endian(&text.data[address - 4 - text.address], 4);
     return 0;
 }
 
