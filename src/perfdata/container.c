@@ -170,11 +170,13 @@ static bool write_events(struct container *container)
     for (struct cursor events = cursor_over(all.data, all.size, false); events.left;) {
         size_t attr_size = (size_t)cursor_u64(&events);
         size_t ids_size = (size_t)cursor_u64(&events);
-        pack_bytes(&attrs, (struct bytes){cursor_take(&events, attr_size), attr_size});
+        struct cursor attr = cursor_split(&events, attr_size);
+        struct cursor own_ids = cursor_split(&events, ids_size);
+        pack_bytes(&attrs, (struct bytes){attr.next, attr.left});
         array_resize(&attrs.bytes, attrs.bytes.count + container->attr_size - attr_size);
         uint64_t ids_start = FILE_HEADER_SIZE + ids.bytes.count;
         pack_section(&attrs, ids_start, ids_start + ids_size);
-        pack_bytes(&ids, (struct bytes){cursor_take(&events, ids_size), ids_size});
+        pack_bytes(&ids, (struct bytes){own_ids.next, own_ids.left});
     }
     container->attrs_start = FILE_HEADER_SIZE + ids.bytes.count;
     container->data_end = container->data_start = container->attrs_start + attrs.bytes.count;

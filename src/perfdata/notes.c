@@ -16,7 +16,7 @@ enum {
 
 void pack_note(struct packer *packer, enum note_kind kind, struct bytes content)
 {
-    size_t start = pack_record_begin(packer, TYPE_NOTE, kind);
+    size_t start = pack_record_begin(packer, TYPE_NOTE, (uint16_t)kind);
     pack_unsigned(packer, content.size, 8);
     pack_bytes(packer, content);
     array_resize(&packer->bytes, MAX(packer->bytes.count, start + SMALLEST_NOTE));
