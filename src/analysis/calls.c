@@ -202,8 +202,9 @@ static bool search(struct reach reach, uint64_t target)
 
 bool analyse_may_reach(const struct code_view *code, uint64_t target, uint64_t first, uint64_t last)
 {
+    /* Only a single address is one of many questions on the same code, which is worth caching. */
     struct reach quick = {
-        .reader = {.code = code, .flow_only = true}, .first = first, .last = last};
+        .reader = {.code = code, .flow_only = first < last || !last}, .first = first, .last = last};
     struct reach thorough = {
         .reader.code = code, .first = first, .last = last, .is_thorough = true};
     struct instruction instruction;

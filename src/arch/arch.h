@@ -12,6 +12,7 @@
 struct arch;
 struct callee_cache;
 struct emulator;
+struct instruction_cache;
 struct caller_values;
 
 struct code_function {
@@ -34,7 +35,8 @@ struct code_view {
     bool is_fragment; /* one piece of JIT code, whose calls may lead out of it */
     bool is_captured; /* a fragment among all the code of a running process */
     enum code_maker maker;
-    struct callee_cache *callees; /* optional */
+    struct callee_cache *callees;           /* optional */
+    struct instruction_cache *instructions; /* optional */
     /* The read-only segment that holds the address; absent if there is none. */
     struct region (*segment_at)(const struct code_view *code, uint64_t address);
     struct region (*section)(const struct code_view *code, const char *name);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/arch.h"
+#include "arch/instruction_cache.h"
 
 enum {
     LONGEST_INSTRUCTION = 15, /* bytes */
@@ -11,7 +12,8 @@ enum {
 struct code_reader {
     const struct code_view *code;
     struct region segment;
-    bool flow_only; /* effects and padding are not needed */
+    struct instruction_place place;
+    bool flow_only; /* effects and padding are not needed, and the code is read only once */
 };
 
 static inline uint64_t without_mode(const struct arch *arch, uint64_t address)
@@ -37,6 +39,8 @@ static inline bool read_instruction(struct code_reader *reader, uint64_t address
     struct bytes bytes = region_from(reader->segment, plain);
     if (reader->flow_only && code->arch->decode_flow)
         return code->arch->decode_flow(code->arch, bytes, address, instruction);
+    if (bytes.size && code->instructions)
+        return instruction_cache_decode(code, &reader->place, bytes, address, instruction);
     return bytes.size && code->arch->decode(bytes, address, instruction);
 }
 

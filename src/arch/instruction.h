@@ -36,6 +36,7 @@ struct effect {
     uint8_t kind; /* enum effect_kind */
     uint8_t subject, base, other;
     uint8_t size;
+    uint8_t unused[3]; /* zeroes in place of padding, so that equal effects have equal bytes */
     int64_t offset;
 };
 

@@ -19,6 +19,7 @@ core_sources += files(
   'arm/trampolines.c',
   'emulator.c',
   'fixed_rows.c',
+  'instruction_cache.c',
   'load_store.c',
   'x86/calls.c',
   'x86/decode.c',

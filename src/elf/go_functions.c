@@ -1,7 +1,5 @@
 #include "elf/go_functions.h"
 
-#include "base/cursor.h"
-
 enum {
     ENTRY_SIZE = 8, /* where the function starts in the text, and where it is described */
     LARGEST_PADDING = 64,
@@ -9,13 +7,6 @@ enum {
 
 static const uint32_t magic_of_1_18 = 0xfffffff0;
 static const uint32_t magic_of_1_20 = 0xfffffff1;
-
-struct go_table {
-    uint64_t text;
-    uint64_t count; /* of functions; one more entry gives the end of the last */
-    struct bytes names;
-    struct cursor functions;
-};
 
 static struct cursor cursor_from(struct cursor cursor, uint64_t offset)
 {
@@ -57,32 +48,37 @@ static bool read_table(const struct elf_file *file, struct go_table *table)
     return text.size - start_of(table, table->count) < LARGEST_PADDING;
 }
 
-bool go_function_at(const struct elf_file *file, uint64_t address, struct code_symbol *symbol)
+struct go_table go_table_of(const struct elf_file *file)
 {
     struct go_table table;
-    if (!read_table(file, &table))
+    return read_table(file, &table) ? table : (struct go_table){0};
+}
+
+bool go_function_at(const struct go_table *table, uint64_t address, struct code_symbol *symbol)
+{
+    if (!table->count)
         return false;
-    uint64_t offset = address - table.text;
+    uint64_t offset = address - table->text;
     uint64_t index = 0;
-    for (uint64_t end = table.count; end - index > 1;) {
+    for (uint64_t end = table->count; end - index > 1;) {
         uint64_t middle = (index + end) / 2;
-        if (start_of(&table, middle) <= offset)
+        if (start_of(table, middle) <= offset)
             index = middle;
         else
             end = middle;
     }
-    uint32_t start = start_of(&table, index);
-    uint32_t end = start_of(&table, index + 1);
-    struct cursor entry = cursor_from(table.functions, index * ENTRY_SIZE + 4);
-    struct cursor description = cursor_from(table.functions, cursor_u32(&entry) + UINT64_C(4));
-    const char *name = elf_string_at(table.names, cursor_u32(&description));
+    uint32_t start = start_of(table, index);
+    uint32_t end = start_of(table, index + 1);
+    struct cursor entry = cursor_from(table->functions, index * ENTRY_SIZE + 4);
+    struct cursor description = cursor_from(table->functions, cursor_u32(&entry) + UINT64_C(4));
+    const char *name = elf_string_at(table->names, cursor_u32(&description));
     if (offset < start || offset >= end || description.failed || !name[0])
         return false;
     *symbol = (struct code_symbol){
-        .address = table.text + start,
+        .address = table->text + start,
         .size = end - start,
         .name = name,
-        .valid_until = table.text + end,
+        .valid_until = table->text + end,
         .has_size = true,
     };
     return true;

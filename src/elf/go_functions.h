@@ -4,8 +4,19 @@
  */
 #pragma once
 
+#include "base/cursor.h"
 #include "elf/code_symbol.h"
 #include "elf/elf_file.h"
 
-/* False at once for a file that has no such table. */
-bool go_function_at(const struct elf_file *file, uint64_t address, struct code_symbol *symbol);
+/* Points into its file. All zeroes is an empty table. */
+struct go_table {
+    uint64_t text;
+    uint64_t count; /* of functions; one more entry gives the end of the last */
+    struct bytes names;
+    struct cursor functions;
+};
+
+/* Empty for a file that has no such table. */
+struct go_table go_table_of(const struct elf_file *file);
+
+bool go_function_at(const struct go_table *table, uint64_t address, struct code_symbol *symbol);

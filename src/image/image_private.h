@@ -3,6 +3,7 @@
 
 #include "base/interner.h"
 #include "elf/elf_file.h"
+#include "elf/go_functions.h"
 #include "image/image.h"
 
 /* What a search is for. */
@@ -52,6 +53,10 @@ struct image {
 
     struct lazy_file dwarf, alt, mini_debug_info;
     struct lazy_symbols symbols[SYMBOL_SOURCE_COUNT];
+    struct lazy_go_table {
+        struct once once;
+        struct go_table table;
+    } go;
 
     pthread_mutex_t lock;           /* guards what follows */
     ARRAY(struct elf_file *) files; /* every file that a search accepted */

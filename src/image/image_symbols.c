@@ -30,6 +30,15 @@ static const struct symbol_table *table_of(struct image *image, enum symbol_sour
     return symbols->table;
 }
 
+static const struct go_table *go_functions_of(struct image *image)
+{
+    if (once_begin(&image->go.once)) {
+        image->go.table = go_table_of(image->binary.file);
+        once_end(&image->go.once);
+    }
+    return &image->go.table;
+}
+
 /*
  * Where the first function with unwind data after `address` starts, by the search table in
  * .eh_frame_hdr. UINT64_MAX if none does, or if the table is not in the form that linkers write.
@@ -78,7 +87,7 @@ static bool find_symbol(struct image *image, uint64_t address, struct code_symbo
         if (!label.name || symbol->address > label.address)
             label = *symbol;
     }
-    if (go_function_at(image->binary.file, address, symbol))
+    if (go_function_at(go_functions_of(image), address, symbol))
         return true;
     if (!label.name)
         return false;

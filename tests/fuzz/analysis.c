@@ -1,6 +1,7 @@
 /* Input: a byte that picks the CPU and what is known, two of an offset, then the code. */
 #include "analysis/analysis.h"
 #include "analysis/callee.h"
+#include "arch/instruction_cache.h"
 #include "base/cursor.h"
 #include "fuzz.h"
 
@@ -106,6 +107,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                  .entry = flags & IS_ENTRY ? start : 0,
                  .is_fragment = flags & IS_FRAGMENT,
                  .callees = &callees,
+                 .instructions = instruction_cache_create(),
                  .segment_at = segment_at,
                  .section = section,
                  .function_at = function_at},
@@ -114,6 +116,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .start = start,
     };
     analyse(&input, start + offset);
+    instruction_cache_destroy(input.view.instructions);
     callee_cache_free(&callees);
     return 0;
 }
