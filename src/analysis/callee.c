@@ -174,6 +174,7 @@ void callee_cache_free(struct callee_cache *cache)
     table_free(&cache->scanned);
     table_free(&cache->called);
     table_free(&cache->by_target);
+    table_free(&cache->shortcuts);
     arena_free(&cache->arena);
     pthread_mutex_destroy(&cache->lock);
 }

@@ -11,6 +11,7 @@
 struct callee_cache {
     pthread_mutex_t lock;
     struct table by_target;
+    struct table shortcuts;       /* see epilogue.c */
     struct table scanned, called; /* segments, and the targets of the calls in them */
     struct arena arena;
 };

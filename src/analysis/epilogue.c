@@ -2,11 +2,14 @@
 #include "analysis/frames.h"
 
 #include "analysis/analysis.h"
+#include "analysis/callee.h"
 #include "arch/fixed_rows.h"
 
 enum {
     BUDGET = 16000,
     LEAF_LENGTH = 3, /* instructions */
+    STRETCH =
+        256, /* bytes between shortcuts, and instructions that a path runs before taking one */
 };
 
 static bool cfa_rule(struct value cfa, struct row *row)
@@ -113,9 +116,52 @@ static void note_registers(const struct path *path, const struct arch *arch,
         finding->unchanged &= arch->callee_saved;
 }
 
-bool frame_from_epilogue(const struct code_view *code, struct goal *goal, struct finding *finding)
+/*
+ * The addresses of a long function share the way to its end. A path that has run for long and falls
+ * into a new stretch of code joins the path from there to the last instruction, which is found
+ * once. Only shortcuts ahead of a search's start are taken, so none depends on itself or on who
+ * asked.
+ */
+struct shortcut {
+    bool exists;
+    struct path path;
+};
+
+struct search {
+    struct goal *goal;
+    struct shortcut *making; /* NULL unless that is what the search is for */
+    uint64_t missing;        /* it stopped for want of the shortcut from this address */
+};
+
+static const struct shortcut *known_shortcut(struct callee_cache *cache, uint64_t address)
+{
+    pthread_mutex_lock(&cache->lock);
+    const struct shortcut *shortcut = table_get(&cache->shortcuts, address);
+    pthread_mutex_unlock(&cache->lock);
+    return shortcut;
+}
+
+/* After a step that the path goes on from. */
+static void try_shortcut(struct explorer *explorer, struct search *search)
+{
+    const struct code_view *code = explorer->reader.code;
+    const struct path *path = &explorer->path;
+    if ((path->length < STRETCH && !search->making) || !code->callees ||
+        path->address % STRETCH >= explorer->instruction.length ||
+        path->address <= search->goal->address || !path_is_settled(path, code->arch))
+        return;
+    const struct shortcut *shortcut = known_shortcut(code->callees, path->address);
+    if (!shortcut)
+        search->missing = path->address;
+    else if (shortcut->exists)
+        explorer_join(explorer, &shortcut->path);
+}
+
+static bool search_for_exit(const struct code_view *code, struct search *search,
+                            struct finding *finding)
 {
     const struct arch *arch = code->arch;
+    struct goal *goal = search->goal;
     struct explorer explorer;
     explorer_begin(&explorer, code, goal->address, goal->is_return,
                    goal->is_near_exit ? EDGE_BUDGET : BUDGET);
@@ -123,11 +169,15 @@ bool frame_from_epilogue(const struct code_view *code, struct goal *goal, struct
     bool is_settled = false;
     bool has_switched = false;
     const struct path *path;
-    while (!is_settled && (path = explorer_next(&explorer))) {
+    while (!is_settled && !search->missing && (path = explorer_next(&explorer))) {
         struct departure departure;
         struct row row;
+        if (search->making)
+            search->making->path = *path;
         enum step_result result = explorer_step(&explorer, &departure);
-        if (code->is_captured && result != STEP_CONTINUED && row_at_known_jump(&explorer, &row)) {
+        if (result == STEP_CONTINUED) {
+            try_shortcut(&explorer, search);
+        } else if (code->is_captured && row_at_known_jump(&explorer, &row)) {
             *finding = (struct finding){.row = row};
             found = is_settled = true;
         } else if (result == STEP_SWITCHED && !has_switched) {
@@ -145,6 +195,42 @@ bool frame_from_epilogue(const struct code_view *code, struct goal *goal, struct
     }
     explorer_free(&explorer);
     return found;
+}
+
+/* Without recursion, since each may need the next, up to the end of the function. */
+static void make_shortcut(const struct code_view *code, uint64_t address)
+{
+    struct callee_cache *cache = code->callees;
+    ARRAY(uint64_t) wanted = {0};
+    array_push(&wanted, address);
+    while (wanted.count) {
+        struct goal goal = {.address = *array_last(&wanted)};
+        struct shortcut shortcut;
+        struct search search = {.goal = &goal, .making = &shortcut};
+        struct finding finding;
+        shortcut.exists = search_for_exit(code, &search, &finding);
+        if (search.missing) {
+            array_push(&wanted, search.missing);
+            continue;
+        }
+        wanted.count--;
+        pthread_mutex_lock(&cache->lock);
+        table_find_or_add(&cache->shortcuts, goal.address)->pointer =
+            arena_copy(&cache->arena, &shortcut, sizeof shortcut);
+        pthread_mutex_unlock(&cache->lock);
+    }
+    array_free(&wanted);
+}
+
+bool frame_from_epilogue(const struct code_view *code, struct goal *goal, struct finding *finding)
+{
+    for (;;) {
+        struct search search = {.goal = goal};
+        bool found = search_for_exit(code, &search, finding);
+        if (!search.missing)
+            return found;
+        make_shortcut(code, search.missing);
+    }
 }
 
 void entry_row(const struct arch *arch, struct row *row)

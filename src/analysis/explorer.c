@@ -375,6 +375,7 @@ static enum step_result step_instruction(struct explorer *explorer, struct depar
         return STEP_ENDED;
     }
     path->address += instruction->length;
+    path->length++;
     if (path->conditional_count) {
         instruction->conditional = true;
         path->conditional_count--;
@@ -394,6 +395,26 @@ enum step_result explorer_step(struct explorer *explorer, struct departure *depa
         explorer->path.in_call ? finish_call(explorer) : step_instruction(explorer, departure);
     explorer->has_path = result == STEP_CONTINUED;
     return result;
+}
+
+bool path_is_settled(const struct path *path, const struct arch *arch)
+{
+    return !path->in_call && !path->conditional_count && !path->skipped_stack_change &&
+           !path->is_cold && !path->released && !path->restored &&
+           (!path->function.size || function_holds(arch, path->function, path->address));
+}
+
+void explorer_join(struct explorer *explorer, const struct path *onward)
+{
+    const struct path *path = &explorer->path;
+    struct path joined = *onward;
+    joined.has_branched |= path->has_branched;
+    joined.call_sp = path->call_sp;
+    joined.emulator = path->emulator;
+    emulator_append(&joined.emulator, arch_of(explorer), &onward->emulator);
+    if (note_call_depth(&joined, emulator_translate(&path->emulator, onward->call_sp)))
+        add_waiting(explorer, &joined, path->doubt);
+    explorer->has_path = false;
 }
 
 bool path_fits_frame(const struct path *path, const struct arch *arch, struct value cfa)

@@ -31,6 +31,7 @@ enum doubt {
 struct path {
     uint64_t address; /* of the next instruction */
     unsigned doubt;
+    unsigned length;               /* in instructions */
     struct code_function function; /* that it is in, if known */
     bool in_call;                  /* `address` is a return address and the call is in progress */
     uint64_t callee;               /* of that call; 0 if it is indirect */
@@ -91,6 +92,12 @@ enum step_result {
 
 /* Moves that path over one instruction, or out of its call. It stays readable until the next. */
 enum step_result explorer_step(struct explorer *explorer, struct departure *departure);
+
+/* Whether the way on from here would be the same for a path that began here. */
+bool path_is_settled(const struct path *path, const struct arch *arch);
+
+/* Moves the path that was last stepped to the end of `onward`, which began where it stands. */
+void explorer_join(struct explorer *explorer, const struct path *onward);
 
 /* Whether the calls on a path were made as they are in a frame with this CFA. */
 bool path_fits_frame(const struct path *path, const struct arch *arch, struct value cfa);

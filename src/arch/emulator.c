@@ -155,6 +155,33 @@ void emulator_execute(struct emulator *emulator, const struct arch *arch, uint64
         set_stack_pointer(emulator, arch, address, value_of(ORIGIN_UNKNOWN));
 }
 
+struct value emulator_translate(const struct emulator *emulator, struct value later)
+{
+    if (later.origin >= EMULATOR_REGISTERS)
+        return later;
+    struct value value = emulator->registers[later.origin];
+    for (unsigned i = 0; i < later.loads; i++)
+        value = emulator_load(emulator, value_plus(value, later.steps[i]));
+    return value_plus(value, later.offset);
+}
+
+void emulator_append(struct emulator *emulator, const struct arch *arch,
+                     const struct emulator *later)
+{
+    const struct emulator before = *emulator;
+    for (unsigned number = 0; number < EMULATOR_REGISTERS; number++) {
+        struct value value = emulator_translate(&before, later->registers[number]);
+        if (number == arch->sp)
+            set_stack_pointer(emulator, arch, 0, value);
+        else
+            emulator->registers[number] = value;
+    }
+    for (unsigned i = 0; i < later->slot_count; i++)
+        store(emulator, arch, emulator_translate(&before, later->slots[i].address),
+              emulator_translate(&before, later->slots[i].content), arch->word_size);
+    emulator->has_loaded_sp |= later->has_loaded_sp;
+}
+
 register_set registers_written(const struct instruction *instruction)
 {
     register_set written = instruction->clobbered;

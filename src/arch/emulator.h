@@ -76,6 +76,11 @@ void emulator_forget(struct emulator *emulator, register_set registers);
 /* Applies the effects of the instruction at `address`. */
 void emulator_execute(struct emulator *emulator, const struct arch *arch, uint64_t address,
                       const struct instruction *instruction);
+/* A value of an emulator that began in this one's state, in the terms of this one. */
+struct value emulator_translate(const struct emulator *emulator, struct value later);
+/* Applies all that such an emulator has run. */
+void emulator_append(struct emulator *emulator, const struct arch *arch,
+                     const struct emulator *later);
 
 /* The registers that an instruction's effects change. */
 register_set registers_written(const struct instruction *instruction);

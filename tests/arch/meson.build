@@ -5,6 +5,7 @@ test_sources += files(
   'arm_support.c',
   'arm_test.c',
   'cfi_agreement_test.c',
+  'shared_work_test.c',
   'x86_jit_test.c',
   'x86_test.c',
 )
