@@ -16,6 +16,10 @@ enum {
     SITE_MARKED,
 };
 
+struct time_of_use {
+    uint64_t first, last;
+};
+
 struct perf_writer {
     struct sample_sink sink;
     struct transcript transcript;
@@ -28,8 +32,8 @@ struct perf_writer {
     ARRAY(uint32_t) sites;            /* by id */
     ARRAY(bool) modules_seen;         /* likewise */
     ARRAY(struct name_request) names; /* by the id that they are stored with */
-    ARRAY(uint64_t) first_uses;       /* likewise, their times */
-    uint64_t time, last_time; /* of the sample that is being written, and the latest so far */
+    ARRAY(struct time_of_use) uses;   /* likewise */
+    uint64_t time;                    /* of the sample that is being written */
     ARRAY(uint64_t) chain;
     struct packer remark;
 };
@@ -93,7 +97,7 @@ static uint32_t store_name(struct perf_writer *writer, const struct site *site)
     size_t id = writer->names.count;
     array_push(&writer->names,
                (struct name_request){.module = site->key.module, .offset = site_name_offset(site)});
-    array_push(&writer->first_uses, writer->time);
+    array_push(&writer->uses, (struct time_of_use){writer->time, writer->time});
     symbolizer_resolve(writer->symbolizer, array_last(&writer->names), 1, 1);
     struct stored_name name = stored_form(array_last(&writer->names), id);
     rewriter_add_name(&writer->rewriter, &name);
@@ -101,28 +105,31 @@ static uint32_t store_name(struct perf_writer *writer, const struct site *site)
 }
 
 /*
- * Node.js and Python buffer their jitdumps, so their frames were stored with only an address. This
- * stores the name of each function that was loaded at that address. False if there was none.
+ * Node.js and Python buffer their jitdumps, so a frame may have been stored without its load, or
+ * with an earlier one. Stores each load that the address had while it was in use. False if the dump
+ * has nothing to add.
  */
-static bool store_late_loads(struct perf_writer *writer, struct stored_name without_load,
+static bool store_late_loads(struct perf_writer *writer, struct stored_name stored,
                              const struct module *module)
 {
-    if (module->kind != MODULE_ANONYMOUS || !module->jit || module->code ||
-        !jit_process_is_live(module->jit))
+    if (!module_is_jit(module) || !module->jit || !jit_process_is_live(module->jit) ||
+        (module->code && !module->code->dump))
         return false;
-    uint64_t first_time = writer->first_uses.items[without_load.id];
-    uint64_t since = writer->last_time + 2;
-    for (bool is_latest = true; since; is_latest = false) {
-        const struct jit_code *code =
-            jit_load_since(module->jit, without_load.offset, since - 1, &since);
-        since = since > first_time ? since : 0;
-        if (is_latest && !code && !since)
+    uint64_t address =
+        stored.offset +
+        (module->code && module->kind == MODULE_JIT_CODE ? module->code->address : 0);
+    struct time_of_use use = writer->uses.items[stored.id];
+    for (uint64_t time = use.last, since = 1; since; time = since - 1) {
+        const struct jit_code *code = jit_load_since(module->jit, address, time, &since);
+        since = since > use.first ? since : 0;
+        bool is_same = !code || (module->code && strcmp(code->name, module->code->name) == 0);
+        if (is_same && !since && time == use.last)
             return false;
-        struct stored_name name = without_load;
-        if (code) {
+        struct stored_name name = stored;
+        if (!is_same) {
             name = (struct stored_name){.id = name.id, .path = name.path, .offset = name.offset};
             name.function = code->name;
-            name.function_offset = name.offset - code->address;
+            name.function_offset = address - code->address;
             if (!jit_code_line(code, name.function_offset, &name.file, &name.line))
                 name.file = NULL;
         }
@@ -198,6 +205,8 @@ static void mark_frames(struct perf_writer *writer, const struct frame *frames, 
             remark_add_mark(&writer->remark, i - unmarked_from, state - SITE_MARKED);
             unmarked_from = i + 1;
         }
+        if (state >= SITE_MARKED + MARK_FIRST_NAME)
+            writer->uses.items[state - SITE_MARKED - MARK_FIRST_NAME].last = writer->time;
     }
 }
 
@@ -239,7 +248,6 @@ static void write_sample(struct perf_writer *writer, const struct entry *entry,
 {
     struct walk_result walk = sample->walk;
     writer->time = sample->time;
-    writer->last_time = MAX(writer->last_time, sample->time);
     copy_recorded_chain(writer, entry, sample);
     if (outcome_is_of_walk(walk.outcome)) {
         size_t limit = rewriter_chain_limit(entry);
@@ -306,7 +314,7 @@ static void finish(struct perf_writer *writer)
     array_free(&writer->sites);
     array_free(&writer->modules_seen);
     array_free(&writer->names);
-    array_free(&writer->first_uses);
+    array_free(&writer->uses);
     array_free(&writer->chain);
     array_free(&writer->remark.bytes);
     pthread_mutex_destroy(&writer->lock);

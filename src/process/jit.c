@@ -268,6 +268,8 @@ void jit_process_end(struct jit_process *jit)
             jit->next_look_at_map = 0;
             jit->has_sought_foreign_map = false;
         }
+        for (const struct dump_link *link = jit->dumps; link && !jit->has_ended; link = link->next)
+            mapped_dump_read_to_end(link->dump);
         jit->has_ended = true;
         pthread_mutex_unlock(&jit->lock);
     }

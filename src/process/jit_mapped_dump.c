@@ -135,10 +135,16 @@ static void read_on(struct mapped_dump *mapped, uint64_t time)
     pthread_mutex_unlock(&mapped->lock);
 }
 
+void mapped_dump_read_to_end(struct mapped_dump *mapped)
+{
+    if (mapped->found_at)
+        read_on(mapped, UINT64_MAX);
+}
+
 const char *mapped_dump_problem(struct mapped_dump *mapped)
 {
-    if (mapped->found_at && mapped->places->search->reads_processes)
-        read_on(mapped, UINT64_MAX);
+    if (mapped->places->search->reads_processes)
+        mapped_dump_read_to_end(mapped);
     return mapped->problem;
 }
 

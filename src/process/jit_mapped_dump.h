@@ -23,3 +23,6 @@ void mapped_dump_ask(struct mapped_dump *mapped, const struct jit_query *query,
 
 /* What kept it from answering, as one line, or NULL. After all questions. */
 const char *mapped_dump_problem(struct mapped_dump *mapped);
+
+/* After the recording has ended, when its writer has flushed it. */
+void mapped_dump_read_to_end(struct mapped_dump *mapped);

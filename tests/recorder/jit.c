@@ -1,7 +1,8 @@
 /*
  * An x86-64 JIT that keeps no frame pointers, and puts made_0, made_1 and so on at one address.
  * Each calls the C function with its number. The argument says how it names them: in a perf "map",
- * or in a jitdump that it holds back and then writes "whole" or "torn".
+ * or in a jitdump that it holds back and then writes "whole" or "torn". A "twin"
+ * has the same bytes each time, and its dump lacks only the last load until the end.
  */
 #include <stdint.h>
 #include <stdio.h>
@@ -90,17 +91,19 @@ int main(int argc, char **argv)
     for (int number = 0; number < 2; number++) {
         char name[8] = "made_0";
         name[5] = (char)('0' + number);
-        compile(code, number);
+        compile(code, strcmp(argv[1], "twin") == 0 ? 0 : number);
         if (map) {
             fprintf(map, "%p %x %s\n", (void *)code, SIZE, name);
             fflush(map);
-        } else if (number == 0 || strcmp(argv[1], "whole") == 0) {
+        } else if (number == 0 || strcmp(argv[1], "torn") != 0) {
             write_load(dump, code, name);
         }
         if (number == 0 && strcmp(argv[1], "torn") == 0) {
             fputc(0, dump);
             fflush(dump);
         }
+        if (number == 0 && strcmp(argv[1], "twin") == 0)
+            fflush(dump);
         ((void (*)(void (*)(void)))code)(number ? called_1 : called_0);
     }
     puts(map_path);

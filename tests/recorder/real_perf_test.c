@@ -126,6 +126,7 @@ Test(real_perf, jit_code_without_frames_is_unwound_and_named_by_when_its_map_gre
 Test(real_perf, a_jitdump_that_is_written_at_exit_names_each_sample_by_its_time)
 {
     assert_contains(record_jit("whole"), ";main;made_1;called_1;spin ");
+    assert_contains(record_jit("twin"), ";main;made_1;called_1;spin ");
 }
 
 Test(real_perf, past_the_tear_of_a_jitdump_a_name_holds_while_its_code_is_in_memory)
