@@ -1,7 +1,8 @@
 /*
- * Work whose cost follows the machine and not the program: interrupts, preemption and the wait that
- * follows it, and the kernel's page allocator, which in a virtual machine waits for the host in
- * bursts. The rest of a page fault's cost follows the number of faults, and is the program's own.
+ * Work whose cost depends on the machine and not on the program: interrupts, preemption and the
+ * wait after it, and the kernel's page allocator, which in a virtual machine sometimes waits for
+ * the host. The rest of a page fault's cost depends on the number of faults, so it is the program's
+ * own.
  */
 #pragma once
 

@@ -1,8 +1,8 @@
 /*
- * Finds cost that only changed its name. A renamed function, and one that is inlined on one side,
- * are both guests: calls that only one side has. A guest's host is its nearest caller that is no
- * guest. Cost can move between a host's self cost and its guests, as far as one loses what another
- * gains. docs/ci.md has an example.
+ * Finds cost that only moved to another name. A call that only one side has, because a function was
+ * renamed or was inlined on the other side, is a "guest". Its "host" is its nearest caller that
+ * both sides have. A gain counts as moved only as far as the host's self cost, or another guest of
+ * the same host, lost that much. docs/ci.md has an example.
  */
 #pragma once
 

@@ -1,6 +1,6 @@
 /*
  * How large a difference between new runs and their baselines can be by chance. docs/ci.md gives
- * the method and the reasons for its constants.
+ * the method, and tools/alarms measures its error rates.
  */
 #pragma once
 

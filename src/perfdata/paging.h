@@ -1,6 +1,6 @@
 /*
- * Work on the page tables that reading a mapped recording calls for. It is about half of a reader's
- * time, changes no data, and is safe at any moment, so it is done outside the reader's lock.
+ * Faults in and releases the pages of a mapped recording. This takes about half of the reader's
+ * time. It changes no data and is safe at any moment, so it is done outside the reader's lock.
  */
 #pragma once
 

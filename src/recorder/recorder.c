@@ -28,8 +28,10 @@ enum {
     ARGUMENT_PADDING = 68,
 };
 
-/* The command waits at the gate for a byte from us and one from the keeper, which ends when it
- * shuts. */
+/*
+ * The two ends of a socket pair. The command starts once it has read two bytes at GATE: one from us
+ * and one from the keeper. The keeper exits when GATE is shut down.
+ */
 enum {
     GATE,
     KEEPER,

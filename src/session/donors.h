@@ -1,14 +1,11 @@
 /*
- * What a recording's samples show of who called whom at each place in each thread's stack, and
- * from that, the missing outer frames of a cut stack.
+ * Remembers who called whom at each place in each thread's stack, and uses that to supply the
+ * missing outer frames of a cut stack.
  *
- * A place is a function with its frame at a given address. A cut stack's last frame is at a place,
- * and borrows the caller that other samples saw there; that caller is at a place too, and so on.
- * If a place has only ever had one caller, it is lent out, the more often the more separate times
- * it was seen. If it has had several, the nearest samples before and after must agree, and the
- * place's own record must show that callers hardly ever change across such a gap. Gaps are of two
- * kinds, with a record each: those with a sign that the frame returned (a sample in between without
- * it, or other saved words in it), and those with none.
+ * A place is a function with its frame at a given address, and a sighting is a sample that shows
+ * its caller. A cut stack's last frame borrows the caller that was sighted at its place. That
+ * caller is at a place too, and so on outwards. docs/truncation.md has an example, and the rules
+ * for when a caller may be borrowed.
  */
 #pragma once
 

@@ -1,8 +1,9 @@
 /*
- * Follows each thread on and off the CPU, and hands out its time as weighted samples. A wait goes
- * to the sample taken as it began, and running time to the thread's next sample. What has no such
- * sample goes to one without a stack. Every nanosecond is handed out once, when its interval ends.
- * It keeps one sample for each live thread. One thread at a time may use it.
+ * Follows each thread on and off the CPU, and turns its time into weighted samples. A wait is
+ * charged to the sample taken as it began, and running time to the thread's next sample. Time that
+ * has no such sample is charged to one without a stack. Every nanosecond is charged once, when its
+ * interval ends. The timeline holds one sample for each live thread. One thread at a time may use
+ * it.
  */
 #pragma once
 

@@ -1,9 +1,8 @@
 /*
  * Estimates how large a dump each sample needs, and from that what other dump sizes would give.
  *
- * A complete stack needs what its walk read. A cut one needs the distance from its sp to the base
- * of its stack: the one that complete samples on that stack reached, else the end of its mapping
- * less what lies above the base in other threads, else at least the highest address ever asked for.
+ * A complete stack needs the bytes that its walk read. A cut one needs the distance from its sp to
+ * the base of its stack. docs/truncation.md lists the three ways in which that base is estimated.
  */
 #pragma once
 

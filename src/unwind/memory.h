@@ -1,6 +1,6 @@
 /*
- * The only way in which a walk reads its target: the captured stack, and the read-only bytes of
- * mapped files. A refused read returns false and sets the walk's outcome.
+ * The only way in which a walk reads its target: the captured stack, the read-only bytes of mapped
+ * files, and copies of JIT code. A refused read returns false and sets the walk's outcome.
  */
 #pragma once
 
