@@ -95,8 +95,9 @@ static void pass_on_whole_stack(struct sample_sink *sink, size_t worker,
 
 struct stitcher stitcher_make(struct sample_sink *next, size_t worker)
 {
-    return (struct stitcher){
-        .sink = {pass_on_whole_stack, take_samples}, .next = next, .worker = worker};
+    return (struct stitcher){.sink = {.take_unordered = pass_on_whole_stack, .take = take_samples},
+                             .next = next,
+                             .worker = worker};
 }
 
 void stitcher_finish(struct stitcher *stitcher)
