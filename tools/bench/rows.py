@@ -25,6 +25,13 @@ STRESS_SIZES = {
     "jitdump": (25000, 100000),
     "depth": (500, 2000),
 }
+SHAPES = {
+    "straight": "straight function without CFI",
+    "branchy": "branchy function without CFI",
+    "stripped": "branchy function without CFI, stripped",
+    "namespaces": "nested namespaces in DWARF",
+}
+SHAPE_SIZES = 3000, 30000
 SHORT, LONG = 3, 30
 BYTES_FOR_THREADS = 2_000_000_000
 
@@ -194,6 +201,22 @@ class Rows:
             case for kind, sizes in STRESS_SIZES.items()
             for case in self._growth(f"{kind} {sizes[0]:,} → {sizes[1]:,}", kind, sizes,
                                      self.programs.ours)])
+
+    def shapes(self) -> None:
+        """one function without CFI, and nested namespaces in DWARF, at two sizes"""
+        self._print_growth("Ten times the code", [
+            case for kind, name in SHAPES.items()
+            for case in self._growth(name, kind, SHAPE_SIZES, self.programs.ours)])
+
+    def erased(self) -> None:
+        """a compiler with its CFI erased, against the same with CFI"""
+        for path in self._present("erased"):
+            intact = self.report.measure(self.programs.ours(path))
+            erased = self.report.measure(self.programs.ours(path, f"--symfs={self.corpus}/erased"))
+            print_table("A compiler with and without CFI", ["CFI", *COST_HEADINGS],
+                        [["intact", *costs(intact)], ["erased", *costs(erased)]])
+            self.report.at_most("CPU time without CFI against that with it",
+                                {path.stem: erased.cpu / intact.cpu}, 2)
 
     def batch(self) -> None:
         """100 small recordings of one program in one run, against a run for each"""
