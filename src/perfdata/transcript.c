@@ -9,40 +9,40 @@ static size_t room_for(const struct entry *entry)
     return (sizeof *entry + entry->size + 7) & ~(size_t)7;
 }
 
-static void add_entry(struct transcript *transcript, struct entry entry, const struct bytes *parts,
+static void add_entry(struct transcript *transcript, struct entry *entry, const struct bytes *parts,
                       size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        entry.size += parts[i].size;
+        entry->size += parts[i].size;
     struct text *queue = &transcript->incoming;
     pthread_mutex_lock(&transcript->lock);
-    size_t end = queue->count + room_for(&entry);
-    array_reserve(queue, room_for(&entry));
-    text_append(queue, &entry, sizeof entry);
+    size_t end = queue->count + room_for(entry);
+    array_reserve(queue, room_for(entry));
+    text_append(queue, entry, sizeof *entry);
     for (size_t i = 0; i < count; i++)
         text_append(queue, parts[i].data, parts[i].size);
     queue->count = end;
     pthread_mutex_unlock(&transcript->lock);
-    if (end > MUCH_WAITING && entry.kind == ENTRY_RECORD)
+    if (end > MUCH_WAITING && entry->kind == ENTRY_RECORD)
         transcript->relieve(transcript->context);
 }
 
 void transcript_add_event(struct transcript *transcript, struct cursor attr, struct cursor ids)
 {
     struct bytes parts[] = {{attr.next, attr.left}, {ids.next, ids.left - ids.left % 8}};
-    add_entry(transcript, (struct entry){.kind = ENTRY_EVENT, .split = (uint32_t)attr.left}, parts,
+    add_entry(transcript, &(struct entry){.kind = ENTRY_EVENT, .split = (uint32_t)attr.left}, parts,
               COUNT_OF(parts));
 }
 
 void transcript_add_feature(struct transcript *transcript, uint64_t feature, struct cursor content)
 {
-    add_entry(transcript, (struct entry){.kind = ENTRY_FEATURE, .number = feature},
+    add_entry(transcript, &(struct entry){.kind = ENTRY_FEATURE, .number = feature},
               &(struct bytes){content.next, content.left}, 1);
 }
 
 void transcript_add_record(struct transcript *transcript, struct bytes record)
 {
-    add_entry(transcript, (struct entry){.kind = ENTRY_RECORD}, &record, 1);
+    add_entry(transcript, &(struct entry){.kind = ENTRY_RECORD}, &record, 1);
 }
 
 static struct bytes between(const uint8_t *start, const uint8_t *end)
@@ -73,7 +73,7 @@ void transcript_add_sample(struct transcript *transcript, const struct events *e
         .chain_size = (uint32_t)parts[3].size,
         .number = number,
     };
-    add_entry(transcript, entry, parts, COUNT_OF(parts));
+    add_entry(transcript, &entry, parts, COUNT_OF(parts));
 }
 
 static const struct entry *first_entry(const struct transcript *transcript)

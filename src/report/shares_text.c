@@ -38,7 +38,8 @@ static void write_code(const struct ranking *ranking, const struct rank *row, FI
     if (subject->file)
         fprintf(out, "%s:%" PRIu32 "  ", profile_string(profile, subject->file), subject->line);
     fprintf(out, "%s%s", function, row->is_ever_real ? "" : " (inlined)");
-    if (*library && !subject->file && !profile_is_placeholder(function))
+    if (*library && !subject->file && !profile_is_placeholder(function) &&
+        strcmp(function, library) != 0)
         fprintf(out, "  in %s", last_path_part(library));
 }
 
