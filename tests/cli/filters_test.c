@@ -49,7 +49,8 @@ Test(cli_filters, descendants_follow_forks_and_not_reused_pids)
     assert_prints("--pid 7 --descendants", "app;_start;leaf 40\n");
     assert_contains(expect_status(2, "--descendants").err, "needs --pid");
     expect_status(0, "--format pprof -o saved");
-    assert_contains(expect_status(2, "--pid 7 --descendants saved").err, "does not record parent processes");
+    assert_contains(expect_status(2, "--pid 7 --descendants saved").err,
+                    "does not record parent processes");
 }
 
 Test(cli_filters, descendants_that_were_running_come_in_any_order_and_even_in_a_cycle)
