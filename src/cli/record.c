@@ -1,8 +1,10 @@
 /* `perf-unwind record`: runs perf, and unwinds each sample before it reaches the disk. */
 #include "cli/input.h"
 #include "cli/output.h"
+#include "cli/overwrite.h"
 #include "cli/usage.h"
 #include "formats/perf.h"
+#include "formats/saved.h"
 #include "image/cache_writer.h"
 #include "recorder/recorder.h"
 #include "report/summary_text.h"
@@ -71,6 +73,25 @@ static void offer_help(const struct perf_command *perf, char *title)
     }
 }
 
+/* An earlier recording is set aside, but that must not happen to what the command needs. */
+static bool may_set_aside(const struct record_command *command, struct error *error)
+{
+    const char *path = command->common.output;
+    struct stat status;
+    if (strcmp(path, "-") == 0 || stat(path, &status) != 0 || file_is_recording(path))
+        return true;
+    if (S_ISDIR(status.st_mode)) {
+        /* perf record --threads writes a folder. */
+        char *header = format_string("%s/data", path);
+        bool is_recording = file_is_recording(header);
+        free(header);
+        return is_recording || fail(error, "-o %s is a folder; name a file", path);
+    }
+    const struct common_options words = {
+        .inputs = {command->perf.program.items, command->perf.program.count, 0}};
+    return !status.st_size || may_overwrite(&words, "-o", path, error);
+}
+
 static bool parse(struct record_command *command, int argc, char **argv, struct error *error)
 {
     command->perf = perf_command_parse_arguments((const char **)argv + 1, (size_t)argc - 1);
@@ -95,7 +116,7 @@ static bool parse(struct record_command *command, int argc, char **argv, struct 
         .needs_standard_output = strcmp(common->output, "-") == 0,
         .messages = common->quiet ? NULL : stderr,
     };
-    return request_check(&command->recorder.request, error);
+    return request_check(&command->recorder.request, error) && may_set_aside(command, error);
 }
 
 static void fail_to_write(const char *path, struct error *error)

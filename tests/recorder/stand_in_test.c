@@ -169,6 +169,21 @@ Test(record, keeps_the_earlier_file_as_perf_does)
     assert_prints("", STACKS);
 }
 
+Test(record, sets_aside_no_program_argument_or_folder)
+{
+    write_text("job", "true");
+    run_command("mkdir folder");
+    assert_contains(record(2, "-o subject true").err, "would overwrite a program");
+    assert_contains(record(2, "-o ./job sh job").err, "would overwrite an input");
+    assert_contains(record(2, "-o folder true").err, "is a folder");
+    cr_assert_str_empty(run_command("ls -d *.old").out);
+    record(0, "true");
+    record(0, "echo perf.data");
+    run_command("cp perf.data folder/data");
+    record(0, "-o folder true");
+    record(0, "-o /dev/null cat /dev/null");
+}
+
 Test(record, a_signal_ends_the_command_and_leaves_a_whole_file)
 {
     static const char *const signals[] = {"INT", "TERM", "HUP"};
