@@ -81,7 +81,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         command->normalize = true;
         return 0;
     case KEY_TOP:
-        command->top = (size_t)parse_number(state, "--top", 0, UINT32_MAX, argument) ?: SIZE_MAX;
+        command->top = parse_top(state, argument);
         return 0;
     case KEY_MIN_CHANGE:
         command->comparison.min_percent = parse_percent(state, "--min-change", argument);
@@ -145,8 +145,9 @@ static enum exit_status check_units(const struct diff_command *command, const st
     return EXIT_DONE;
 }
 
-static enum exit_status compare_inputs(struct diff_command *command, FILE *out)
+static enum exit_status compare_inputs(void *context, FILE *out)
 {
+    struct diff_command *command = context;
     command->common.session.merges_threads = true;
     struct session *session = session_create(&command->common.session);
     struct run_list list = {0};
@@ -171,10 +172,7 @@ enum exit_status run_diff(int argc, char **argv)
         .top = DEFAULT_TOP,
     };
     parse_arguments(&parser, &command, &command.common, argc, argv);
-    struct output output;
-    enum exit_status status = EXIT_UNUSABLE;
-    if (output_open(&output, command.common.output))
-        status = output_close(&output, compare_inputs(&command, output.file));
+    enum exit_status status = output_write(command.common.output, compare_inputs, &command);
     common_options_free(&command.common);
     return status;
 }

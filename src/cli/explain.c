@@ -38,8 +38,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     }
 }
 
-static enum exit_status explain(struct explain_command *command, FILE *out)
+static enum exit_status explain(void *context, FILE *out)
 {
+    struct explain_command *command = context;
     const char *path = command->common.inputs.items[0];
     if (refuses_saved_profile(path))
         return EXIT_UNUSABLE;
@@ -63,10 +64,7 @@ enum exit_status run_explain(int argc, char **argv)
     };
     struct explain_command command = {0};
     parse_arguments(&parser, &command, &command.common, argc, argv);
-    struct output output;
-    enum exit_status status = EXIT_UNUSABLE;
-    if (output_open(&output, command.common.output))
-        status = output_close(&output, explain(&command, output.file));
+    enum exit_status status = output_write(command.common.output, explain, &command);
     common_options_free(&command.common);
     return status;
 }

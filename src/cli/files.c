@@ -43,19 +43,23 @@ static enum exit_status add_files(struct common_options *options, const char *pa
     struct recording *recording = recording_open(path, &error);
     if (!recording)
         return finish_input(options, READ_FAILED, &error);
-    list_mapped_files(recording, &options->session, paths);
+    list_mapped_files(recording, path, &options->session, paths);
     const struct error *damage = recording_damage(recording);
     enum exit_status status = finish_input(options, damage ? READ_DAMAGED : READ_WHOLE, damage);
     recording_close(recording);
     return status;
 }
 
-/* A line break would have tar pack some other file, and an escape would reach the terminal. */
+/*
+ * A line break would have tar pack some other file, and an escape, in ASCII or among UTF-8's C1
+ * controls, would reach the terminal. Other bytes pass, since a path need not be UTF-8.
+ */
 static bool fits_on_a_line(const char *path)
 {
-    while (*path && !iscntrl((unsigned char)*path))
-        path++;
-    return !*path;
+    for (const unsigned char *byte = (const unsigned char *)path; *byte; byte++)
+        if (iscntrl(byte[0]) || (byte[0] == 0xc2 && byte[1] >= 0x80 && byte[1] < 0xa0))
+            return false;
+    return true;
 }
 
 static enum exit_status write_path(const struct files_command *command, const char *path, FILE *out)
@@ -70,8 +74,9 @@ static enum exit_status write_path(const struct files_command *command, const ch
     return EXIT_UNUSABLE;
 }
 
-static enum exit_status write_files(struct files_command *command, FILE *out)
+static enum exit_status write_files(void *context, FILE *out)
 {
+    struct files_command *command = context;
     struct interner paths = {0};
     enum exit_status status = EXIT_DONE;
     ARRAY_FOREACH(input, &command->common.inputs)
@@ -100,10 +105,8 @@ enum exit_status run_files(int argc, char **argv)
     };
     struct files_command command = {0};
     parse_arguments(&parser, &command, &command.common, argc, argv);
-    struct output output;
-    enum exit_status status = EXIT_UNUSABLE;
-    if (output_open(&output, command.common.output))
-        status = output_close(&output, write_files(&command, output.file));
+    warn_of_unused(&command.common, ~0U);
+    enum exit_status status = output_write(command.common.output, write_files, &command);
     common_options_free(&command.common);
     return status;
 }

@@ -40,25 +40,7 @@ bool refuses_saved_profile(const char *path)
 /* There is no warning if any input is a recording, since the options then apply to that one. */
 static void warn_of_recording_options(const struct common_options *options)
 {
-    const struct session_options *session = &options->session;
-    const struct {
-        const char *name;
-        bool is_given;
-    } candidates[] = {
-        {"--symfs", session->search.symfs},
-        {"--buildid-dir", session->search.buildid_dir},
-        {"--debug-dir", session->search.debug_dir_count},
-        {"--kallsyms", session->search.kallsyms},
-        {"--vmlinux", session->search.vmlinux},
-        {"--debuginfod", session->search.debuginfod},
-        {"--stack-limit", session->stack_limit != UINT32_MAX},
-        {"--stitch", session->stitch},
-        {"--weight field", session->weight_field},
-    };
-    struct text given = {0};
-    for (size_t i = 0; i < COUNT_OF(candidates); i++)
-        if (candidates[i].is_given)
-            text_printf(&given, "%s%s", given.count ? ", " : "", candidates[i].name);
+    struct text given = list_given_options(options, OPTIONS_OF_UNWINDING);
     bool are_idle = given.count;
     ARRAY_FOREACH(path, &options->inputs)
         are_idle = are_idle && is_saved_profile(*path);

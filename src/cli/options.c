@@ -108,6 +108,11 @@ uint64_t parse_number(struct argp_state *state, const char *option, uint64_t lea
     return number;
 }
 
+size_t parse_top(struct argp_state *state, const char *argument)
+{
+    return (size_t)parse_number(state, "--top", 0, UINT32_MAX, argument) ?: SIZE_MAX;
+}
+
 double parse_percent(struct argp_state *state, const char *option, const char *argument)
 {
     double value;
@@ -314,4 +319,45 @@ void common_options_free(struct common_options *options)
     array_free(&options->inputs);
     array_free(&options->other_inputs);
     array_free(&options->debug_dirs);
+}
+
+struct text list_given_options(const struct common_options *options, unsigned wanted)
+{
+    const struct session_options *session = &options->session;
+    const struct {
+        const char *name;
+        enum optional_option kind;
+        bool is_given;
+    } candidates[] = {
+        {"--no-inline", OPTION_NO_INLINE, !session->naming.inlines},
+        {"--no-kernel", OPTION_NO_KERNEL, session->drops_kernel_frames},
+        {"--lines", OPTION_LINES, session->naming.lines},
+        {"--weight samples", OPTION_WEIGHT_SAMPLES, options->counts_samples},
+        {"--root", OPTION_ROOT, session->root != ROOT_COMM},
+        {"--symfs", OPTIONS_OF_UNWINDING, session->search.symfs},
+        {"--buildid-dir", OPTIONS_OF_UNWINDING, session->search.buildid_dir},
+        {"--debug-dir", OPTIONS_OF_UNWINDING, session->search.debug_dir_count},
+        {"--kallsyms", OPTIONS_OF_UNWINDING, session->search.kallsyms},
+        {"--vmlinux", OPTIONS_OF_UNWINDING, session->search.vmlinux},
+        {"--debuginfod", OPTIONS_OF_UNWINDING, session->search.debuginfod},
+        {"--stack-limit", OPTIONS_OF_UNWINDING, session->stack_limit != UINT32_MAX},
+        {"--stitch", OPTIONS_OF_UNWINDING, session->stitch},
+        {"--weight field", OPTIONS_OF_UNWINDING, session->weight_field},
+    };
+    struct text given = {0};
+    for (size_t i = 0; i < COUNT_OF(candidates); i++)
+        if (candidates[i].is_given && candidates[i].kind & wanted)
+            text_printf(&given, "%s%s", given.count ? ", " : "", candidates[i].name);
+    return given;
+}
+
+void warn_of_unused(const struct common_options *options, unsigned unused)
+{
+    struct text given = list_given_options(options, unused);
+    if (given.count && !options->quiet) {
+        struct error warning;
+        fail(&warning, "%s cannot change this output", text_string(&given));
+        report(&warning);
+    }
+    array_free(&given);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/text.h"
 #include "cli/progress.h"
 #include "session/options.h"
 
@@ -37,6 +38,21 @@ bool try_parse_arguments(const struct argp *own, void *own_input, struct common_
                          int argc, char **argv, struct error *error);
 void common_options_free(struct common_options *options);
 
+/* The common options that some outputs have no use for. */
+enum optional_option {
+    OPTION_NO_INLINE = 1 << 0,
+    OPTION_NO_KERNEL = 1 << 1,
+    OPTION_LINES = 1 << 2,
+    OPTION_WEIGHT_SAMPLES = 1 << 3,
+    OPTION_ROOT = 1 << 4,
+    OPTIONS_OF_UNWINDING = 1 << 5, /* those that only change how a recording is unwound and named */
+};
+
+/* Lists those of the `wanted` options that were given, with commas between them. */
+struct text list_given_options(const struct common_options *options, unsigned wanted);
+/* Warns of those of the `unused` options that were given. */
+void warn_of_unused(const struct common_options *options, unsigned unused);
+
 /* For a command's parser. Like argp_error(), they note bad usage and return; see usage.h. */
 
 /* The index of `argument` among the `|`-separated choices. */
@@ -44,4 +60,6 @@ unsigned parse_choice(struct argp_state *state, const char *option, const char *
                       const char *argument);
 uint64_t parse_number(struct argp_state *state, const char *option, uint64_t least, uint64_t most,
                       const char *argument);
+/* The number of rows that --top asks for; 0 gives SIZE_MAX. */
+size_t parse_top(struct argp_state *state, const char *argument);
 double parse_percent(struct argp_state *state, const char *option, const char *argument);

@@ -23,6 +23,14 @@ static void remove_unfinished_file(void)
         unlink(unfinished_file);
 }
 
+enum exit_status output_write(const char *path, enum exit_status (*write)(void *context, FILE *out),
+                              void *context)
+{
+    struct output output;
+    return output_open(&output, path) ? output_close(&output, write(context, output.file))
+                                      : EXIT_UNUSABLE;
+}
+
 void report(const struct error *error)
 {
     struct text printable = {0};

@@ -29,6 +29,10 @@ bool output_is_file(const char *path);
  */
 enum exit_status output_close(struct output *output, enum exit_status status);
 
+/* Opens the output, lets `write` fill it, and closes it with the status that `write` returns. */
+enum exit_status output_write(const char *path, enum exit_status (*write)(void *context, FILE *out),
+                              void *context);
+
 /* Prints the message on standard error. */
 void report(const struct error *error);
 

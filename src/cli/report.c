@@ -29,7 +29,7 @@ struct report_command {
     struct relatives_options relatives;
     bool json;
     size_t top;
-    bool has_top, has_min_share;
+    bool has_top, has_depth, has_min_share;
 
     struct session *session;
     struct measured_run run;
@@ -79,12 +79,13 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         command->json = true;
         return 0;
     case KEY_TOP:
-        command->top = parse_number(state, "--top", 0, UINT32_MAX, argument) ?: SIZE_MAX;
+        command->top = parse_top(state, argument);
         command->has_top = true;
         return 0;
     case KEY_DEPTH:
         command->relatives.most_depth =
             (uint32_t)parse_number(state, "--depth", 1, MOST_DEPTH, argument);
+        command->has_depth = true;
         return 0;
     case KEY_MIN_SHARE:
         command->relatives.least_share = parse_percent(state, "--min-share", argument) / 100;
@@ -93,6 +94,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case ARGP_KEY_END:
         if (command->views > 1)
             argp_error(state, "give one of --by, --callers and --callees, once");
+        if (!command->function && (command->has_depth || command->has_min_share))
+            argp_error(state, "--depth and --min-share need --callers or --callees");
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -180,6 +183,7 @@ enum exit_status run_report(int argc, char **argv)
         .options = option_list, .parser = parse_option, .args_doc = "[INPUT...]", .doc = help};
     struct report_command command = {.relatives.most_depth = DEFAULT_DEPTH};
     parse_arguments(&parser, &command, &command.common, argc, argv);
+    warn_of_unused(&command.common, OPTION_ROOT | (command.key == BY_LINE ? 0 : OPTION_LINES));
     if (!command.has_top)
         command.top = command.json ? SIZE_MAX : DEFAULT_TOP;
     if (!command.has_min_share && !command.json)

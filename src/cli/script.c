@@ -3,13 +3,8 @@
 
 #include "cli/all_inputs.h"
 
-#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-enum {
-    PIPE_WAIT_MILLISECONDS = 3000, /* perf record writes its header as it starts */
-};
 
 enum option_key {
     KEY_HEADER = 0x100,
@@ -34,7 +29,7 @@ static const struct argp_option option_list[] = {
     {"header", KEY_HEADER, NULL, 0, "Describe the recording first", 0},
     {"ns", KEY_NS, NULL, 0, "Print times to the nanosecond", 0},
     {"reltime", KEY_RELTIME, NULL, 0, "Count times, and --time, from the first sample", 0},
-    {"max-stack", KEY_MAX_STACK, "N", 0, "Print at most N kernel and N user frames", 0},
+    {"max-stack", KEY_MAX_STACK, "N", 0, "Print at most N recorded and N unwound frames", 0},
     {"hide-call-graph", 'G', NULL, 0, "Print each sample on one line, without its callers", 0},
     {"inline", KEY_INLINE, NULL, 0, "Print inlined calls (the default)", 0},
     {"force", 'f', NULL, 0, "No effect: any readable recording is read", 0},
@@ -67,13 +62,10 @@ static void parse_fields(struct argp_state *state, char *list, struct script_lay
     free(copy);
 }
 
-/* A pipe that is empty or stays silent is just the caller's inherited input, not a recording. */
-static bool recording_is_piped(void)
+static bool input_is_a_pipe(void)
 {
     struct stat status;
-    struct pollfd input = {STDIN_FILENO, POLLIN, 0};
-    return fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode) &&
-           poll(&input, 1, PIPE_WAIT_MILLISECONDS) == 1 && input.revents & POLLIN;
+    return fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -114,6 +106,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
 enum exit_status write_script(struct common_options *options, struct script_layout layout)
 {
+    warn_of_unused(options, OPTION_WEIGHT_SAMPLES | OPTION_ROOT);
     struct output output;
     if (!output_open(&output, options->output))
         return EXIT_UNUSABLE;
@@ -143,7 +136,7 @@ enum exit_status run_script(int argc, char **argv)
     struct script_command command = {.layout = DEFAULT_SCRIPT_LAYOUT};
     command.layout.mimics_perf = true;
     parse_arguments(&parser, &command, &command.common, argc, argv);
-    if (command.common.has_default_input && recording_is_piped()) {
+    if (command.common.has_default_input && input_is_a_pipe()) {
         command.common.inputs.items[0] = "-";
         output_outlive_one_interrupt();
     }

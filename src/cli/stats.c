@@ -44,8 +44,9 @@ static enum exit_status describe(struct stats_command *command, struct session *
     return status;
 }
 
-static enum exit_status describe_all(struct stats_command *command, FILE *out)
+static enum exit_status describe_all(void *context, FILE *out)
 {
+    struct stats_command *command = context;
     struct session *session = session_create(&command->common.session);
     enum exit_status status = EXIT_DONE;
     for (size_t i = 0; i < command->common.inputs.count; i++) {
@@ -68,15 +69,13 @@ enum exit_status run_stats(int argc, char **argv)
     };
     struct stats_command command = {0};
     parse_arguments(&parser, &command, &command.common, argc, argv);
+    warn_of_unused(&command.common, OPTION_LINES);
     command.common.session.unwinds_all_events = true;
     command.common.session.gathers_details = true;
     command.common.session.detail = DETAIL_LAST_FRAME;
     /* Only real functions have frames, and the debug information need not be read. */
     command.common.session.naming = (struct naming_options){0};
-    struct output output;
-    enum exit_status status = EXIT_UNUSABLE;
-    if (output_open(&output, command.common.output))
-        status = output_close(&output, describe_all(&command, output.file));
+    enum exit_status status = output_write(command.common.output, describe_all, &command);
     common_options_free(&command.common);
     return status;
 }

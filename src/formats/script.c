@@ -231,8 +231,8 @@ static void append_sample(struct script_writer *writer, const struct unwound_sam
         fields &= layout->asked | ~(unsigned)(FIELD_PERIOD | (has_chain ? 0 : FIELD_IP));
     append_header(writer, sample, fields, has_chain);
     if (has_chain && layout->most_frames) {
-        size_t recorded =
-            walk->outcome == OUTCOME_RECORDED_CHAIN ? walk->frame_count : walk->kernel_frames;
+        bool was_unwound = sample->event.stack_size && walk->outcome != OUTCOME_RECORDED_CHAIN;
+        size_t recorded = was_unwound ? walk->kernel_frames : walk->frame_count;
         text_append_string(&writer->text, "\n");
         append_frames(writer, sample, 0, recorded);
         append_frames(writer, sample, recorded, walk->frame_count);

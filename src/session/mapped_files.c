@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "process/mappings.h"
+#include "session/census.h"
 #include "session/lineage.h"
 
 /* One mapping in a list of a process's mappings, latest first. A child shares its parent's. */
@@ -68,11 +69,13 @@ static void follow_processes(struct listing *listing, const struct record *recor
     }
 }
 
-void list_mapped_files(struct recording *recording, const struct session_options *options,
-                       struct interner *paths)
+void list_mapped_files(struct recording *recording, const char *path,
+                       const struct session_options *options, struct interner *paths)
 {
     const struct filter *filter = &options->filter;
     struct lineage lineage = {0};
+    struct census dropped = {0};
+    bool has_kept_sample = false;
     struct listing listing = {.paths = paths};
     struct module_store *modules = module_store_create(&options->search);
     struct machine *machine = machine_create(recording, modules); /* knows the threads' names */
@@ -87,9 +90,17 @@ void list_mapped_files(struct recording *recording, const struct session_options
                    filter_keeps_thread(filter, lineage_head(&lineage, filter, sample->pid),
                                        sample->tid, machine_task(machine, sample, 0).comm)) {
             list_run(&listing, run_of(&listing, sample->pid));
+            has_kept_sample = true;
+        } else if (!has_kept_sample) {
+            census_add(&dropped, sample->pid, sample->tid, sample->cpu,
+                       machine_task(machine, sample, 0).comm, 0);
         }
         recording_release_all(recording);
     }
+    struct error warning;
+    if (options->warn && !has_kept_sample && census_describe(&dropped, filter, path, &warning))
+        options->warn(options->progress_context, &warning);
+    census_free(&dropped);
     lineage_free(&lineage);
     machine_destroy(machine);
     module_store_destroy(modules);

@@ -85,6 +85,15 @@ Test(cli_files, a_line_break_in_a_path_names_no_other_file)
     assert_prints("files -0", "/app\n/etc/shadow");
 }
 
+Test(cli_files, a_c1_control_is_refused_but_other_text_passes)
+{
+    map(7, "/app\302\2331m", true);
+    map(7, "/caf\351\302\265", true);
+    sample(7);
+    finish(CONTAINER_FILE);
+    cr_assert_str_eq(expect_status(2, "files").out, "/caf\351\302\265\n");
+}
+
 Test(cli_files, a_damaged_recording_gives_what_is_readable)
 {
     map(7, "/app", true);

@@ -1,7 +1,6 @@
 /* Inputs and options that do not fit together. */
-#include "support/builder.h"
+#include "cli/scene.h"
 #include "support/fixtures.h"
-#include "support/profiles.h"
 
 static void assert_prints_same(const char *arguments, const char *others)
 {
@@ -47,13 +46,31 @@ Test(cli_inputs, an_option_that_can_have_no_effect_is_named)
         {0, "--debug-dir . saved", "--debug-dir cannot change a saved profile"},
         {0, "diff --stitch --symfs . saved saved", "--symfs, --stitch cannot change a saved"},
         {0, "-e cycles saved", "--event has no effect"},
+        {0, "report --lines --root pid saved", "--lines, --root cannot change this output"},
+        {2, "report --depth 2 saved", "need --callers or --callees"},
+        {2, "report --min-share 2 saved", "need --callers or --callees"},
+        {0, "script --weight samples" DEMO, "--weight samples cannot change this output"},
+        {0, "--format script --root tid" DEMO, "--root cannot change this output"},
+        {0, "stats --lines" DEMO, "--lines cannot change this output"},
+        {0, "files --no-kernel" DEMO, "--no-kernel, --symfs cannot change this output"},
         {0, "--show-outcome saved", "--show-outcome changes only --format script"},
         {0, "--format html --no-marks saved", "changes only --format folded"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_contains(expect_status(cases[i].status, cases[i].arguments).err, cases[i].message);
     assert_lacks(expect_status(0, "diff saved" DEMO).err, "cannot change");
+    assert_lacks(expect_status(0, "report --by line --lines" DEMO).err, "cannot change");
     expect_status(0, "--buildid-dir not-made-yet" DEMO);
+}
+
+Test(cli_inputs, a_recording_may_have_the_name_of_a_command)
+{
+    struct builder scene = scene_begin();
+    scene_sample(&scene, (struct scene_sample){.chain = {IN_LEAF}});
+    scene_end(&scene);
+    run_command("mv perf.data report");
+    assert_prints("./report", "app;_start;leaf 10\n");
+    assert_prints("-i report", "app;_start;leaf 10\n");
 }
 
 Test(cli_inputs, a_filter_that_matches_nothing_lists_what_is_there)
@@ -71,6 +88,7 @@ Test(cli_inputs, a_filter_that_matches_nothing_lists_what_is_there)
         {"--comm ap", "perf.data: the filters match nothing; its commands are app, 'my worker'\n"},
         {"--comm ap saved",
          "saved: the filters match nothing; its commands are app, 'my worker'\n"},
+        {"files --tid 9", "; its tids are 7, 8\n"},
         {"stats --pid 8", "; its pids are 7\n"},
         {"--format script --tid 9", "; its tids are 7, 8\n"},
         {"--time 1,2", "; its times are 7.000000,8.000001\n"},

@@ -91,12 +91,38 @@ Test(cli_script, refuses_other_options_and_fields_by_name)
     assert_contains(expect_status(2, "script -i perf.data -F comm,+pid").err, "with every field");
 }
 
-Test(cli_script, reads_a_pipe_as_perf_does_but_not_an_empty_one)
+Test(cli_script, reads_a_pipe_as_perf_does_and_never_perf_data_in_its_place)
 {
     write_two_events();
     const char *expected = expect_status(0, "script -i perf.data").out;
-    cr_assert_str_eq(run_command("true | " PROGRAM " script").out, expected);
+    struct command_result empty = run_command("true | " PROGRAM " script");
+    cr_assert_eq(empty.status, 2);
+    assert_contains(empty.err, "standard input: it is empty");
+    cr_assert_str_eq(run_command(PROGRAM " script </dev/null").out, expected);
     cr_assert_str_eq(run_command("rm perf.data; cat piped | " PROGRAM " script").out, expected);
+}
+
+Test(cli_script, max_stack_counts_a_converted_chain_as_one)
+{
+    struct builder scene = scene_begin();
+    const uint64_t chain[] = {(uint64_t)PERF_CONTEXT_KERNEL, 0xffffffff81000040};
+    const uint64_t return_address = IN_START;
+    struct built_sample sample = {
+        .in_kernel = true,
+        .chain = chain,
+        .chain_count = 2,
+        .abi = SAMPLE_ABI_64,
+        .stack = {(const uint8_t *)&return_address, sizeof return_address}};
+    sample.registers[7] = 0x7ffe0000; /* sp */
+    sample.registers[8] = IN_LEAF;
+    scene_add(&scene, sample);
+    scene_end(&scene);
+    expect_status(0, "--format perf -o converted");
+    assert_prints("script -i perf.data -F ip --max-stack 1",
+                  "\n\tffffffff81000040\n\t          4010c0\n\n");
+    assert_prints("script -i converted -F ip --max-stack 1", "\n\tffffffff81000040\n\n");
+    assert_prints("script -i converted -F ip --max-stack 2",
+                  "\n\tffffffff81000040\n\t          4010c0\n\n");
 }
 
 /* The frames that perf unwinds depend on its build; the first does not. */
