@@ -315,6 +315,23 @@ static void derive_without_bytes(struct site *site, struct derivation *derivatio
     derive_from_frame_pointer(site, derivation);
 }
 
+/* Whether the code shows that a sample is inside a frame, and not before a call that builds one. */
+static bool is_inside_record(const struct site *site, struct rule cfa)
+{
+    if (site->key.is_return || cfa.kind != RULE_REGISTER || cfa.base != site->key.arch->fp)
+        return false;
+    struct code_reader reader = {.code = &site->code->view, .flow_only = true};
+    struct instruction next;
+    for (uint64_t at = site->address; at - site->address < LONGEST_WAY_TO_FRAME_CALL;
+         at += next.length) {
+        if (!read_instruction(&reader, at, &next) || is_call(&next))
+            return false;
+        if (next.flow != FLOW_NEXT)
+            break;
+    }
+    return true;
+}
+
 /* The code was read after the sample, so where it gives no rule it proves nothing either. */
 static void derive_from_capture(struct site *site, struct derivation *derivation)
 {
@@ -327,7 +344,8 @@ static void derive_from_capture(struct site *site, struct derivation *derivation
         !(view->arch->resumes_interpreter && view->arch->resumes_interpreter(view, site->address)))
         site->call.kind = CALL_UNSEEN;
     else if (derive_from_code(site, &by_code) && !by_code.stops &&
-             (!has_promised_frames(site->key.module) || is_outside_record(site, by_code.row.cfa)))
+             (!has_promised_frames(site->key.module) || is_outside_record(site, by_code.row.cfa) ||
+              is_inside_record(site, by_code.row.cfa)))
         *derivation = by_code;
 }
 
