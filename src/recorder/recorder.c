@@ -364,8 +364,12 @@ bool recorder_omits_kernel(const struct recorder *recorder)
 
 struct recorder_ending recorder_finish(struct recorder *recorder)
 {
+    /* A perf that has closed its stream is about to exit, and a signal would hide its status. */
+    struct pollfd stream = {.fd = recorder->stream};
+    bool is_closed = poll(&stream, 1, 0) > 0;
     close(recorder->stream);
-    eventfd_write(recorder->finished, 1);
+    if (!is_closed)
+        eventfd_write(recorder->finished, 1);
     pthread_join(recorder->watcher, NULL);
     return conclude(recorder);
 }

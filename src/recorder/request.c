@@ -11,6 +11,7 @@ enum {
     /* For each CPU. It bridges a pause of half a second, as when a large file is read. */
     USEFUL_BUFFER = 32 << 20,
     MEMORY_SHARE = 32, /* all buffers together lock at most this part of the memory */
+    MOST_REPEATS = 10,
 };
 
 bool request_check(const struct request *request, struct error *error)
@@ -107,6 +108,9 @@ static bool give_up(bool *is_omitted, bool is_refused)
 
 bool concede(struct concessions *concessions, const char *messages)
 {
+    /* A thread exited after perf had listed it, and before perf had attached to it. */
+    if (strstr(messages, "sys_perf_event_open() syscall returned with 3 "))
+        return concessions->repeats++ < MOST_REPEATS;
     if (refuses_buffer(messages) && concessions->buffer != BUFFER_OF_PERF) {
         concessions->buffer++;
         return true;
@@ -128,5 +132,5 @@ const char *way_out_of(const char *messages)
     if (refuses_events(messages))
         return "; run it with sudo, or allow it with: sudo sysctl kernel.perf_event_paranoid=1 (0 "
                "for -a and -C). In a container, add the capability PERFMON";
-    return "";
+    return messages[0] ? "" : "; if it gave no cause, run it again with -v and without -q";
 }

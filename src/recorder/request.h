@@ -26,6 +26,7 @@ struct concessions {
     bool omits_control;   /* perf has --control from 5.9 on */
     bool omits_build_ids; /* in mapping records, which perf and Linux have from 5.12 on */
     enum buffer_size buffer;
+    int repeats; /* of the same request */
 };
 
 /* Fails for an option of perf that cannot work on a stream. */
@@ -34,8 +35,8 @@ bool request_check(const struct request *request, struct error *error);
 /* perf's options for a stream on its standard output. The result has no program. */
 struct perf_command request_command(const struct request *request, struct concessions concessions);
 
-/* Gives up what perf's messages complain of. False if nothing that could help is left. */
+/* Gives up what perf's messages complain of. False if another try cannot help. */
 bool concede(struct concessions *concessions, const char *messages);
 
-/* The end of an error message, if perf's messages are those of a known refusal; else "". */
+/* The end of an error message, given those of perf's messages that are unshown. May be "". */
 const char *way_out_of(const char *messages);

@@ -123,6 +123,20 @@ Test(record, a_refusal_gets_the_way_out_and_changes_nothing)
     cr_assert_str_eq(read_file(scratch_path("perf.data"), NULL), "earlier");
 }
 
+Test(record, tries_again_if_a_thread_exits_while_perf_attaches)
+{
+    write_text("refusals", "record|The sys_perf_event_open() syscall returned with 3 (No such "
+                           "process) for event (cpu-clock).\n");
+    assert_contains(record(255, "-u games echo ran").err, "No such process");
+    cr_assert_str_eq(run_command("wc -l <calls").out, "11\n");
+}
+
+Test(record, a_perf_that_gives_up_after_starting_its_stream_has_failed)
+{
+    write_text("gives-up", "");
+    assert_contains(record(255, "true").err, "perf record failed with status 255; if it gave no");
+}
+
 Test(record, says_what_cannot_be_run_or_written)
 {
     struct command_result result = run_command("PATH=/nowhere " PROGRAM " record /bin/echo ran");
