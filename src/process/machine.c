@@ -1,16 +1,21 @@
 #include "process/machine.h"
 
 #include "base/interner.h"
+#include "base/numbers.h"
 #include "image/host.h"
 #include "process/mappings.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
+/* The least time between sweeps, and so the least for which a thread outlives its EXIT. */
+#define SWEEP_INTERVAL (10 * (uint64_t)NANOSECONDS_PER_SECOND)
+
 struct process {
     struct process_memory memory;
     uint32_t generation; /* counts the programs that have had this pid */
     bool in_exec;
+    bool is_deserted; /* only during a sweep */
 };
 
 /* Threads outlive their EXIT: the last samples, and off-CPU totals, come after it. */
@@ -22,6 +27,8 @@ struct thread {
     uint32_t generation;
     struct address_range stack;
     uint64_t stack_searched_at; /* the page of the last sp that was in no known mapping */
+    bool has_exited;
+    bool is_stale; /* it had exited by the last sweep, and has not been seen since */
 };
 
 struct machine {
@@ -31,6 +38,8 @@ struct machine {
     struct interner names;
     struct arena arena;
     uint32_t lives;
+    uint64_t swept_at;
+    size_t exits_since_sweep;
     struct stored_sites *stored_sites;
     ARRAY(const struct jit_process *) dump_writers;
 };
@@ -42,13 +51,19 @@ struct machine *machine_create(const struct recording *recording, struct module_
     return machine;
 }
 
+static void destroy_process(struct process *process)
+{
+    if (process)
+        process_memory_free(&process->memory);
+    free(process);
+}
+
 void machine_destroy(struct machine *machine)
 {
-    for (size_t i = 0; i < machine->processes.capacity; i++) {
-        struct process *process = machine->processes.slots[i].pointer;
-        if (process)
-            process_memory_free(&process->memory);
-    }
+    for (size_t i = 0; i < machine->processes.capacity; i++)
+        destroy_process(machine->processes.slots[i].pointer);
+    for (size_t i = 0; i < machine->threads.capacity; i++)
+        free(machine->threads.slots[i].pointer);
     address_space_release(machine->kernel.code);
     array_free(&machine->dump_writers);
     table_free(&machine->threads);
@@ -83,17 +98,17 @@ static const char *keep_name(struct machine *machine, const char *name)
     return interned(&machine->names, id);
 }
 
-static void *find_or_make(struct machine *machine, struct table *table, int32_t id, size_t size)
+static void *find_or_make(struct table *table, int32_t id, size_t size)
 {
     struct table_slot *slot = table_find_or_add(table, (uint32_t)id);
     if (!slot->pointer)
-        slot->pointer = arena_allocate(&machine->arena, size);
+        slot->pointer = allocate(1, size);
     return slot->pointer;
 }
 
 static struct process *process_of(struct machine *machine, int32_t pid)
 {
-    return find_or_make(machine, &machine->processes, pid, sizeof(struct process));
+    return find_or_make(&machine->processes, pid, sizeof(struct process));
 }
 
 static void begin_life(struct machine *machine, struct thread *thread, int32_t pid,
@@ -109,11 +124,13 @@ static void begin_life(struct machine *machine, struct thread *thread, int32_t p
 
 static struct thread *thread_of(struct machine *machine, int32_t pid, int32_t tid)
 {
-    struct thread *thread = find_or_make(machine, &machine->threads, tid, sizeof *thread);
+    struct thread *thread = find_or_make(&machine->threads, tid, sizeof *thread);
     if (!thread->process || thread->pid != pid)
         begin_life(machine, thread, pid, NULL);
     else if (thread->generation != thread->process->generation)
         begin_life(machine, thread, pid, thread->comm);
+    else if (thread->is_stale)
+        thread->is_stale = false;
     return thread;
 }
 
@@ -128,6 +145,8 @@ static void apply_comm(struct machine *machine, const struct comm_record *record
     struct thread *thread = thread_of(machine, record->pid, record->tid);
     thread->comm = record->name[0] ? keep_name(machine, record->name) : NULL;
     if (record->exec) {
+        /* Another thread may have taken over the id of the main one. */
+        thread->has_exited = false;
         replace_memory(thread->process, (struct process_memory){0});
         thread->process->in_exec = true;
     }
@@ -159,6 +178,65 @@ static void apply_mapping(struct machine *machine, const struct mapping_record *
     }
 }
 
+/* Frees the stale threads, and marks the processes that are left with none. */
+static void sweep_threads(struct table *threads)
+{
+    for (size_t i = 0; i < threads->capacity; i++) {
+        struct table_slot *slot = &threads->slots[i];
+        for (struct thread *thread; (thread = slot->pointer) && thread->is_stale;) {
+            thread->process->is_deserted = true;
+            free(thread);
+            table_remove(threads, slot);
+        }
+    }
+    for (size_t i = 0; i < threads->capacity; i++) {
+        struct thread *thread = threads->slots[i].pointer;
+        if (thread) {
+            thread->process->is_deserted = false;
+            thread->is_stale = thread->has_exited;
+        }
+    }
+}
+
+static void sweep_processes(struct table *processes)
+{
+    for (size_t i = 0; i < processes->capacity; i++) {
+        struct table_slot *slot = &processes->slots[i];
+        for (struct process *process; (process = slot->pointer) && process->is_deserted;) {
+            destroy_process(process);
+            table_remove(processes, slot);
+        }
+    }
+}
+
+/* perf's off-CPU totals come at the very end, for threads that may have exited long before. */
+static bool expects_late_samples(const struct machine *machine)
+{
+    ARRAY_FOREACH(event, &recording_info(machine->context.recording)->events)
+        if (event->role == ROLE_SLEEPING)
+            return true;
+    return false;
+}
+
+static void apply_exit(struct machine *machine, const struct task_record *record, uint64_t time)
+{
+    struct thread *thread = thread_of(machine, record->pid, record->tid);
+    thread->has_exited = true;
+    if (record->pid == record->tid)
+        process_memory_forget_stacks(&thread->process->memory);
+    /* A sweep visits every slot, so it waits for enough exits to pay for that. */
+    size_t slots = machine->threads.capacity + machine->processes.capacity;
+    if (++machine->exits_since_sweep < slots / 64 ||
+        time < add_saturating(machine->swept_at, SWEEP_INTERVAL))
+        return;
+    machine->swept_at = time;
+    machine->exits_since_sweep = 0;
+    if (!expects_late_samples(machine)) {
+        sweep_threads(&machine->threads);
+        sweep_processes(&machine->processes);
+    }
+}
+
 void machine_apply(struct machine *machine, const struct record *record)
 {
     switch (record->kind) {
@@ -179,8 +257,7 @@ void machine_apply(struct machine *machine, const struct record *record)
         apply_fork(machine, &record->task, record->time);
         break;
     case RECORD_EXIT:
-        if (record->task.pid == record->task.tid)
-            process_memory_forget_stacks(&process_of(machine, record->task.pid)->memory);
+        apply_exit(machine, &record->task, record->time);
         break;
     case RECORD_SAMPLE:
     case RECORD_SWITCH:

@@ -127,6 +127,37 @@ Test(machine, a_process_outlives_its_exit_until_its_pid_is_reused)
     cr_assert_neq(glance(2, 2, 0).life, life);
 }
 
+/* Some other thread exits every minute, from `first` to `last`. */
+static void pass_minutes(uint64_t first, uint64_t last)
+{
+    for (uint64_t minute = first; minute <= last; minute++)
+        machine_apply(machine, &(struct record){RECORD_EXIT, .time = minute * 60000000000,
+                                                .task = {.pid = 99, .tid = 99}});
+}
+
+Test(machine, a_process_is_forgotten_long_after_its_last_thread_has_exited)
+{
+    for (int32_t pid = 1; pid <= 4; pid++) {
+        name(pid, pid, "app", true);
+        map_code(pid, 0x1000, 0x1000, "/app");
+    }
+    fork_task((struct task_record){2, 20, 2, 2, false});
+    for (int32_t pid = 1; pid <= 4; pid++)
+        end_task(pid, pid);
+    name(3, 3, "next", true);
+    map_code(3, 0x1000, 0x1000, "/next");
+    for (uint64_t minute = 1; minute <= 3; minute++) {
+        pass_minutes(minute, minute);
+        cr_assert_str_eq(path_at(4, 0x1000), "/app", "it is still being sampled");
+    }
+    cr_assert_str_eq(path_at(1, 0x1000), "");
+    cr_assert_str_eq(path_at(3, 0x1000), "/next", "a thread took over its id by an exec");
+    cr_assert_not_null(mapping_at(2, 20, 0x1000).module, "only its main thread has exited");
+    end_task(2, 20);
+    pass_minutes(4, 5);
+    cr_assert_null(mapping_at(2, 20, 0x1000).module);
+}
+
 Test(machine, threads_without_a_name_are_called_as_perf_calls_them)
 {
     cr_assert_str_eq(glance(0, 0, 0).comm, "swapper");
