@@ -99,8 +99,10 @@ bool instruction_cache_decode(const struct code_view *code, struct instruction_p
                               struct bytes bytes, uint64_t address, struct instruction *instruction)
 {
     struct instruction_cache *cache = code->instructions;
-    if (!place->page || place->page_number != address / FAN_OUT)
-        *place = (struct instruction_place){address / FAN_OUT, page_of(cache, address)};
+    if (!place->page || place->page_number != address / FAN_OUT) {
+        place->page_number = address / FAN_OUT;
+        place->page = page_of(cache, address);
+    }
     _Atomic uint32_t *slot = &place->page->forms[address % FAN_OUT];
     uint32_t known = *slot;
     if (known) {

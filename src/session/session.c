@@ -250,6 +250,14 @@ static void summarise(struct reading *reading)
     if (options->warn && !reading->feed.has_kept_sample &&
         census_describe(&reading->feed.census, &options->filter, reading->path, &warning))
         options->warn(options->progress_context, &warning);
+    if (options->warn && info->is_unwound &&
+        (options->stitch || options->stack_limit != UINT32_MAX)) {
+        fail(&warning,
+             "%s: its stacks were unwound when it was written, so --stitch and --stack-limit have "
+             "no effect; pass them to the command that writes it",
+             reading->path);
+        options->warn(options->progress_context, &warning);
+    }
     summary->was_stitched = options->stitch;
     summary->asked_debuginfod = options->search.debuginfod;
     if (tally->has_unused_dumps && !arch_of_machine(info->elf_machine))

@@ -90,6 +90,8 @@ struct perf_command recorded_command(const struct adviser *adviser)
     uint32_t dump = adviser->summary->forecast.recorded_size;
     if (!command.is_ours && !command.options.count && !command.program.count && dump)
         perf_command_set(&command, "call-graph", "dwarf,%" PRIu32, dump);
+    if (!recording->command_line.count)
+        array_push(&command.program, "COMMAND");
     return command;
 }
 

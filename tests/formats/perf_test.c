@@ -451,6 +451,12 @@ Test(perf_format, a_file_of_version_1_opens_whole)
     assert_prints(AS_SAVED "1-names.data", read_file(STORED "1-names.folded", NULL));
 }
 
+Test(perf_format, options_that_need_the_dumps_are_said_to_have_no_effect)
+{
+    assert_contains(expect_status(0, "--stitch " STORED "1-names.data").err, "have no effect");
+    assert_lacks(expect_status(0, STORED "1-names.data").err, "have no effect");
+}
+
 Test(perf_format, a_later_version_is_refused)
 {
     size_t size;

@@ -101,11 +101,25 @@ Test(real_perf, a_plain_user_needs_no_option)
                         0);
 }
 
-/* The folded stacks of jit.c, read once its own files are gone. */
-static const char *record_jit(const char *naming)
+static void require_x86_64(void)
 {
     if (run_command("test $(uname -m) = x86_64").status != 0)
         cr_skip_test("its JIT makes x86-64 code");
+}
+
+Test(real_perf, captured_code_outweighs_an_old_return_address_where_frames_are_promised)
+{
+    require_x86_64();
+    struct command_result result =
+        run_command("cc " SOURCE_ROOT "/tests/recorder/stale_top.c -o node && " RECORD "./node");
+    cr_assert_eq(result.status, 0, "%s", result.err);
+    assert_contains(expect_status(0, "").out, ";main;[perf-");
+}
+
+/* The folded stacks of jit.c, read once its own files are gone. */
+static const char *record_jit(const char *naming)
+{
+    require_x86_64();
     struct command_result result =
         run_command("cc " SOURCE_ROOT "/tests/recorder/jit.c -o jit && map=$(" RECORD
                     "./jit %s) && rm -f $map jit-*.dump",

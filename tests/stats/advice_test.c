@@ -246,7 +246,7 @@ Test(advice, a_low_limit_on_locked_memory_here_rules_out_a_larger_buffer)
     cr_assert_eq(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){0, 0}), 0);
     struct summary summary = {.lost_samples = 1, .sample_records = 9};
     advise(&summary, &(struct recording_info){.kernel_release = "6.1", .online_cpus = 2});
-    cr_expect_str_eq(summary.advice.items->command, "perf record -F 999");
+    cr_expect_str_eq(summary.advice.items->command, "perf record -F 999 -- COMMAND");
     summary_free(&summary);
 }
 

@@ -1,5 +1,5 @@
-#include "support/specimen.h"
 #include "support/encoder.h"
+#include "support/specimen.h"
 #include "symbols/symbolizer.h"
 
 /* A line record and load number 7, whose five bytes of code are at 0x1000. */

@@ -1,5 +1,5 @@
-#include "support/specimen.h"
 #include "image/kernel_files.h"
+#include "support/specimen.h"
 #include "symbols/kernel.h"
 
 #include <criterion/criterion.h>
