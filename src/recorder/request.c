@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "stats/summary.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -32,6 +33,15 @@ static bool names_a_tracepoint(const char *events)
     return false;
 }
 
+static bool samples_running_time(const struct perf_command *command)
+{
+    static const char clocks[] = "?(*[,{/])@(cpu-clock|task-clock|?(cpu-|ref-)cycles)?([,}/:]*)";
+    ARRAY_FOREACH(option, &command->options)
+        if (strcmp(option->name, "event") == 0 && fnmatch(clocks, option->value, FNM_EXTMATCH) == 0)
+            return true;
+    return false;
+}
+
 static void choose_events(struct perf_command *command, const struct request *request,
                           struct concessions concessions)
 {
@@ -46,6 +56,9 @@ static void choose_events(struct perf_command *command, const struct request *re
         perf_command_set(command, "freq", "%d", OUR_FREQUENCY);
     if (!request->wants_wall_time)
         return;
+    /* It has its own rate, since -c and -F were chosen for the other events. */
+    if (!samples_running_time(command))
+        perf_command_add(command, "-e", "cpu-clock/freq=999,name=cpu-clock/");
     perf_command_add(command, "--switch-events", NULL);
     /* Unlike sched:sched_switch, it needs no tracefs and can keep its period in spite of -F. */
     if (!concessions.omits_kernel)

@@ -99,6 +99,14 @@ Test(record, wall_time_asks_for_switches_and_their_stacks)
     assert_contains(record(0, "--wall true").err, "how long threads wait, but not where");
 }
 
+Test(record, wall_time_adds_a_clock_if_no_event_is_one)
+{
+    assert_contains(options_for("--wall -e page-faults -c 1 true"), " -e cpu-clock/freq=999,");
+    assert_contains(options_for("--wall -e bus-cycles,clk:clk_enable true"), " -e cpu-clock/");
+    assert_lacks(options_for("--wall -e page-faults,cycles:u true"), "cpu-clock");
+    assert_lacks(options_for("--wall -e cpu_core/cpu-cycles/ -e faults true"), "cpu-clock");
+}
+
 Test(record, gives_up_what_perf_refuses_and_runs_the_command_once)
 {
     write_text("refusals", "--control|Error: unknown option `control'\n"
