@@ -170,7 +170,17 @@ static enum exit_status check_inputs(struct check_command *command)
     return status;
 }
 
-/* Fails if a report would replace an input; that one is left out. */
+static bool is_untaken(const struct check_command *command, const char *option, const char *path,
+                       struct error *error)
+{
+    ARRAY_FOREACH(earlier, &command->destinations)
+        if (output_is_file(path) && strcmp(path, earlier->path) == 0)
+            return fail(error, "%s %s would overwrite another report; name another file", option,
+                        path);
+    return true;
+}
+
+/* Fails if a report would replace an input or another report; that one is left out. */
 static bool choose_destinations(struct check_command *command, struct error *error)
 {
     ARRAY_FOREACH(path, &command->rules.baselines)
@@ -185,14 +195,18 @@ static bool choose_destinations(struct check_command *command, struct error *err
          {.path = command->common.output ?: "-",
           .write = command->json ? check_write_json : check_write_text}},
     };
-    bool spares_inputs = true;
+    bool loses_nothing = true;
     for (size_t i = 0; i < COUNT_OF(choices); i++) {
-        if (!may_overwrite(&command->common, choices[i].option, choices[i].destination.path, error))
-            spares_inputs = false;
-        else if (choices[i].destination.path)
+        const char *path = choices[i].destination.path;
+        if (!path)
+            continue;
+        if (may_overwrite(&command->common, choices[i].option, path, error) &&
+            is_untaken(command, choices[i].option, path, error))
             array_push(&command->destinations, choices[i].destination);
+        else
+            loses_nothing = false;
     }
-    return spares_inputs;
+    return loses_nothing;
 }
 
 static bool write_report(struct destination *destination, const struct check_report *report)
@@ -242,6 +256,7 @@ enum exit_status run_check(int argc, char **argv)
     is_usable &= choose_destinations(&command, &error);
     enum exit_status status = EXIT_UNUSABLE;
     if (is_usable) {
+        warn_of_unused(&command.common, OPTION_LINES);
         status = check_and_report(&command);
     } else {
         usage_report(argv[0], &error);

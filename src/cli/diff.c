@@ -172,6 +172,9 @@ enum exit_status run_diff(int argc, char **argv)
         .top = DEFAULT_TOP,
     };
     parse_arguments(&parser, &command, &command.common, argc, argv);
+    warn_of_unused(&command.common, command.format == FORMAT_HTML ? 0 : OPTION_LINES);
+    if (command.normalize && command.format != FORMAT_FOLDED && !command.common.quiet)
+        report(&(struct error){"--normalize changes only --format folded"});
     enum exit_status status = output_write(command.common.output, compare_inputs, &command);
     common_options_free(&command.common);
     return status;

@@ -64,6 +64,7 @@ enum exit_status run_explain(int argc, char **argv)
     };
     struct explain_command command = {0};
     parse_arguments(&parser, &command, &command.common, argc, argv);
+    warn_of_unused(&command.common, OPTION_WEIGHT_SAMPLES | OPTION_ROOT);
     enum exit_status status = output_write(command.common.output, explain, &command);
     common_options_free(&command.common);
     return status;

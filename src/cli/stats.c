@@ -69,7 +69,7 @@ enum exit_status run_stats(int argc, char **argv)
     };
     struct stats_command command = {0};
     parse_arguments(&parser, &command, &command.common, argc, argv);
-    warn_of_unused(&command.common, OPTION_LINES);
+    warn_of_unused(&command.common, OPTION_LINES | OPTION_ROOT);
     command.common.session.unwinds_all_events = true;
     command.common.session.gathers_details = true;
     command.common.session.detail = DETAIL_LAST_FRAME;

@@ -53,6 +53,11 @@ Test(cli_inputs, an_option_that_can_have_no_effect_is_named)
         {0, "--format script --root tid" DEMO, "--root cannot change this output"},
         {0, "stats --lines" DEMO, "--lines cannot change this output"},
         {0, "files --no-kernel" DEMO, "--no-kernel, --symfs cannot change this output"},
+        {0, "explain --sample 0 --root pid" DEMO, "--root cannot change this output"},
+        {0, "diff --lines saved saved", "--lines cannot change this output"},
+        {0, "diff --normalize saved saved", "--normalize changes only --format folded"},
+        {0, "check --lines --min-samples 1 saved", "--lines cannot change this output"},
+        {2, "check --min-samples 1 --junit r -o r saved", "would overwrite another report"},
         {0, "--show-outcome saved", "--show-outcome changes only --format script"},
         {0, "--format html --no-marks saved", "changes only --format folded"},
     };
