@@ -161,6 +161,8 @@ static bool runs_into_tail_call(const struct code_view *code, uint64_t address)
     struct code_reader reader = {.code = code};
     struct instruction instruction;
     for (int i = 0; i < EDGE_BUDGET && read_instruction(&reader, address, &instruction); i++) {
+        if (instruction.flow == FLOW_JUMP_INDIRECT && !instruction.conditional)
+            return is_past_epilogue(code, address);
         if (instruction.flow != FLOW_NEXT)
             return instruction.flow == FLOW_JUMP && !instruction.conditional &&
                    !function_holds(code->arch, function, instruction.target);

@@ -293,3 +293,15 @@ Test(arm, passes_over_the_whole_of_a_conditional_epilogue)
     cr_expect_str_eq(analysed_row(interleaved, COUNT_OF(interleaved), 0),
                      "cfa=sp+16 r4=[cfa-8] lr=[cfa-4]");
 }
+
+/* clang's CFI goes on describing the frame there. */
+Test(arm, the_frame_is_gone_at_a_tail_call_through_a_register)
+{
+    /* push {r4, lr}; movs r0, #1; blx r3; mov r1, r0; pop.w {r4, lr}; bx r1; nop */
+    static const uint32_t words[] = {0x2001b510, 0x46014798, 0x4010e8bd, 0xbf004708};
+    struct test_code code = test_code_of(arch, words, COUNT_OF(words));
+    code.function = (struct code_function){CODE + THUMB_BIT, 14, "tail_calls"};
+    struct row row;
+    cr_assert(analyse_frame_edge(&code.view, CODE + THUMB_BIT, CODE + 12 + THUMB_BIT, &row));
+    cr_expect_str_eq(describe_row(arch, &row), "cfa=sp+0");
+}
