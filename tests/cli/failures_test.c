@@ -63,7 +63,7 @@ Test(cli_failures, a_recording_without_dumps_is_folded_and_says_how_to_record)
     write_random_recording("perf.data", 1, 10);
     struct command_result result = expect_status(0, "");
     cr_assert_str_not_empty(result.out);
-    assert_contains(result.err, "perf record --call-graph dwarf\n");
+    assert_contains(result.err, "perf record --call-graph dwarf -- COMMAND\n");
     assert_lacks(result.err, "% complete");
 }
 

@@ -76,7 +76,7 @@ Test(forecast, cut_stacks_reach_down_to_the_base_that_complete_ones_show)
     cr_assert(forecast.samples_won == 300 && !forecast.too_deep && !forecast.is_lower_bound);
     cr_assert_eq(summary.advice.count, 3);
     assert_contains(summary.advice.items[0].text, "call chains: expect 100.0% complete.");
-    cr_assert_str_eq(summary.advice.items[0].command, "perf-unwind record");
+    cr_assert_str_eq(summary.advice.items[0].command, "perf-unwind record -- COMMAND");
     assert_contains(summary.advice.items[1].text, "larger stack dump: expect 100.0% complete");
     cr_assert_str_eq(summary.advice.items[2].command, "perf-unwind --stitch 'my run.data'");
 }
@@ -118,7 +118,8 @@ Test(forecast, says_when_a_smaller_dump_would_do_despite_a_rare_deep_stack)
     observe((struct samples){.count = 1, .depth = 8000});
     cr_assert_eq(conclude().recommended.stack_size, 2048);
     assert_contains(summary.advice.items[0].text, "A smaller stack dump would do: expect 99.9%");
-    cr_assert_str_eq(summary.advice.items[0].command, "perf record --call-graph dwarf,2048");
+    cr_assert_str_eq(summary.advice.items[0].command,
+                     "perf record --call-graph dwarf,2048 -- COMMAND");
 }
 
 Test(forecast, says_when_no_size_can_help_and_names_the_frame)
