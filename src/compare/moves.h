@@ -8,5 +8,5 @@
 
 #include "compare/changes.h"
 
-/* After measure_runs(): sets `moved`, `partner` and `lost_names`, and adds to `revealed`. */
+/* After measure_runs(): sets `moved`, `partner` and `lost_names`. */
 void moves_find(struct comparison *comparison);

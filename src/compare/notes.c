@@ -13,6 +13,14 @@ enum {
 #define NOTABLE_CUT_POINTS 5
 #define NOTABLE_FILELESS_PERCENT 1
 
+static const char *const explanations[FINDING_REAL] = {
+    [FINDING_MOVED] = "Inlining or naming changed. Cost that only moved between a function and its "
+                      "caller or successor does not count: ",
+    [FINDING_DISPLACED] = "Other code got cheaper. These have a larger share, but cost no more: ",
+    [FINDING_INTERRUPTS] = "Interrupts and page allocation depend on the machine's state, so "
+                           "changes that come from them do not count: ",
+};
+
 /* Appends "a, b, c and 4 more.". Returns whether any function has the finding. */
 static bool list_functions(struct text *note, const struct comparison *comparison,
                            enum finding finding)
@@ -116,44 +124,30 @@ static bool note_cut_stacks(struct text *note, const struct comparison *comparis
            fabs(cut[SIDE_NEW] - cut[SIDE_BASE]) >= NOTABLE_CUT_POINTS;
 }
 
-static bool note_moves(struct text *note, const struct comparison *comparison)
+static void add_note(struct diff *diff, struct text *note, bool applies)
 {
-    text_append_string(note, "Inlining or naming changed. Cost that only moved between a function "
-                             "and its caller or successor does not count: ");
-    return list_functions(note, comparison, FINDING_MOVED);
-}
-
-static bool note_displacement(struct text *note, const struct comparison *comparison)
-{
-    text_append_string(note,
-                       "Other code got cheaper. These have a larger share, but cost no more: ");
-    return list_functions(note, comparison, FINDING_DISPLACED);
-}
-
-static bool note_interrupts(struct text *note, const struct comparison *comparison)
-{
-    text_append_string(note, "Interrupts and page allocation depend on the machine's state, so "
-                             "changes that come from them do not count: ");
-    return list_functions(note, comparison, FINDING_INTERRUPTS);
+    if (applies)
+        array_push(&diff->notes, arena_copy(&diff->strings, note->items, note->count));
+    note->count = 0;
 }
 
 void notes_add(struct diff *diff, const struct comparison *comparison)
 {
-    /* Each writes its note, and returns whether it applies. */
-    static bool (*const writers[])(struct text *, const struct comparison *) = {
-        note_events,     note_cut_stacks, note_moves,         note_displacement,
-        note_interrupts, note_baselines,  note_sample_counts,
-    };
     struct text note = {0};
+    add_note(diff, &note, note_lost_evidence(&note, comparison));
     /* If one side lost names or stacks, the other explanations would only mislead. */
-    if (note_lost_evidence(&note, comparison)) {
-        diff->lost_evidence = arena_copy(&diff->strings, note.items, note.count);
-        array_push(&diff->notes, diff->lost_evidence);
-    }
-    for (size_t i = 0; !diff->lost_evidence && i < COUNT_OF(writers); i++) {
-        note.count = 0;
-        if (writers[i](&note, comparison))
-            array_push(&diff->notes, arena_copy(&diff->strings, note.items, note.count));
+    if (diff->notes.count) {
+        diff->lost_evidence = diff->notes.items[0];
+    } else {
+        add_note(diff, &note, note_events(&note, comparison));
+        add_note(diff, &note, note_cut_stacks(&note, comparison));
+        for (enum finding finding = 0; finding < FINDING_REAL; finding++)
+            if (explanations[finding]) {
+                text_append_string(&note, explanations[finding]);
+                add_note(diff, &note, list_functions(&note, comparison, finding));
+            }
+        add_note(diff, &note, note_baselines(&note, comparison));
+        add_note(diff, &note, note_sample_counts(&note, comparison));
     }
     array_free(&note);
 }

@@ -130,11 +130,11 @@ Test(findings, a_new_callee_that_raises_the_total_is_not_paid_for_by_its_callers
                     "Inlining or naming changed");
 }
 
-Test(findings, inlining_at_one_of_two_call_sites)
+Test(findings, a_call_that_both_builds_make_is_no_move)
 {
-    assert_harmless(OTHERS "app;main;parse 10000\napp;main;parse;lex 30000\n",
-                    OTHERS "app;main;parse 30000\napp;main;parse;lex 10000\n",
-                    "Inlining or naming changed");
+    const char *out = compare(1, OTHERS "app;main;parse 10000\napp;main;parse;lex 30000\n",
+                              OTHERS "app;main;parse 30000\napp;main;parse;lex 10000\n");
+    assert_contains(out, "parse grew from 10.00% to 30.00%");
 }
 
 Test(findings, inlining_that_the_profile_shows)
@@ -167,13 +167,11 @@ Test(findings, another_share_of_truncated_stacks)
                     "Truncated stacks went from");
 }
 
-Test(findings, truncation_that_another_tool_left_unmarked)
+Test(findings, only_marked_truncation_explains_growth)
 {
-    const char *whole = OTHERS "app;main;load;parse;lex 40000\n";
-    assert_harmless(whole, OTHERS "app;main;load;parse;lex 10000\napp;parse;lex 30000\n",
-                    "Truncated stacks went from");
-    assert_harmless(whole, OTHERS "app;main;load;parse;lex 10000\napp;[unknown];lex 30000\n",
-                    "Truncated stacks went from");
+    const char *out = compare(1, OTHERS "app;main;load;parse;lex 10000\napp;parse;lex 30000\n",
+                              OTHERS "app;main;load;parse;lex 40000\n");
+    assert_lacks(out, "Truncated stacks");
 }
 
 Test(findings, self_growth_is_caught_whatever_the_truncation)
