@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <pthread.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <traceevent/event-parse.h>
 #include <unistd.h>
@@ -106,7 +107,7 @@ static bool survives_parsing(struct tracepoints *tracepoints, bool only_fields)
         close(STDERR_FILENO);
         alarm(LONGEST_PARSE_SECONDS);
         parse_tracing_data(tracepoints, only_fields);
-        _exit(0);
+        syscall(SYS_exit_group, 0); /* a sanitizer's _exit() would report the parent's threads */
     }
     int status = 0;
     if (child > 0)

@@ -171,7 +171,9 @@ Test(record, the_command_has_its_streams_arguments_and_status)
 
 Test(record, the_command_inherits_nothing_of_ours)
 {
-    write_text("probe", "ls /proc/self/fd; grep '^Sig[BI]' /proc/self/status; ulimit -l");
+    /* glibc takes signal 33 for itself in any process that starts a thread, as a sanitizer does. */
+    write_text("probe", "ls /proc/self/fd; ulimit -l; grep '^Sig[BI]' /proc/self/status | while "
+                        "read -r name mask; do echo $name $((0x$mask & ~(1 << 32))); done");
     cr_assert_str_eq(record(0, "sh probe").out, run_command("sh probe").out);
 }
 
