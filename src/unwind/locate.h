@@ -1,11 +1,12 @@
-/* From a run-time address to its site. */
+/* From a run-time address to its site. This runs for every frame, so it is always inlined. */
 #pragma once
 
 #include "unwind/walk_state.h"
 
 /* `mapping` is the one that holds the key's address, or NULL. */
-static inline struct site *site_in_mapping(struct site_cache *sites, const struct mapping *mapping,
-                                           struct site_key key, uint64_t time)
+static inline __attribute__((always_inline)) struct site *
+site_in_mapping(struct site_cache *sites, const struct mapping *mapping, struct site_key key,
+                uint64_t time)
 {
     if (mapping && mapping->jit) {
         struct site_key in_load = site_key_in_jit(sites, mapping, key, time);
@@ -17,7 +18,8 @@ static inline struct site *site_in_mapping(struct site_cache *sites, const struc
     return site_at(sites, key);
 }
 
-static inline const struct mapping *mapping_at(struct walk *walk, uint64_t address)
+static inline __attribute__((always_inline)) const struct mapping *mapping_at(struct walk *walk,
+                                                                              uint64_t address)
 {
     const struct mapping *mapping = walk->last_mapping;
     if (!mapping || address < mapping->start || address >= mapping->end)
@@ -26,7 +28,8 @@ static inline const struct mapping *mapping_at(struct walk *walk, uint64_t addre
 }
 
 /* NULL for a return address that lies in no executable mapping. */
-static inline struct site *site_of(struct walk *walk, uint64_t pc, bool is_return)
+static inline __attribute__((always_inline)) struct site *site_of(struct walk *walk, uint64_t pc,
+                                                                  bool is_return)
 {
     uint64_t plain_pc = pc & ~(uint64_t)walk->arch->mode_bit;
     struct site_key key = {

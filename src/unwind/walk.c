@@ -173,7 +173,7 @@ static bool call_was_diverted(struct walk *walk, const struct site *site, struct
     return true;
 }
 
-static inline enum step step(struct walk *walk)
+static inline __attribute__((always_inline)) enum step step(struct walk *walk)
 {
     struct frame *frame = array_last(walk->frames);
     if (frame->rule->is_presumed && !confirm_presumed_rule(walk))
