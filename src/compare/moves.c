@@ -157,6 +157,26 @@ static void settle(struct comparison *comparison, struct call **calls, size_t co
 }
 
 /*
+ * A callee that is inlined at only some of a host's call sites is no guest. Its loss must stand
+ * out, and be twice what growth of the host would take from its share; or the reverse.
+ */
+static void find_partial_inlining(struct comparison *comparison, const struct call *call)
+{
+    const struct change *host = &comparison->functions[call->host].by[MEASURE_SELF];
+    struct function_change *callee = &comparison->functions[call->name];
+    double gain = growth_of(call->inclusive);
+    double loss = -change_size(host);
+    double larger = fmax(call->inclusive[SIDE_BASE], call->inclusive[SIDE_NEW]);
+    if (call->gain != 0 || gain * loss <= 0 || fmin(gain / loss, loss / gain) < SAME_COST ||
+        2 * larger > 1 - fmin(host->base, host->now) ||
+        fabs(gain) <= fmax(host->margin, callee->by[MEASURE_INCLUSIVE].margin))
+        return;
+    transfer(comparison, &(struct call){.name = call->host, .unpaid = -gain},
+             &(struct call){.name = call->name, .unpaid = gain});
+    callee->moved[MEASURE_INCLUSIVE] += gain;
+}
+
+/*
  * A guest without self cost stands in for the other side's largest guest, or else for its host. A
  * placeholder that stands in for named guests shows that its side lost their names.
  */
@@ -220,6 +240,8 @@ static void settle_hosts(struct finder *finder)
         settle(finder->comparison, calls.items + first, end - first);
         find_stand_ins(finder->comparison, calls.items + first, end - first);
     }
+    ARRAY_FOREACH(call, &finder->table.calls)
+        find_partial_inlining(finder->comparison, call);
     free(shares);
     array_free(&calls);
 }

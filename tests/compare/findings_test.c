@@ -130,11 +130,11 @@ Test(findings, a_new_callee_that_raises_the_total_is_not_paid_for_by_its_callers
                     "Inlining or naming changed");
 }
 
-Test(findings, a_call_that_both_builds_make_is_no_move)
+Test(findings, inlining_at_one_of_two_call_sites)
 {
-    const char *out = compare(1, OTHERS "app;main;parse 10000\napp;main;parse;lex 30000\n",
-                              OTHERS "app;main;parse 30000\napp;main;parse;lex 10000\n");
-    assert_contains(out, "parse grew from 10.00% to 30.00%");
+    assert_harmless(OTHERS "app;main;parse 10000\napp;main;parse;lex 30000\n",
+                    OTHERS "app;main;parse 30000\napp;main;parse;lex 10000\n",
+                    "Inlining or naming changed");
 }
 
 Test(findings, inlining_that_the_profile_shows)
