@@ -42,13 +42,14 @@ struct site_key {
 
 struct site {
     struct site_key key;
-    const struct step_rule *rule; /* NULL without an arch */
-    struct call_site call;        /* before a return address */
-    uint64_t function_start;      /* without the mode bit; 0 when not known */
-    uint64_t function_size;       /* 0 when not known, as with .ARM.exidx */
-    uint32_t id;                  /* dense within the store */
-    bool follows_no_call;         /* a return address that was planted, such as a trampoline's */
-    bool returns_from_clone;      /* a new thread starts here, with 0 as the result */
+    const struct step_rule *rule;        /* NULL without an arch */
+    _Atomic(struct site *) first_caller; /* that passed the checks; only a shortcut */
+    struct call_site call;               /* before a return address */
+    uint64_t function_start;             /* without the mode bit; 0 when not known */
+    uint64_t function_size;              /* 0 when not known, as with .ARM.exidx */
+    uint32_t id;                         /* dense within the store */
+    bool follows_no_call;    /* a return address that was planted, such as a trampoline's */
+    bool returns_from_clone; /* a new thread starts here, with 0 as the result */
     bool is_in_retpoline;
     struct retpoline retpoline;
     bool is_overwritten;      /* as in its row */

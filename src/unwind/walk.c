@@ -173,6 +173,14 @@ static bool call_was_diverted(struct walk *walk, const struct site *site, struct
     return true;
 }
 
+/* Most sites always have the same caller, which then needs neither a look-up nor a check. */
+static inline bool is_return_site_of(struct walk *walk, const struct site *site, uint64_t pc)
+{
+    const struct mapping *mapping = mapping_at(walk, (pc & ~(uint64_t)walk->arch->mode_bit) - 1);
+    return mapping && !mapping->jit && site->key.offset == pc - mapping->bias &&
+           site->key.module == mapping->module;
+}
+
 static inline __attribute__((always_inline)) enum step step(struct walk *walk)
 {
     struct frame *frame = array_last(walk->frames);
@@ -193,13 +201,20 @@ static inline __attribute__((always_inline)) enum step step(struct walk *walk)
         return reject(walk, caller, OUTCOME_BAD_UNWIND_INFO, "the stack would not rise");
     if (rule->method == METHOD_FRAME_POINTER && (frame->cfa & (walk->arch->word_size - 1U)))
         return reject(walk, caller, OUTCOME_BAD_UNWIND_INFO, "the frame pointer is misaligned");
+    struct site *known = atomic_load_explicit(&frame->site->first_caller, memory_order_acquire);
+    if (known && !rule->signal_frame && is_return_site_of(walk, known, caller.pc)) {
+        push_frame(walk, known, caller);
+        return STEP_TAKEN;
+    }
     struct site *site = site_of(walk, caller.pc, !rule->signal_frame);
     if (!site)
         return reject(walk, caller, OUTCOME_UNMAPPED_PC, "it lies in no executable mapping");
-    if (!rule->signal_frame && !call_can_lead_to(walk->sites, site, frame->site) &&
-        !call_was_diverted(walk, site, caller))
+    bool is_called = !rule->signal_frame && call_can_lead_to(walk->sites, site, frame->site);
+    if (!rule->signal_frame && !is_called && !call_was_diverted(walk, site, caller))
         return reject(walk, caller, OUTCOME_BAD_UNWIND_INFO,
                       "it follows no call that can lead here");
+    if (is_called && !known)
+        atomic_store_explicit(&frame->site->first_caller, site, memory_order_release);
     push_frame(walk, site, caller);
     return STEP_TAKEN;
 }
