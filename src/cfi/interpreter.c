@@ -9,13 +9,19 @@ enum {
     CFA_AARCH64_NEGATE_RA_STATE_WITH_PC = 0x2c,
 };
 
+/* Few rules change while a state is remembered, so each is copied only when it does. */
+struct remembered_state {
+    register_set changed;
+    struct row row; /* with the CFA, and the rules that have changed */
+};
+
 struct interpreter {
     const struct fde *fde;
     struct cursor program;
     uint64_t location, target;
     struct row *row;
-    const struct row *initial; /* NULL while the CIE runs */
-    struct row *remembered;
+    struct remembered_state *initial; /* NULL while the CIE runs */
+    struct remembered_state *remembered;
     size_t remembered_count;
 };
 
@@ -25,6 +31,15 @@ static void advance(struct interpreter *state, uint64_t delta)
     if (__builtin_mul_overflow(delta, state->fde->code_alignment, &distance))
         distance = UINT64_MAX;
     state->location = add_saturating(state->location, distance);
+}
+
+/* On a copy of the cursor, so that the rest can keep the interpreter in registers. */
+static void set_location(struct interpreter *state)
+{
+    struct cursor program = state->program;
+    state->location = cfi_read_pointer(state->fde->section, &program, state->fde->pointer_encoding,
+                                       state->fde->start);
+    state->program = program;
 }
 
 static int64_t scaled(struct interpreter *state, int64_t factored)
@@ -59,16 +74,49 @@ static struct rule read_expression(struct interpreter *state, enum rule_kind kin
         .kind = (uint8_t)kind, .expression_size = (uint32_t)size, .expression = expression};
 }
 
+static void remember(struct remembered_state *remembered, const struct row *row)
+{
+    remembered->changed = 0;
+    remembered->row.cfa = row->cfa;
+    remembered->row.cfa_addend = row->cfa_addend;
+}
+
+static void note_change(struct remembered_state *remembered, const struct row *row, uint64_t number)
+{
+    if (!(remembered->changed & REGISTER_BIT(number)))
+        remembered->row.registers[number] = row->registers[number];
+    remembered->changed |= REGISTER_BIT(number);
+}
+
 static void set_rule(struct interpreter *state, uint64_t number, struct rule rule)
 {
-    if (number < REGISTER_COUNT)
-        state->row->registers[number] = rule;
+    if (number >= REGISTER_COUNT)
+        return;
+    if (state->initial)
+        note_change(state->initial, state->row, number);
+    if (state->remembered_count)
+        note_change(&state->remembered[state->remembered_count - 1], state->row, number);
+    state->row->registers[number] = rule;
+}
+
+static void restore_state(struct interpreter *state)
+{
+    const struct remembered_state *last = &state->remembered[state->remembered_count - 1];
+    state->row->cfa = last->row.cfa;
+    state->row->cfa_addend = last->row.cfa_addend;
+    for (register_set left = last->changed; left; left &= left - 1) {
+        unsigned number = (unsigned)__builtin_ctzll(left);
+        set_rule(state, number, last->row.registers[number]);
+    }
+    state->remembered_count--;
 }
 
 static struct rule initial_rule(const struct interpreter *state, uint64_t number)
 {
-    bool exists = state->initial && number < REGISTER_COUNT;
-    return exists ? state->initial->registers[number] : (struct rule){0};
+    if (!state->initial || number >= REGISTER_COUNT)
+        return (struct rule){0};
+    bool has_changed = state->initial->changed & REGISTER_BIT(number);
+    return (has_changed ? &state->initial->row : state->row)->registers[number];
 }
 
 /* The rule that an instruction gives to register `number`, from its remaining operands. */
@@ -149,8 +197,7 @@ static bool run_control_instruction(struct interpreter *state, uint8_t opcode)
     struct cursor *program = &state->program;
     switch (opcode) {
     case DW_CFA_set_loc:
-        state->location = cfi_read_pointer(state->fde->section, program,
-                                           state->fde->pointer_encoding, state->fde->start);
+        set_location(state);
         return true;
     case DW_CFA_advance_loc1:
     case DW_CFA_advance_loc2:
@@ -164,13 +211,13 @@ static bool run_control_instruction(struct interpreter *state, uint8_t opcode)
         if (state->remembered_count == CFI_MAX_REMEMBERED_STATES)
             cursor_fail(program);
         else
-            state->remembered[state->remembered_count++] = *state->row;
+            remember(&state->remembered[state->remembered_count++], state->row);
         return true;
     case DW_CFA_restore_state:
         if (state->remembered_count == 0)
             cursor_fail(program);
         else
-            *state->row = state->remembered[--state->remembered_count];
+            restore_state(state);
         return true;
     case DW_CFA_GNU_args_size:
         cursor_uleb(program);
@@ -219,13 +266,13 @@ static bool run(struct interpreter *state, struct cursor program)
     return !state->program.failed;
 }
 
-bool cfi_row_at(const struct fde *fde, uint64_t address, struct row *row)
+__attribute__((flatten)) bool cfi_row_at(const struct fde *fde, uint64_t address, struct row *row)
 {
     if (fde->return_column >= REGISTER_COUNT)
         return false;
     *row = (struct row){.return_column = (uint8_t)fde->return_column,
                         .signal_frame = fde->signal_frame};
-    struct row remembered[CFI_MAX_REMEMBERED_STATES];
+    struct remembered_state remembered[CFI_MAX_REMEMBERED_STATES];
     struct interpreter state = {.fde = fde,
                                 .location = fde->start,
                                 .target = address,
@@ -233,7 +280,8 @@ bool cfi_row_at(const struct fde *fde, uint64_t address, struct row *row)
                                 .remembered = remembered};
     if (!run(&state, fde->initial_instructions))
         return false;
-    const struct row initial = *row;
+    struct remembered_state initial;
+    remember(&initial, row);
     state.initial = &initial;
     if (!run(&state, fde->instructions))
         return false;
