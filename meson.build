@@ -43,7 +43,7 @@ libraries = [
   dependency('libdw'),
   dependency('libdeflate'),
   dependency('liblzma'),
-  dependency('libxxhash'),
+  dependency('libxxhash').partial_dependency(compile_args: true),
   dependency('jansson'),
   dependency('libprotobuf-c'),
   dependency('inih'),

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 
 #include <string.h>
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 static struct table_slot *claim_slot(struct table *table, uint64_t key)

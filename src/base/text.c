@@ -43,11 +43,20 @@ static size_t printable_length(const uint8_t *bytes, size_t size)
     return code >= smallest_code[length] && is_printable_beyond_ascii(code) ? length : 0;
 }
 
+/* Without an early exit, so that the compiler tests many bytes at once. */
+static bool is_printable_ascii(const uint8_t *bytes, size_t size)
+{
+    uint8_t others = 0;
+    for (size_t i = 0; i < size; i++)
+        others |= (uint8_t)(bytes[i] - ' ') > '~' - ' ';
+    return !others;
+}
+
 void text_append_printable(struct text *text, const char *name, size_t size)
 {
     const uint8_t *bytes = (const uint8_t *)name;
     size_t copied = 0;
-    for (size_t i = 0; i < size;) {
+    for (size_t i = is_printable_ascii(bytes, size) ? size : 0; i < size;) {
         size_t length = printable_length(bytes + i, size - i);
         if (length) {
             i += length;
