@@ -32,18 +32,26 @@ static void *checked(void *memory)
     return memory;
 }
 
-void *allocate(size_t count, size_t item_size)
+/*
+ * One call is cheaper than a fault for each page. Worse, a fresh page that is read before it is
+ * written faults twice, and the second time causes a TLB shootdown.
+ */
+static void *populated(char *memory, size_t size)
 {
-    char *memory = checked(calloc(count ? count : 1, item_size));
-    /*
-     * One call is cheaper than a fault for each page. Worse, a fresh page that is read before it is
-     * written faults twice, and the second time causes a TLB shootdown.
-     */
-    size_t size = count * item_size;
     size_t skipped = -(uintptr_t)memory % PAGE_SIZE;
     if (size >= LARGE_BLOCK && size <= HUGE_BLOCK)
         madvise(memory + skipped, (size - skipped) / PAGE_SIZE * PAGE_SIZE, MADV_POPULATE_WRITE);
     return memory;
+}
+
+void *allocate(size_t count, size_t item_size)
+{
+    return populated(checked(calloc(count ? count : 1, item_size)), count * item_size);
+}
+
+void *allocate_lines(size_t size)
+{
+    return memset(populated(checked(aligned_alloc(CACHE_LINE, size)), size), 0, size);
 }
 
 void *allocate_huge_pages(size_t size)

@@ -18,6 +18,9 @@ void *reallocate(void *memory, size_t count, size_t item_size) __attribute__((re
 char *copy_string(const char *string) __attribute__((malloc, returns_nonnull));
 char *format_string(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 
+/* Zeroed, and starts a cache line. It is to be given to free(). */
+void *allocate_lines(size_t size) __attribute__((malloc, returns_nonnull));
+
 /* It is not zeroed, and is to be given to free(). */
 void *allocate_huge_pages(size_t size) __attribute__((malloc, returns_nonnull));
 

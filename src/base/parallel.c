@@ -2,7 +2,6 @@
 
 #include "base/array.h"
 
-#include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 
@@ -38,28 +37,36 @@ static void move_to_another_cpu(pthread_t thread)
     pthread_setaffinity_np(thread, sizeof allowed, &allowed);
 }
 
+void helpers_start(struct helpers *helpers, void *(*routine)(void *argument), void *argument)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE);
+    pthread_t helper;
+    if (pthread_create(&helper, &attributes, routine, argument) == 0) {
+        move_to_another_cpu(helper);
+        array_push(helpers, helper);
+    }
+    pthread_attr_destroy(&attributes);
+}
+
+void helpers_join(struct helpers *helpers)
+{
+    ARRAY_FOREACH(helper, helpers)
+        pthread_join(*helper, NULL);
+    array_free(helpers);
+}
+
 void parallel_for(unsigned threads, size_t count, void (*job)(void *context, size_t index),
                   void *context)
 {
     if (count == 0)
         return;
     struct job_queue queue = {.job = job, .context = context, .count = count, .next = 1};
-    ARRAY(pthread_t) helpers = {0};
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE);
-    /* A thread that cannot be started only leaves more jobs to the others. */
-    for (size_t i = 1; i < threads && i < count; i++) {
-        pthread_t helper;
-        if (pthread_create(&helper, &attributes, run_jobs, &queue) == 0) {
-            move_to_another_cpu(helper);
-            array_push(&helpers, helper);
-        }
-    }
-    pthread_attr_destroy(&attributes);
+    struct helpers helpers = {0};
+    for (size_t i = 1; i < threads && i < count; i++)
+        helpers_start(&helpers, run_jobs, &queue);
     job(context, 0);
     run_jobs(&queue);
-    ARRAY_FOREACH(helper, &helpers)
-        pthread_join(*helper, NULL);
-    array_free(&helpers);
+    helpers_join(&helpers);
 }

@@ -28,6 +28,18 @@ struct table {
     for (struct table_slot *slot = table_find(table, key); slot;                                   \
          slot = table_find_from(table, key, (size_t)(slot - (table)->slots) + 1))
 
+/* The slots in use, in no particular order. */
+#define TABLE_FOREACH(slot, table)                                                                 \
+    for (struct table_slot *slot = table_next(table, 0); slot;                                     \
+         slot = table_next(table, (size_t)(slot - (table)->slots) + 1))
+
+static inline struct table_slot *table_next(const struct table *table, size_t index)
+{
+    while (index < table->capacity && !table->slots[index].number)
+        index++;
+    return index < table->capacity ? &table->slots[index] : NULL;
+}
+
 static inline struct table_slot *table_find_from(const struct table *table, uint64_t key,
                                                  size_t index)
 {

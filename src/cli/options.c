@@ -1,5 +1,6 @@
 #include "cli/options.h"
 
+#include "base/cores.h"
 #include "cli/output.h"
 #include "cli/overwrite.h"
 #include "cli/usage.h"
@@ -8,7 +9,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <sched.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -44,7 +44,7 @@ static const struct argp_option common_option_list[] = {
     {"input", 'i', "FILE", 0, "Read this recording, as if it were an argument", 0},
     {"output", 'o', "FILE", 0, "Write to FILE, which changes only once the output is whole", 0},
     {"quiet", 'q', NULL, 0, "Print no summary and no progress", 0},
-    {"jobs", 'j', "N", 0, "Use N threads (default: all usable cores)", 0},
+    {"jobs", 'j', "N", 0, "Use up to N threads (default: the usable cores)", 0},
     {NULL, 0, NULL, 0, "Stacks:", 11},
     {"no-inline", KEY_NO_INLINE, NULL, 0, "Leave out inlined calls", 0},
     {"no-kernel", KEY_NO_KERNEL, NULL, 0, "Leave out kernel frames; their callers get the weight",
@@ -262,12 +262,6 @@ static void warn(void *progress, const struct error *warning)
 {
     progress_clear(progress);
     report(warning);
-}
-
-static unsigned usable_cores(void)
-{
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (unsigned)CPU_COUNT(&cores) : 1;
 }
 
 /* Gives each of the two parsers its input. */

@@ -28,6 +28,7 @@ static struct address_space *unshared(struct address_space *node)
         return node;
     node->references--;
     struct address_space *copy = new_node(node->mapping);
+    copy->fingerprint = node->fingerprint;
     copy->below = address_space_retain(node->below);
     copy->above = address_space_retain(node->above);
     return copy;
@@ -67,6 +68,20 @@ static struct address_space *join(struct address_space *low, struct address_spac
     return high;
 }
 
+static uint64_t fingerprint_of(const struct mapping *mapping)
+{
+    const uint64_t facts[] = {mapping->start, mapping->end, mapping->bias,
+                              (uintptr_t)mapping->module};
+    return mapping->jit ? 0 : hash_bytes(facts, sizeof facts);
+}
+
+static uint64_t fingerprint_of_all(const struct address_space *tree)
+{
+    return tree ? fingerprint_of(&tree->mapping) + fingerprint_of_all(tree->below) +
+                      fingerprint_of_all(tree->above)
+                : 0;
+}
+
 void address_space_map(struct address_space **space, struct mapping mapping)
 {
     if (mapping.start >= mapping.end)
@@ -81,13 +96,20 @@ void address_space_map(struct address_space **space, struct mapping mapping)
     struct address_space *low;
     struct address_space *replaced;
     struct address_space *high;
+    uint64_t fingerprint = address_space_fingerprint(*space);
     split(*space, pieces[0].start, &low, &high);
     split(high, mapping.end, &replaced, &high);
+    fingerprint -= fingerprint_of_all(replaced);
     address_space_release(replaced);
-    for (size_t i = 0; i < COUNT_OF(pieces); i++)
-        if (pieces[i].module && pieces[i].start < pieces[i].end)
+    for (size_t i = 0; i < COUNT_OF(pieces); i++) {
+        if (pieces[i].module && pieces[i].start < pieces[i].end) {
             low = join(low, new_node(pieces[i]));
+            fingerprint += fingerprint_of(&pieces[i]);
+        }
+    }
     *space = join(low, high);
+    if (*space)
+        (*space)->fingerprint = fingerprint;
 }
 
 void address_space_replace_jit(struct address_space **space, const struct module *jit)

@@ -23,6 +23,7 @@ struct address_space {
     struct address_space *below, *above;
     uint32_t references;
     uint32_t priority;
+    uint64_t fingerprint; /* valid at the root */
 };
 
 /* Replaces whatever the mapping overlaps; one with no module leaves a hole. */
@@ -53,6 +54,12 @@ static inline const struct mapping *address_space_find(const struct address_spac
                                                        uint64_t address)
 {
     return address_space_overlap(space, address, address);
+}
+
+/* A hash of the mappings that have no `jit`. It is the same however they came about. */
+static inline uint64_t address_space_fingerprint(const struct address_space *space)
+{
+    return space ? space->fingerprint : 0;
 }
 
 /* The end of the highest mapping; 0 if there is none. */

@@ -10,10 +10,40 @@ struct known_thread {
     uint32_t id;
 };
 
+enum {
+    RECENT_THREADS = 16,
+};
+
+/* For a stack without frames. */
+#define NO_ENTRY UINT32_MAX
+
+/* Most stacks differ only in their leaf, so that stays out of the tree. */
+struct summed_stack {
+    uint32_t callers; /* a chain */
+    uint32_t leaf;    /* an entry */
+    uint32_t thread;
+    enum outcome outcome;
+    uint64_t samples, weight;
+};
+
+struct path_step {
+    uint32_t entry, chain;
+};
+
+struct path {
+    struct path_step *items; /* outermost first */
+    size_t count, capacity;
+};
+
 /* One worker's share. They are used side by side, so each has cache lines of its own. */
 struct collector {
-    /* Its chains hold site ids, with a flag on borrowed frames, and it has no locations. */
+    /* It has only threads and chains. Their entries are site ids, with a flag if borrowed. */
     struct profile sums;
+    ARRAY(struct summed_stack) stacks;
+    uint32_t *stack_index; /* of positions plus one; at most half full */
+    size_t stack_index_mask;
+    /* By life, the last callers. The next sample is likely to have most of them. */
+    struct path paths[RECENT_THREADS];
     ARRAY(struct known_thread) threads; /* by life */
     bool merges_threads, keeps_cpus;
     char gap[CACHE_LINE];
@@ -25,6 +55,8 @@ struct collectors {
 };
 
 struct collectors collectors_make(size_t count, bool merges_threads, bool keeps_cpus);
+/* Leaves it empty, and only fit to be freed again. */
+void collector_free(struct collector *collector);
 void collectors_free(struct collectors *collectors);
 
 void collector_add(struct collector *collector, const struct unwound_sample *sample);

@@ -2,11 +2,9 @@
 
 #include "base/numbers.h"
 #include "session/donors.h"
-#include "unwind/sample.h"
 
 enum {
     RECENT_SPACES = 8,
-    PREFETCH_DISTANCE = 2, /* samples */
 };
 
 /* Retains each space once: writing its reference count evicts a cache line that workers read. */
@@ -20,10 +18,10 @@ void batch_keep_space(struct batch *batch, struct address_space *space)
 
 static void drop_kernel_frames(struct walk_result *walk, struct frames *frames)
 {
-    struct frame *leaf = frames->items + frames->count - walk->frame_count;
-    walk->frame_count -= walk->kernel_frames;
-    memmove(leaf, leaf + walk->kernel_frames, walk->frame_count * sizeof *leaf);
-    frames->count -= walk->kernel_frames;
+    frames->count = walk->frame_count -= walk->kernel_frames;
+    if (frames->count)
+        memmove(frames->items, frames->items + walk->kernel_frames,
+                frames->count * sizeof *frames->items);
     walk->kernel_frames = 0;
 }
 
@@ -36,49 +34,49 @@ static struct site *site_of_label(struct unwinder *unwinder, const struct module
 static void add_leaf(struct site *leaf, struct walk_result *walk, struct frames *frames)
 {
     array_reserve(frames, 1);
-    struct frame *first = frames->items + frames->count++ - walk->frame_count;
-    memmove(first + 1, first, walk->frame_count * sizeof *first);
-    *first = (struct frame){.site = leaf};
+    memmove(frames->items + 1, frames->items, frames->count++ * sizeof *frames->items);
+    frames->items[0] = (struct frame){.site = leaf};
     walk->frame_count++;
     walk->kernel_frames++;
 }
 
-static struct walk_result walk_sample(struct unwinder *unwinder,
-                                      const struct pending_sample *pending, struct frames *frames)
+static void set_input(const struct unwinder *unwinder, const struct pending_sample *pending,
+                      struct unwinding *unwinding)
 {
-    struct walk_input input = {
-        .sample = &pending->record,
+    static const struct sample_record nothing = {0};
+    unwinding->event_has_chain = pending->event.has_chain;
+    unwinding->input = (struct walk_input){
+        .sample = pending->is_unsampled ? &nothing : &pending->record,
         .task = &pending->task,
         .arch = pending->arch,
         .time = pending->time,
         .stack_limit = unwinder->options->stack_limit,
         .trace = unwinder->trace,
     };
-    struct walk_result walk =
-        unwind_sample(&unwinder->sites, &input, pending->event.has_chain, frames);
-    if (unwinder->options->drops_kernel_frames)
-        drop_kernel_frames(&walk, frames);
-    if (unwinder->options->stitch && walk.window_start) {
-        size_t count = walk.frame_count - walk.kernel_frames;
-        struct region window = {pending->record.stack.data,
-                                (size_t)(walk.window_end - walk.window_start), walk.window_start};
-        note_saved_words(frames->items + frames->count - count, count, window);
-    }
-    return walk;
 }
 
-static struct unwound_sample unwind_one(struct unwinder *unwinder,
-                                        const struct pending_sample *pending, struct frames *frames)
+static struct unwound_sample finish_sample(struct unwinder *unwinder,
+                                           const struct pending_sample *pending,
+                                           struct unwinding *unwinding)
 {
     const struct sample_record *record = &pending->record;
+    struct walk_result *walk = &unwinding->result;
+    struct frames *frames = &unwinding->frames;
+    if (unwinder->options->drops_kernel_frames)
+        drop_kernel_frames(walk, frames);
+    if (unwinder->options->stitch && walk->window_start) {
+        struct region window = {record->stack.data, (size_t)(walk->window_end - walk->window_start),
+                                walk->window_start};
+        note_saved_words(frames->items + walk->kernel_frames, frames->count - walk->kernel_frames,
+                         window);
+    }
     struct site *heading = pending->heading ? site_of_label(unwinder, pending->heading) : NULL;
-    struct walk_result walk = {.outcome = OUTCOME_KERNEL_ONLY};
-    if (pending->is_unsampled)
-        add_leaf(heading, &walk, frames);
-    else
-        walk = walk_sample(unwinder, pending, frames);
+    if (pending->is_unsampled) {
+        walk->outcome = OUTCOME_KERNEL_ONLY;
+        add_leaf(heading, walk, frames);
+    }
     if (pending->leaf)
-        add_leaf(site_of_label(unwinder, pending->leaf), &walk, frames);
+        add_leaf(site_of_label(unwinder, pending->leaf), walk, frames);
     return (struct unwound_sample){
         .number = record->number,
         .time = pending->time + pending->delay,
@@ -96,31 +94,34 @@ static struct unwound_sample unwind_one(struct unwinder *unwinder,
         .life = pending->task.life,
         .stack = pending->task.stack,
         .arch = pending->arch,
-        .walk = walk,
-        .frames = frames->items + frames->count - walk.frame_count,
+        .walk = *walk,
+        .frames = frames->items,
     };
+}
+
+static void keep_sample(struct batch *batch, const struct unwound_sample *sample)
+{
+    array_push(&batch->samples, *sample);
+    array_reserve(&batch->frames, sample->walk.frame_count);
+    for (size_t i = 0; i < sample->walk.frame_count; i++)
+        batch->frames.items[batch->frames.count++] = sample->frames[i];
 }
 
 void batch_unwind(struct batch *batch, struct unwinder *unwinder, struct sample_sink *sink)
 {
-    array_reserve(&batch->frames, 1);
-    for (size_t i = 0; i < batch->pending.count; i++) {
-        if (i + PREFETCH_DISTANCE < batch->pending.count) {
-            const struct pending_sample *coming = &batch->pending.items[i + PREFETCH_DISTANCE];
-            prefetch_stack(
-                (struct region){coming->record.stack.data, coming->record.stack.size, coming->sp},
-                &unwinder->shapes[coming->task.life % RECENT_THREADS]);
+    for (size_t first = 0; first < batch->pending.count; first += LOCKSTEP_WALKS) {
+        const struct pending_sample *pending = &batch->pending.items[first];
+        size_t count = MIN(batch->pending.count - first, (size_t)LOCKSTEP_WALKS);
+        for (size_t i = 0; i < count; i++)
+            set_input(unwinder, &pending[i], &unwinder->group[i]);
+        unwind_samples(&unwinder->sites, unwinder->group, count);
+        for (size_t i = 0; i < count; i++) {
+            struct unwound_sample sample =
+                finish_sample(unwinder, &pending[i], &unwinder->group[i]);
+            sink->take_unordered(sink, unwinder->worker, &sample);
+            if (sink->take)
+                keep_sample(batch, &sample);
         }
-        struct unwound_sample sample =
-            unwind_one(unwinder, &batch->pending.items[i], &batch->frames);
-        note_stack_shape(&unwinder->shapes[sample.life % RECENT_THREADS], sample.frames,
-                         sample.walk.frame_count);
-        sink->take_unordered(sink, unwinder->worker, &sample);
-        /* A whole batch's frames would push the tables out of the CPU's cache. */
-        if (sink->take)
-            array_push(&batch->samples, sample);
-        else
-            batch->frames.count = 0;
     }
     /* The frames have stopped moving. */
     const struct frame *frames = batch->frames.items;
@@ -128,6 +129,12 @@ void batch_unwind(struct batch *batch, struct unwinder *unwinder, struct sample_
         sample->frames = frames;
         frames += sample->walk.frame_count;
     }
+}
+
+void unwinder_free(struct unwinder *unwinder)
+{
+    for (size_t i = 0; i < LOCKSTEP_WALKS; i++)
+        array_free(&unwinder->group[i].frames);
 }
 
 void batch_clear(struct batch *batch)

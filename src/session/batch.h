@@ -2,9 +2,8 @@
 #pragma once
 
 #include "session/options.h"
-#include "unwind/prefetch.h"
+#include "unwind/sample.h"
 #include "unwind/sink.h"
-#include "unwind/walk_state.h"
 
 /* A sample, and all that only the ordered pass can tell of it. */
 struct pending_sample {
@@ -30,18 +29,16 @@ struct batch {
     struct frames frames;
 };
 
-enum {
-    RECENT_THREADS = 16,
-};
-
-/* One worker's own. The caller sets all but `shapes`. */
+/* One worker's own. The caller sets all but `group`, and ends with unwinder_free(). */
 struct unwinder {
     size_t worker;
     struct site_cache sites;
     const struct session_options *options;
     struct walk_trace *trace;
-    struct stack_shape shapes[RECENT_THREADS];
+    struct unwinding group[LOCKSTEP_WALKS];
 };
+
+void unwinder_free(struct unwinder *unwinder);
 
 void batch_keep_space(struct batch *batch, struct address_space *space);
 

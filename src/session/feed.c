@@ -11,6 +11,7 @@ enum {
     FIRST_BATCH_SAMPLES = 16, /* small, so that a short recording is shared out too */
     BATCH_SAMPLES = 256,
     BATCH_STACK_BYTES = 2 * 1024 * 1024,
+    ALL_WORKERS_STACK_BYTES = 4 * BATCH_STACK_BYTES,
 };
 
 static const struct arch *arch_of(const struct recording_info *info,
@@ -242,7 +243,7 @@ static void begin_sink(struct feed *feed)
     feed->to_begin = NULL;
 }
 
-void feed_batch(struct feed *feed, struct batch *batch)
+void feed_batch(struct feed *feed, struct batch *batch, unsigned workers)
 {
     /* Samples that are filtered out count too, so that their pages are given back in time. */
     size_t samples = 0;
@@ -250,9 +251,10 @@ void feed_batch(struct feed *feed, struct batch *batch)
     const struct recording_info *info = recording_info(feed->recording);
     size_t most_samples =
         (size_t)MIN(FIRST_BATCH_SAMPLES + info->sample_records / 8, BATCH_SAMPLES);
+    size_t most_bytes = MIN((size_t)BATCH_STACK_BYTES, ALL_WORKERS_STACK_BYTES / workers);
     feed->batch = batch;
     while (!feed->ended && MAX(samples, batch->pending.count) < most_samples &&
-           stack_bytes < BATCH_STACK_BYTES && recording_read_on(feed->recording)) {
+           stack_bytes < most_bytes && recording_read_on(feed->recording)) {
         struct record record;
         if (!recording_next(feed->recording, &record)) {
             feed->ended = true;

@@ -34,8 +34,11 @@ struct feed {
     bool ended;
 };
 
-/* Fills an empty batch with the wanted ones among the next samples; there may be none. */
-void feed_batch(struct feed *feed, struct batch *batch);
+/*
+ * Fills an empty batch with the wanted ones among the next samples; there may be none. With many
+ * `workers` it takes fewer, so that together they keep no more of the recording in memory.
+ */
+void feed_batch(struct feed *feed, struct batch *batch, unsigned workers);
 
 /* Call it before the machine is destroyed. */
 void feed_free(struct feed *feed);

@@ -2,13 +2,14 @@
 
 #include "base/parallel.h"
 
-#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
 
 enum {
     /* How far the others may run ahead while one worker waits for a file or for the sink. */
     BATCHES_PER_WORKER = 3,
     /* About as long as reading a batch takes, which is less than a sleep and a wake-up. */
-    TRIES_BEFORE_SLEEPING = 10000,
+    TRIES_BEFORE_SLEEPING = 200,
 };
 
 /* A place in the queue. It belongs to one worker, so that its batch stays in that core's cache. */
@@ -29,7 +30,13 @@ struct pipeline {
     struct slot *slots;
     size_t slot_count;
 
-    pthread_mutex_t feed_lock; /* guards the feed and its address spaces' reference counts */
+    unsigned most_workers;
+    atomic_uint workers_at_work; /* they take their numbers from this */
+    atomic_uint waiting_for_feed, waiting_for_slot;
+
+    pthread_mutex_t
+        feed_lock; /* guards the next, the feed and its address spaces' reference counts */
+    unsigned workers_called;
 
     pthread_mutex_t order_lock; /* guards the slots' flags and the rest; taken after feed_lock */
     pthread_cond_t delivery;
@@ -59,7 +66,9 @@ static struct slot *wait_for_slot(struct pipeline *pipeline, size_t worker)
     pthread_mutex_lock(&pipeline->order_lock);
     while (slot->in_use) {
         if (++slot == first + BATCHES_PER_WORKER) {
+            pipeline->waiting_for_slot++;
             pthread_cond_wait(&pipeline->delivery, &pipeline->order_lock);
+            pipeline->waiting_for_slot--;
             slot = first;
         }
     }
@@ -83,25 +92,46 @@ static bool start_batch(struct pipeline *pipeline, struct slot *slot)
     return !feed->ended;
 }
 
+/* Only the first to wait stays awake, since the others' turns are further off. */
 static void lock_feed(struct pipeline *pipeline)
 {
-    for (unsigned tries = 0; tries < TRIES_BEFORE_SLEEPING; tries++)
-        if (pthread_mutex_trylock(&pipeline->feed_lock) == 0)
-            return;
-    pthread_mutex_lock(&pipeline->feed_lock);
+    bool is_next = pipeline->waiting_for_feed++ == 0;
+    unsigned tries = is_next ? TRIES_BEFORE_SLEEPING : 0;
+    for (; tries && pthread_mutex_trylock(&pipeline->feed_lock); tries--)
+        sched_yield();
+    if (!tries)
+        pthread_mutex_lock(&pipeline->feed_lock);
+    pipeline->waiting_for_feed--;
 }
 
-static struct slot *read_next(struct pipeline *pipeline, size_t worker)
+/*
+ * One more worker helps only if none of the others is waiting. So their number follows the
+ * length of the input and the work that it takes, and not only the number of cores.
+ */
+static bool wants_another_worker(const struct pipeline *pipeline)
+{
+    return pipeline->workers_called < pipeline->most_workers && !pipeline->feed->ended &&
+           pipeline->workers_called == pipeline->workers_at_work && !pipeline->waiting_for_feed &&
+           !pipeline->waiting_for_slot;
+}
+
+static void *work(void *context);
+
+static struct slot *read_next(struct pipeline *pipeline, size_t worker, struct helpers *helpers)
 {
     struct slot *slot = wait_for_slot(pipeline, worker);
     lock_feed(pipeline);
     bool started = start_batch(pipeline, slot);
     if (started) {
         batch_clear(batch_of(pipeline, slot));
-        feed_batch(pipeline->feed, batch_of(pipeline, slot));
+        feed_batch(pipeline->feed, batch_of(pipeline, slot), pipeline->workers_called);
     }
     slot->loan = recording_end_batch(pipeline->feed->recording);
+    bool calls_another = wants_another_worker(pipeline);
+    pipeline->workers_called += calls_another;
     pthread_mutex_unlock(&pipeline->feed_lock);
+    if (calls_another)
+        helpers_start(helpers, work, pipeline);
     loan_prepare(&slot->loan);
     return started ? slot : NULL;
 }
@@ -141,9 +171,11 @@ static void deliver(struct pipeline *pipeline, struct slot *finished)
     pthread_mutex_unlock(&pipeline->order_lock);
 }
 
-static void work(void *context, size_t worker)
+static void *work(void *context)
 {
     struct pipeline *pipeline = context;
+    size_t worker = pipeline->workers_at_work++;
+    struct helpers helpers = {0};
     /* On the worker's own stack, it shares no cache line with another's. */
     struct unwinder unwinder = {
         .worker = worker,
@@ -151,11 +183,14 @@ static void work(void *context, size_t worker)
         .options = pipeline->feed->options,
         .trace = pipeline->trace,
     };
-    for (struct slot *slot; (slot = read_next(pipeline, worker));) {
+    for (struct slot *slot; (slot = read_next(pipeline, worker, &helpers));) {
         batch_unwind(batch_of(pipeline, slot), &unwinder, pipeline->sink);
         deliver(pipeline, slot);
     }
     pipeline->caches[worker] = unwinder.sites;
+    unwinder_free(&unwinder);
+    helpers_join(&helpers);
+    return NULL;
 }
 
 void pipeline_run(struct feed *feed, struct site_cache *caches, unsigned workers,
@@ -167,13 +202,15 @@ void pipeline_run(struct feed *feed, struct site_cache *caches, unsigned workers
         .trace = trace,
         .sink = sink,
         .slot_count = (size_t)BATCHES_PER_WORKER * workers,
+        .most_workers = workers,
+        .workers_called = 1,
         .feed_lock = PTHREAD_MUTEX_INITIALIZER,
         .order_lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
         .delivery = PTHREAD_COND_INITIALIZER,
     };
     pipeline.slots = allocate(pipeline.slot_count, sizeof(struct slot));
     pipeline.queue = allocate(pipeline.slot_count, sizeof(struct slot *));
-    parallel_for(workers, workers, work, &pipeline);
+    work(&pipeline);
     recording_release(feed->recording, &pipeline.delivered_loan);
     for (size_t i = 0; i < pipeline.slot_count; i++)
         batch_free(&pipeline.slots[i].batch);

@@ -8,6 +8,7 @@
 
 #include "session/feed.h"
 
-/* `caches` has one for each worker. `trace` may be NULL; it is for a feed of one sample. */
+/* It uses up to `workers`, and `caches` has one for each. `trace` may be NULL; it is for a feed of
+ * one sample. */
 void pipeline_run(struct feed *feed, struct site_cache *caches, unsigned workers,
                   struct walk_trace *trace, struct sample_sink *sink);

@@ -1,5 +1,6 @@
 #include "session/session.h"
 
+#include "base/numbers.h"
 #include "base/parallel.h"
 #include "profile/weights.h"
 #include "session/pipeline.h"
@@ -207,7 +208,7 @@ static void finish_tallies(struct reading *reading)
 {
     size_t chains = 0;
     ARRAY_FOREACH(collector, &reading->collectors)
-        chains += collector->sums.chains.nodes.count;
+        chains += collector->sums.chains.nodes.count + collector->stacks.count;
     parallel_for(chains < CHAINS_WORTH_THREADS ? 1 : reading->session->options->threads,
                  reading->collectors.count, count_by_module, reading);
     for (size_t i = 1; i < reading->tallies.count; i++)

@@ -104,7 +104,7 @@ static uint32_t add_location(struct translation *translation, uint32_t entry)
 static uint32_t translate_entry(struct translation *translation, uint32_t entry)
 {
     const struct named_site *named = site_names_get(translation->names, chain_entry_site(entry));
-    const struct module *module = named->site->key.module;
+    const struct module *module = named->module;
     if (translation->detail == DETAIL_ADDRESSES || chain_entry_is_borrowed(entry) ||
         module->kind != MODULE_FILE || (!named->names.count && translation->groups_unnamed))
         return add_location(translation, entry);
@@ -115,29 +115,26 @@ static uint32_t translate_entry(struct translation *translation, uint32_t entry)
     return (uint32_t)slot->number - 1;
 }
 
-/* Returns the profile's chains by those of `sums`. */
-static uint32_t *translate_chains(struct translation *translation, const struct profile *sums)
+/* The profile's chain in which `callers`, one of its own, call the entry. */
+static uint32_t translate_call(struct translation *translation, uint32_t callers, uint32_t entry)
 {
-    uint32_t *chains = allocate(sums->chains.nodes.count, sizeof *chains);
-    for (uint32_t chain = 1; chain < sums->chains.nodes.count; chain++) {
-        uint32_t callers = chains[chain_callers(sums, chain)];
-        if (translation->detail == DETAIL_LAST_FRAME &&
-            (callers || chain_entry_is_borrowed(chain_leaf(sums, chain)))) {
-            chains[chain] = callers;
-            continue;
-        }
-        uint32_t *location = &translation->locations[chain_leaf(sums, chain)];
-        if (!*location)
-            *location = translate_entry(translation, chain_leaf(sums, chain)) + 1;
-        chains[chain] = profile_add_call(translation->profile, callers, *location - 1);
-    }
-    return chains;
+    if (entry == NO_ENTRY ||
+        (translation->detail == DETAIL_LAST_FRAME && (callers || chain_entry_is_borrowed(entry))))
+        return callers;
+    uint32_t *location = &translation->locations[entry];
+    if (!*location)
+        *location = translate_entry(translation, entry) + 1;
+    return profile_add_call(translation->profile, callers, *location - 1);
 }
 
-static void translate_sums(struct translation *translation, struct profile *sums)
+static void translate_collector(struct translation *translation, struct collector *collector)
 {
     struct profile *profile = translation->profile;
-    uint32_t *chains = translate_chains(translation, sums);
+    struct profile *sums = &collector->sums;
+    uint32_t *chains = allocate(sums->chains.nodes.count, sizeof *chains);
+    for (uint32_t chain = 1; chain < sums->chains.nodes.count; chain++)
+        chains[chain] = translate_call(translation, chains[chain_callers(sums, chain)],
+                                       chain_leaf(sums, chain));
     tree_free(&sums->chains);
     uint32_t *threads = allocate(interner_count(&sums->threads), sizeof *threads);
     for (uint32_t id = 0; id < interner_count(&sums->threads); id++) {
@@ -145,15 +142,18 @@ static void translate_sums(struct translation *translation, struct profile *sums
         thread.comm = profile_add_c_string(profile, profile_string(sums, thread.comm));
         threads[id] = profile_add_thread(profile, thread);
     }
-    ARRAY_FOREACH(sum, &sums->stacks) {
-        struct profile_stack stack = *sum;
-        stack.chain = chains[stack.chain];
-        stack.thread = threads[stack.thread];
-        profile_add_stack(profile, stack);
-    }
+    ARRAY_FOREACH(stack, &collector->stacks)
+        profile_add_stack(
+            profile, (struct profile_stack){
+                         .chain = translate_call(translation, chains[stack->callers], stack->leaf),
+                         .thread = threads[stack->thread],
+                         .outcome = stack->outcome,
+                         .samples = stack->samples,
+                         .weight = stack->weight,
+                     });
     free(threads);
     free(chains);
-    profile_free(sums);
+    collector_free(collector);
 }
 
 void translate_collectors(struct collectors *collectors, const struct site_names *names,
@@ -169,7 +169,7 @@ void translate_collectors(struct collectors *collectors, const struct site_names
         .locations = allocate(2 * names->by_id.count, sizeof(uint32_t)),
     };
     ARRAY_FOREACH(collector, collectors)
-        translate_sums(&translation, &collector->sums);
+        translate_collector(&translation, collector);
     array_free(&translation.frames);
     table_free(&translation.by_names);
     table_free(&translation.strings);

@@ -14,6 +14,11 @@ struct module_link {
     uint64_t samples;
 };
 
+struct module_links {
+    struct module_link *items;
+    size_t count, capacity;
+};
+
 void count_if_ambiguous(struct tally *tally, const struct unwound_sample *sample,
                         const struct site_names *names)
 {
@@ -26,21 +31,47 @@ void count_if_ambiguous(struct tally *tally, const struct unwound_sample *sample
     }
 }
 
-static void count_ambiguous_stacks(struct tally *tally, const struct profile *sums,
+/* The module of the innermost ambiguous frame, given that among the entry's callers. */
+static const struct module *ambiguous_module(const struct site_names *names, uint32_t entry,
+                                             const struct module *of_callers)
+{
+    const struct named_site *named =
+        entry == NO_ENTRY ? NULL : site_names_get(names, chain_entry_site(entry));
+    return named && named->names.is_ambiguous ? named->module : of_callers;
+}
+
+static void count_ambiguous_stacks(struct tally *tally, const struct collector *collector,
                                    const struct site_names *names)
 {
+    const struct profile *sums = &collector->sums;
     const struct module **modules = allocate(sums->chains.nodes.count, sizeof *modules);
-    for (uint32_t chain = 1; chain < sums->chains.nodes.count; chain++) {
-        const struct named_site *leaf =
-            site_names_get(names, chain_entry_site(chain_leaf(sums, chain)));
+    for (uint32_t chain = 1; chain < sums->chains.nodes.count; chain++)
         modules[chain] =
-            leaf->names.is_ambiguous ? leaf->site->key.module : modules[chain_callers(sums, chain)];
-    }
-    ARRAY_FOREACH(stack, &sums->stacks) {
-        if (modules[stack->chain])
-            tally_module_cost(tally, modules[stack->chain])->ambiguous_samples += stack->samples;
+            ambiguous_module(names, chain_leaf(sums, chain), modules[chain_callers(sums, chain)]);
+    ARRAY_FOREACH(stack, &collector->stacks) {
+        const struct module *module = ambiguous_module(names, stack->leaf, modules[stack->callers]);
+        if (module)
+            tally_module_cost(tally, module)->ambiguous_samples += stack->samples;
     }
     free(modules);
+}
+
+/* Returns the list for the entry, given that of its callers. */
+static uint32_t extend_list(struct module_links *links, uint32_t list,
+                            const struct site_names *names, uint32_t entry)
+{
+    if (entry == NO_ENTRY)
+        return list;
+    const struct named_site *named = site_names_get(names, chain_entry_site(entry));
+    bool is_unnamed = named->names.count == 0;
+    uint32_t link = list;
+    /* Paths are interned, and a JIT's many loads share one. */
+    while (link && links->items[link].module->path != named->module->path)
+        link = links->items[link].next;
+    if (link && (!is_unnamed || links->items[link].is_unnamed))
+        return list;
+    array_push(links, (struct module_link){named->module, list, is_unnamed, link != 0, 0});
+    return (uint32_t)links->count - 1;
 }
 
 void count_samples_by_module(struct tally *tally, const struct collector *collector,
@@ -48,27 +79,17 @@ void count_samples_by_module(struct tally *tally, const struct collector *collec
 {
     const struct profile *sums = &collector->sums;
     if (names->has_ambiguous)
-        count_ambiguous_stacks(tally, sums, names);
-    ARRAY(struct module_link) links = {0};
+        count_ambiguous_stacks(tally, collector, names);
+    struct module_links links = {0};
     array_resize(&links, 1);
     uint32_t *lists = allocate(sums->chains.nodes.count, sizeof *lists);
-    for (uint32_t chain = 1; chain < sums->chains.nodes.count; chain++) {
-        const struct named_site *leaf =
-            site_names_get(names, chain_entry_site(chain_leaf(sums, chain)));
-        const struct module *module = leaf->site->key.module;
-        bool is_unnamed = leaf->names.count == 0;
-        uint32_t link = lists[chain] = lists[chain_callers(sums, chain)];
-        /* Paths are interned, and a JIT's many loads share one. */
-        while (link && links.items[link].module->path != module->path)
-            link = links.items[link].next;
-        if (!link || (is_unnamed && !links.items[link].is_unnamed)) {
-            array_push(&links,
-                       (struct module_link){module, lists[chain], is_unnamed, link != 0, 0});
-            lists[chain] = (uint32_t)links.count - 1;
-        }
+    for (uint32_t chain = 1; chain < sums->chains.nodes.count; chain++)
+        lists[chain] =
+            extend_list(&links, lists[chain_callers(sums, chain)], names, chain_leaf(sums, chain));
+    ARRAY_FOREACH(stack, &collector->stacks) {
+        uint32_t list = extend_list(&links, lists[stack->callers], names, stack->leaf);
+        links.items[list].samples += stack->samples;
     }
-    ARRAY_FOREACH(stack, &sums->stacks)
-        links.items[lists[stack->chain]].samples += stack->samples;
     for (struct module_link *link = array_last(&links); link > links.items; link--) {
         links.items[link->next].samples += link->samples;
         struct module_cost *cost = tally_module_cost(tally, link->module);

@@ -14,36 +14,19 @@ static size_t grains_of(uint64_t bytes)
     return (size_t)MIN(bytes / DEPTH_GRAIN + (bytes % DEPTH_GRAIN != 0), DEPTH_GRAINS - 1);
 }
 
-/* Returns the stack's index. */
-static uint32_t add_stack(struct depth_evidence *evidence, struct observed_stack seen)
+static struct observed_stack *stack_of(struct depth_evidence *evidence, uint32_t life,
+                                       uint64_t mapping_end, bool is_main_thread)
 {
-    uint64_t key = seen.mapping_end + seen.life;
+    uint64_t key = mapping_end + life;
     TABLE_FOREACH_MATCH(slot, &evidence->stack_indices, key) {
         struct observed_stack *stack = &evidence->stacks.items[slot->number - 1];
-        if (stack->life == seen.life) {
-            stack->base = MAX(stack->base, seen.base);
-            stack->highest_needed = MAX(stack->highest_needed, seen.highest_needed);
-            return (uint32_t)slot->number - 1;
-        }
+        if (stack->life == life)
+            return stack;
     }
-    array_push(&evidence->stacks, seen);
+    array_push(&evidence->stacks,
+               (struct observed_stack){life, is_main_thread, .mapping_end = mapping_end});
     table_add(&evidence->stack_indices, key)->number = evidence->stacks.count;
-    return (uint32_t)evidence->stacks.count - 1;
-}
-
-static void add_cuts(struct depth_evidence *evidence, struct cut_position added)
-{
-    uint64_t key = added.sp + added.stack;
-    TABLE_FOREACH_MATCH(slot, &evidence->cut_indices, key) {
-        struct cut_position *cut = &evidence->cuts.items[slot->number - 1];
-        if (cut->stack == added.stack) {
-            cut->samples += added.samples;
-            cut->doubtful += added.doubtful;
-            return;
-        }
-    }
-    array_push(&evidence->cuts, added);
-    table_add(&evidence->cut_indices, key)->number = evidence->cuts.count;
+    return array_last(&evidence->stacks);
 }
 
 /*
@@ -67,22 +50,18 @@ void depth_observe(struct depth_evidence *evidence, const struct unwound_sample 
         walk->outcome != OUTCOME_STITCHED)
         return;
 
-    bool is_complete = walk->outcome == OUTCOME_COMPLETE;
+    struct observed_stack *stack =
+        stack_of(evidence, sample->life, sample->stack.end, sample->pid == sample->tid);
+    stack->highest_needed = MAX(stack->highest_needed, walk->needed_end);
+    if (walk->outcome != OUTCOME_COMPLETE) {
+        uint64_t sp = walk->window_start / DEPTH_GRAIN * DEPTH_GRAIN;
+        table_find_or_add(&stack->cuts, sp + (skips_a_page(walk) ? CUT_IS_DOUBTFUL : 0))->number++;
+        return;
+    }
+    evidence->complete_needs[grains_of(walk->needed_end - walk->window_start)]++;
     /* A sample in the outermost frame itself reads nothing, and shows no base. */
-    bool shows_base = is_complete && walk->needed_end > walk->window_start;
-    uint32_t stack = add_stack(evidence, (struct observed_stack){
-                                             .life = sample->life,
-                                             .is_main_thread = sample->pid == sample->tid,
-                                             .mapping_end = sample->stack.end,
-                                             .base = shows_base ? walk->needed_end : 0,
-                                             .highest_needed = walk->needed_end,
-                                         });
-    if (is_complete)
-        evidence->complete_needs[grains_of(walk->needed_end - walk->window_start)]++;
-    else
-        add_cuts(evidence,
-                 (struct cut_position){stack, walk->window_start / DEPTH_GRAIN * DEPTH_GRAIN, 1,
-                                       skips_a_page(walk)});
+    if (walk->needed_end > walk->window_start)
+        stack->base = MAX(stack->base, walk->needed_end);
 }
 
 void depth_merge(struct depth_evidence *total, const struct depth_evidence *part)
@@ -91,11 +70,13 @@ void depth_merge(struct depth_evidence *total, const struct depth_evidence *part
     total->dump_bytes += part->dump_bytes;
     total->largest_dump = MAX(total->largest_dump, part->largest_dump);
     add_each(total->complete_needs, part->complete_needs, DEPTH_GRAINS);
-    ARRAY_FOREACH(stack, &part->stacks)
-        add_stack(total, *stack);
-    ARRAY_FOREACH(cut, &part->cuts) {
-        uint32_t stack = add_stack(total, part->stacks.items[cut->stack]);
-        add_cuts(total, (struct cut_position){stack, cut->sp, cut->samples, cut->doubtful});
+    ARRAY_FOREACH(seen, &part->stacks) {
+        struct observed_stack *stack =
+            stack_of(total, seen->life, seen->mapping_end, seen->is_main_thread);
+        stack->base = MAX(stack->base, seen->base);
+        stack->highest_needed = MAX(stack->highest_needed, seen->highest_needed);
+        TABLE_FOREACH(cut, &seen->cuts)
+            table_find_or_add(&stack->cuts, cut->key)->number += cut->number;
     }
 }
 
@@ -120,19 +101,21 @@ static uint64_t add_cut_needs(const struct depth_evidence *evidence, uint32_t du
 {
     uint64_t headroom[] = {mean_headroom(evidence, false), mean_headroom(evidence, true)};
     uint64_t unsure = 0;
-    ARRAY_FOREACH(cut, &evidence->cuts) {
-        const struct observed_stack *stack = &evidence->stacks.items[cut->stack];
-        uint64_t base = stack->highest_needed;
-        bool is_near = base - cut->sp < LARGEST_UNMAPPED_STACK;
-        if (stack->mapping_end && !stack->base) {
-            base = MAX(base, stack->mapping_end - headroom[stack->is_main_thread]);
-        } else if (!stack->mapping_end && (!stack->base || !is_near)) {
-            base = is_near ? base : cut->sp;
-            unsure += cut->samples;
+    ARRAY_FOREACH(stack, &evidence->stacks) {
+        TABLE_FOREACH(cut, &stack->cuts) {
+            uint64_t sp = cut->key & ~(uint64_t)CUT_IS_DOUBTFUL;
+            uint64_t base = stack->highest_needed;
+            bool is_near = base - sp < LARGEST_UNMAPPED_STACK;
+            if (stack->mapping_end && !stack->base) {
+                base = MAX(base, stack->mapping_end - headroom[stack->is_main_thread]);
+            } else if (!stack->mapping_end && (!stack->base || !is_near)) {
+                base = is_near ? base : sp;
+                unsure += cut->number;
+            }
+            size_t grains = grains_of(MAX(base - sp, (uint64_t)dump_size + DEPTH_GRAIN));
+            needs[grains] += cut->number;
+            doubtful[grains] += cut->key & CUT_IS_DOUBTFUL ? cut->number : 0;
         }
-        size_t grains = grains_of(MAX(base - cut->sp, (uint64_t)dump_size + DEPTH_GRAIN));
-        needs[grains] += cut->samples;
-        doubtful[grains] += cut->doubtful;
     }
     return unsure;
 }
@@ -140,8 +123,10 @@ static uint64_t add_cut_needs(const struct depth_evidence *evidence, uint32_t du
 static uint64_t count_stitchable(const struct depth_evidence *evidence)
 {
     uint64_t count = 0;
-    ARRAY_FOREACH(cut, &evidence->cuts)
-        count += evidence->stacks.items[cut->stack].base ? cut->samples : 0;
+    ARRAY_FOREACH(stack, &evidence->stacks)
+        if (stack->base)
+            TABLE_FOREACH(cut, &stack->cuts)
+                count += cut->number;
     return count;
 }
 
@@ -227,8 +212,8 @@ struct forecast depth_forecast(const struct depth_evidence *evidence, uint64_t u
 
 void depth_evidence_free(struct depth_evidence *evidence)
 {
+    ARRAY_FOREACH(stack, &evidence->stacks)
+        table_free(&stack->cuts);
     array_free(&evidence->stacks);
-    array_free(&evidence->cuts);
     table_free(&evidence->stack_indices);
-    table_free(&evidence->cut_indices);
 }

@@ -11,7 +11,8 @@
 #include "unwind/sink.h"
 
 enum {
-    DEPTH_GRAIN = 64,                       /* bytes; needs are rounded up to this */
+    DEPTH_GRAIN = 64, /* bytes; needs are rounded up to this */
+    CUT_IS_DOUBTFUL = 1,
     DEPTH_GRAINS = 65536 / DEPTH_GRAIN + 2, /* the last stands for "more than any dump" */
 };
 
@@ -21,21 +22,17 @@ struct observed_stack {
     uint64_t mapping_end; /* 0 when not known */
     uint64_t base;        /* 0 until a sample on it is complete */
     uint64_t highest_needed;
-};
-
-struct cut_position {
-    uint32_t stack;
-    uint64_t sp; /* rounded down to the grain */
-    uint64_t samples;
-    uint64_t doubtful; /* those whose next word lies past a whole page that may be untouched */
+    /*
+     * Cut samples, by sp rounded down to the grain. The key has CUT_IS_DOUBTFUL added for those
+     * whose next word lies past a whole page that may be untouched.
+     */
+    struct table cuts;
 };
 
 /* All zeroes has seen nothing. */
 struct depth_evidence {
     ARRAY(struct observed_stack) stacks;
     struct table stack_indices;
-    struct table cut_indices;
-    ARRAY(struct cut_position) cuts;
     uint64_t complete_needs[DEPTH_GRAINS];
     uint64_t dumps, dump_bytes;
     uint32_t largest_dump;

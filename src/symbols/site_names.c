@@ -3,19 +3,25 @@
 void site_names_resolve(struct site_names *names)
 {
     size_t first = names->by_id.count;
-    ARRAY(struct name_request) requests = {0};
-    for (const struct site *site; (site = site_store_get(names->sites, names->by_id.count));) {
-        array_push(&names->by_id, (struct named_site){.site = site});
-        array_push(&requests, (struct name_request){.module = site->key.module,
-                                                    .offset = site_name_offset(site)});
+    size_t count = site_store_count(names->sites) - first;
+    if (!count)
+        return;
+    const struct site **sites = allocate(count, sizeof *sites);
+    site_store_list(names->sites, first, count, sites);
+    struct name_request *requests = allocate(count, sizeof *requests);
+    for (size_t i = 0; i < count; i++) {
+        requests[i].module = sites[i]->key.module;
+        requests[i].offset = site_name_offset(sites[i]);
     }
-    if (requests.count)
-        symbolizer_resolve(names->symbolizer, requests.items, requests.count, names->threads);
-    for (size_t i = 0; i < requests.count; i++) {
-        names->by_id.items[first + i].names = requests.items[i].names;
-        names->has_ambiguous |= requests.items[i].names.is_ambiguous;
+    symbolizer_resolve(names->symbolizer, requests, count, names->threads);
+    array_reserve(&names->by_id, count);
+    for (size_t i = 0; i < count; i++) {
+        names->by_id.items[names->by_id.count++] =
+            (struct named_site){sites[i], requests[i].module, requests[i].names};
+        names->has_ambiguous |= requests[i].names.is_ambiguous;
     }
-    array_free(&requests);
+    free(requests);
+    free(sites);
 }
 
 struct named_site site_names_of(const struct site_names *names, const struct site *site)
@@ -24,7 +30,7 @@ struct named_site site_names_of(const struct site_names *names, const struct sit
         return *site_names_get(names, site->id);
     struct name_request request = {.module = site->key.module, .offset = site_name_offset(site)};
     symbolizer_resolve(names->symbolizer, &request, 1, 1);
-    return (struct named_site){site, request.names};
+    return (struct named_site){site, request.module, request.names};
 }
 
 void site_names_free(struct site_names *names)

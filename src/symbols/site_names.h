@@ -8,6 +8,7 @@
 
 struct named_site {
     const struct site *site;
+    const struct module *module; /* the site's, kept at hand */
     struct address_names names;
 };
 

@@ -24,16 +24,13 @@ static bool leads_by_jumps(const struct site *caller, const struct site *callee)
     return is_in_cold_part(callee) || analyse_may_reach(code, caller->call.target, first, last);
 }
 
-bool call_leads_by_jumps(struct site_cache *cache, struct site *caller, const struct site *callee)
+bool call_leads_by_jumps(struct site_cache *cache, const struct site *caller,
+                         const struct site *callee)
 {
-    uint64_t function = function_identity(callee);
-    const uint64_t question[] = {caller->key.module->id, caller->call.target, function,
-                                 function ? 0 : callee->id};
+    const uint64_t question[] = {caller->key.module->id, caller->call.target, callee->function};
     struct table_slot *slot =
         table_find_or_add(&cache->call_verdicts, hash_bytes(question, sizeof question));
     if (!slot->number)
         slot->number = leads_by_jumps(caller, callee) ? VERDICT_LEADS : VERDICT_DOES_NOT_LEAD;
-    if (slot->number == VERDICT_LEADS && function)
-        caller->reached_function = function;
     return slot->number == VERDICT_LEADS;
 }

@@ -9,17 +9,10 @@ enum verdict {
 };
 
 /* For a direct call to anything but the callee's start. Verdicts are cached. */
-bool call_leads_by_jumps(struct site_cache *cache, struct site *caller, const struct site *callee);
+bool call_leads_by_jumps(struct site_cache *cache, const struct site *caller,
+                         const struct site *callee);
 
-/* Equal for the sites of one function, which share their verdicts; 0 if its extent is unknown. */
-static inline uint64_t function_identity(const struct site *site)
-{
-    const uint64_t odd = 0x9e3779b97f4a7c15;
-    uint64_t start = site->function_start ^ (uint64_t)site->key.module->id << 40;
-    return site->function_size ? start + site->function_size * odd : 0;
-}
-
-static inline bool call_can_lead_to(struct site_cache *cache, struct site *caller,
+static inline bool call_can_lead_to(struct site_cache *cache, const struct site *caller,
                                     const struct site *callee)
 {
     if (caller->call.kind != CALL_DIRECT)
@@ -28,7 +21,5 @@ static inline bool call_can_lead_to(struct site_cache *cache, struct site *calle
                    : caller->call.kind != CALL_NONE;
     if (caller->call.target == callee->function_start && caller->key.module == callee->key.module)
         return true;
-    uint64_t reached = atomic_load_explicit(&caller->reached_function, memory_order_relaxed);
-    return (reached && reached == function_identity(callee)) ||
-           call_leads_by_jumps(cache, caller, callee);
+    return call_leads_by_jumps(cache, caller, callee);
 }

@@ -50,6 +50,15 @@ struct walk_trace {
     uint8_t unknown_register; /* for OUTCOME_UNKNOWN_REGISTER */
 };
 
+/* For when the callers of the frame at `depth` are taken back. */
+static inline void trace_forget_above(struct walk_trace *trace, size_t depth)
+{
+    while (trace->reads.count && array_last(&trace->reads)->depth > depth)
+        trace->reads.count--;
+    while (trace->rejections.count && array_last(&trace->rejections)->depth > depth)
+        trace->rejections.count--;
+}
+
 /* The run-time address of a frame's module's own address 0. */
 static inline uint64_t frame_load_bias(const struct frame *frame)
 {

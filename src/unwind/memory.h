@@ -20,6 +20,46 @@ uint64_t memory_peek_word(const struct walk *walk, uint64_t address);
 /* Whether `address` may lie above sp on the sampled stack, within the dump or beyond it. */
 bool memory_is_on_stack(const struct walk *walk, uint64_t address);
 
+/*
+ * The part of the captured stack in which a caller that has checked its addresses may read words
+ * without a trace. It is empty for a walk that is traced.
+ */
+struct stack_words {
+    const uint8_t *data;
+    uint64_t start, end;
+    uint64_t word_mask, alignment_mask;
+};
+
+static inline struct stack_words memory_stack_words(const struct walk *walk)
+{
+    /* Every read takes 8 bytes, and no sum of an address and a 32-bit offset may overflow. */
+    size_t word = walk->arch->word_size;
+    uint64_t start = walk->window.address;
+    size_t size = walk->window.size - MIN(walk->window.size, sizeof(uint64_t) - word);
+    uint64_t end = MIN(start + size, MIN(walk->highest_address, (uint64_t)INT64_MAX));
+    return (struct stack_words){walk->window.data, start, walk->input->trace || !start ? 0 : end,
+                                walk->highest_address, word - 1};
+}
+
+/* Whether `address` lies between two words. */
+static inline bool stack_has_boundary(struct stack_words stack, uint64_t address)
+{
+    return address >= stack.start && address < stack.end && !(address & stack.alignment_mask);
+}
+
+/* The word must lie between `start` and `end`. */
+static inline uint64_t stack_word_at(struct stack_words stack, uint64_t address)
+{
+    return load_little_endian(stack.data + (address - stack.start), 8) & stack.word_mask;
+}
+
+/* Any address will do. Always inlined, since a compiler may drop a call that only prefetches. */
+static inline __attribute__((always_inline)) void stack_prefetch(struct stack_words stack,
+                                                                 uint64_t address)
+{
+    __builtin_prefetch((const void *)((uintptr_t)stack.data + (uintptr_t)(address - stack.start)));
+}
+
 /* memory_read() for a word, with the common case inline. */
 static inline bool memory_read_word(struct walk *walk, const struct frame *frame, uint64_t address,
                                     uint64_t *value)

@@ -3,6 +3,7 @@ core_sources += files(
   'call_check.c',
   'derive.c',
   'jit_frame.c',
+  'lockstep.c',
   'memory.c',
   'module_code.c',
   'planted.c',

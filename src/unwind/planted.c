@@ -3,6 +3,7 @@
 #include "unwind/locate.h"
 #include "unwind/memory.h"
 #include "unwind/module_code.h"
+#include "unwind/skid.h"
 
 static bool never_returns_from(const struct site *site, uint64_t address)
 {
@@ -12,7 +13,7 @@ static bool never_returns_from(const struct site *site, uint64_t address)
 /* A null address is a common thing to find in a wrong slot, as after a precise event's skid. */
 static bool may_have_null_caller(const struct walk *walk, const struct site *site)
 {
-    return (site->key.is_return || !walk->input->sample->has_exact_ip) && site->function_size &&
+    return (site->key.is_return || !sample_has_skid(walk->input)) && site->function_size &&
            never_returns_from(site, site->function_start | (site->address & walk->arch->mode_bit));
 }
 

@@ -2,7 +2,6 @@
 
 #include "unwind/registers.h"
 #include "unwind/remark.h"
-#include "unwind/skid.h"
 #include "unwind/walk.h"
 
 #include <linux/perf_event.h>
@@ -47,9 +46,10 @@ static void add_recorded_frame(struct chain_builder *builder, enum sample_mode m
     struct site_key key = {.offset = address, .is_return = is_return};
     bool is_marked = builder->remark &&
                      builder->remark->marked_frame == builder->kernel_frames + builder->user_frames;
-    struct site *site = is_marked
-                            ? marked_site(builder, mapping, key)
-                            : site_in_mapping(builder->sites, mapping, key, builder->input->time);
+    struct site *site =
+        is_marked ? marked_site(builder, mapping, key)
+                  : site_at(builder->sites,
+                            key_in_mapping(builder->sites, mapping, key, builder->input->time));
     builder->kernel_frames += mode == SAMPLE_MODE_KERNEL;
     builder->user_frames += mode != SAMPLE_MODE_KERNEL;
     array_push(builder->frames, (struct frame){.site = site, .pc = address});
@@ -115,7 +115,6 @@ static struct walk_result restore_walk(struct chain_builder *builder)
     builder->remark = NULL;
     return (struct walk_result){
         .outcome = remark.outcome,
-        .frame_count = builder->kernel_frames + builder->user_frames,
         .kernel_frames = builder->kernel_frames,
         .borrowed_frames =
             remark.borrowed_frames < builder->user_frames ? remark.borrowed_frames : 0,
@@ -151,9 +150,11 @@ static void distrust_unproven_copy(struct site_cache *sites, struct frame *last,
     last->site = site_at(sites, key);
 }
 
-struct walk_result unwind_sample(struct site_cache *sites, const struct walk_input *input,
-                                 bool event_has_chain, struct frames *frames)
+/* Adds the frames that were recorded, and says whether there is a user stack to walk. */
+static bool read_record(struct site_cache *sites, struct unwinding *unwinding)
 {
+    const struct walk_input *input = &unwinding->input;
+    struct frames *frames = &unwinding->frames;
     const struct sample_record *sample = input->sample;
     const struct arch *arch = input->arch;
     uint64_t pc = 0;
@@ -162,25 +163,75 @@ struct walk_result unwind_sample(struct site_cache *sites, const struct walk_inp
                     sampled_register(sample, arch, arch->pc, &pc) &&
                     sampled_register(sample, arch, arch->sp, &sp);
 
-    size_t first = frames->count;
+    frames->count = 0;
     struct chain_builder builder = {.sites = sites, .input = input, .frames = frames};
-    if (sample->remark_size)
-        return restore_walk(&builder);
+    if (sample->remark_size) {
+        unwinding->result = restore_walk(&builder);
+        return false;
+    }
     add_recorded_chain(&builder, sample->chain, has_dump);
 
-    struct walk_result result = {.kernel_frames = builder.kernel_frames};
-    if (has_dump && !is_leftover(input, pc, sp)) {
-        if (sample_has_skid(input))
-            walk_after_skid(sites, input, pc, sp, frames, &result);
-        else
-            walk_user_stack(sites, input, pc, sp, frames, &result);
-        if (result.outcome == OUTCOME_BAD_UNWIND_INFO || result.outcome == OUTCOME_UNMAPPED_PC)
-            distrust_unproven_copy(sites, array_last(frames), &result);
-    } else {
-        bool lacks_user_state = has_dump || (sample->abi == SAMPLE_ABI_NONE && event_has_chain &&
-                                             builder.kernel_frames && !builder.user_frames);
-        result.outcome = lacks_user_state ? OUTCOME_KERNEL_ONLY : OUTCOME_RECORDED_CHAIN;
+    bool lacks_user_state =
+        has_dump || (sample->abi == SAMPLE_ABI_NONE && unwinding->event_has_chain &&
+                     builder.kernel_frames && !builder.user_frames);
+    unwinding->result = (struct walk_result){
+        .outcome = lacks_user_state ? OUTCOME_KERNEL_ONLY : OUTCOME_RECORDED_CHAIN,
+        .kernel_frames = builder.kernel_frames,
+    };
+    unwinding->leaf.pc = pc;
+    unwinding->leaf.sp = sp;
+    return has_dump && !is_leftover(input, pc, sp);
+}
+
+/* False if there turns out to be nothing to walk. */
+static bool begin_user_stack(struct site_cache *sites, struct unwinding *unwinding)
+{
+    const struct walk_input *input = &unwinding->input;
+    if (sample_has_skid(input))
+        return skid_begin(&unwinding->skid, &unwinding->walk, sites, input, unwinding->leaf,
+                          &unwinding->frames);
+    walk_begin(&unwinding->walk, sites, input, unwinding->leaf, &unwinding->frames);
+    return true;
+}
+
+static void end_user_stack(struct site_cache *sites, struct unwinding *unwinding)
+{
+    struct walk_result *result = &unwinding->result;
+    if (sample_has_skid(&unwinding->input))
+        skid_end(&unwinding->skid, unwinding->is_walking ? &unwinding->walk : NULL,
+                 &unwinding->frames, result);
+    else
+        walk_end(&unwinding->walk, result);
+    if (result->outcome == OUTCOME_BAD_UNWIND_INFO || result->outcome == OUTCOME_UNMAPPED_PC)
+        distrust_unproven_copy(sites, array_last(&unwinding->frames), result);
+}
+
+void unwind_samples(struct site_cache *sites, struct unwinding *unwindings, size_t count)
+{
+    struct unwinding *stacks[LOCKSTEP_WALKS];
+    struct site_key keys[LOCKSTEP_WALKS];
+    size_t stack_count = 0;
+    for (struct unwinding *each = unwindings; each < unwindings + count; each++) {
+        if (read_record(sites, each)) {
+            keys[stack_count] = key_of_sampled_pc(sites, &each->input, each->leaf.pc);
+            stacks[stack_count++] = each;
+        }
     }
-    result.frame_count = (uint32_t)(frames->count - first);
-    return result;
+    struct site *leaves[LOCKSTEP_WALKS];
+    if (stack_count)
+        sites_at(sites, keys, stack_count, leaves);
+
+    struct walk *walks[LOCKSTEP_WALKS];
+    size_t walk_count = 0;
+    for (size_t i = 0; i < stack_count; i++) {
+        stacks[i]->leaf.site = leaves[i];
+        stacks[i]->is_walking = begin_user_stack(sites, stacks[i]);
+        if (stacks[i]->is_walking)
+            walks[walk_count++] = &stacks[i]->walk;
+    }
+    walk_in_lockstep(sites, walks, walk_count);
+    for (size_t i = 0; i < stack_count; i++)
+        end_user_stack(sites, stacks[i]);
+    for (size_t i = 0; i < count; i++)
+        unwindings[i].result.frame_count = (uint32_t)unwindings[i].frames.count;
 }

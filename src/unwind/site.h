@@ -6,10 +6,24 @@
 #pragma once
 
 #include "analysis/analysis.h"
+#include "base/numbers.h"
 #include "process/module.h"
 #include "unwind/outcome.h"
 
 #include <stdatomic.h>
+
+/*
+ * What nearly every rule comes to: the CFA is sp or fp plus a whole number of words, and the return
+ * address lies within the frame.
+ */
+struct routine_step {
+    int32_t cfa_offset;    /* 0 if the rule is not such a one */
+    int32_t return_offset; /* from the CFA */
+    int32_t fp_offset;     /* likewise, where it saves fp; 0 if it does not */
+    bool is_from_fp;
+    bool keeps_fp;    /* its caller has the same */
+    bool is_presumed; /* as in its rule, and only from fp */
+};
 
 /* A row in compact form, or the reason why there is none. */
 struct step_rule {
@@ -19,6 +33,7 @@ struct step_rule {
     bool signal_frame;
     bool is_presumed; /* from the convention for frame records, not from the code */
     bool is_plain;    /* the CFA is sp or fp plus an offset, with the return address beside it */
+    struct routine_step routine;
     int64_t frame_pointer_slot; /* where it saves fp, from the CFA; 0 if not so */
     struct rule cfa;
     int64_t cfa_addend;
@@ -30,7 +45,7 @@ struct step_rule {
 
 static inline const struct rule *step_rule_for(const struct step_rule *rule, unsigned number)
 {
-    return &rule->registers[__builtin_popcountll(rule->specified & (REGISTER_BIT(number) - 1))];
+    return &rule->registers[count_bits(rule->specified & (REGISTER_BIT(number) - 1))];
 }
 
 struct site_key {
@@ -42,17 +57,18 @@ struct site_key {
 
 struct site {
     struct site_key key;
-    const struct step_rule *rule;        /* NULL without an arch */
-    _Atomic(struct site *) first_caller; /* that passed the checks; only a shortcut */
-    struct call_site call;               /* before a return address */
-    uint64_t function_start;             /* without the mode bit; 0 when not known */
-    uint64_t function_size;              /* 0 when not known, as with .ARM.exidx */
-    uint32_t id;                         /* dense within the store */
+    const struct step_rule *rule; /* NULL without an arch */
+    /* Shared by the sites of one function if its extent is known, and else this site's own. */
+    uint64_t function;
+    uint32_t id;             /* dense within the store */
     bool follows_no_call;    /* a return address that was planted, such as a trampoline's */
     bool returns_from_clone; /* a new thread starts here, with 0 as the result */
     bool is_in_retpoline;
     struct retpoline retpoline;
     bool is_overwritten;      /* as in its row */
+    struct call_site call;    /* before a return address */
+    uint64_t function_start;  /* without the mode bit; 0 when not known */
+    uint64_t function_size;   /* 0 when not known, as with .ARM.exidx */
     uint64_t address;         /* the module's own, with the mode bit */
     struct module_code *code; /* NULL if the module's bytes are not to be had */
 
@@ -60,7 +76,6 @@ struct site {
     _Atomic(const struct step_rule *) second_rule;
     _Atomic(const struct sampled_instruction *) instruction; /* see skid.c */
     _Atomic register_set restored_registers;                 /* see SITE_RESTORED_KNOWN */
-    _Atomic uint64_t reached_function; /* one that the call leads to by jumps; see call_check.c */
 };
 
 #define SITE_RESTORED_KNOWN REGISTER_BIT(63)

@@ -1,12 +1,13 @@
 #include "unwind/site_store.h"
 
+#include "base/shared_table.h"
 #include "process/jit.h"
 #include "unwind/derive.h"
 #include "unwind/module_code.h"
 
 struct site_store {
-    pthread_mutex_t lock; /* never held while a rule is derived */
-    struct table sites;
+    struct shared_table sites;
+    pthread_mutex_t lock; /* for adding a site, and for the rest; never held while deriving */
     ARRAY(const struct site *) by_id;
     struct table code; /* by module id and machine */
 };
@@ -21,6 +22,7 @@ struct site_store *site_store_create(void)
 {
     struct site_store *store = allocate(1, sizeof *store);
     store->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+    shared_table_init(&store->sites);
     return store;
 }
 
@@ -30,18 +32,26 @@ void site_store_destroy(struct site_store *store)
         if (store->code.slots[i].pointer)
             module_code_destroy(store->code.slots[i].pointer);
     table_free(&store->code);
-    table_free(&store->sites);
+    shared_table_free(&store->sites);
     array_free(&store->by_id);
     pthread_mutex_destroy(&store->lock);
     free(store);
 }
 
-const struct site *site_store_get(struct site_store *store, size_t id)
+size_t site_store_count(struct site_store *store)
 {
     pthread_mutex_lock(&store->lock);
-    const struct site *site = id < store->by_id.count ? store->by_id.items[id] : NULL;
+    size_t count = store->by_id.count;
     pthread_mutex_unlock(&store->lock);
-    return site;
+    return count;
+}
+
+void site_store_list(struct site_store *store, size_t first, size_t count,
+                     const struct site **sites)
+{
+    pthread_mutex_lock(&store->lock);
+    memcpy(sites, store->by_id.items + first, count * sizeof *sites);
+    pthread_mutex_unlock(&store->lock);
 }
 
 struct site_cache site_cache_make(struct site_store *store, struct module_store *modules)
@@ -52,7 +62,7 @@ struct site_cache site_cache_make(struct site_store *store, struct module_store 
 
 void site_cache_free(struct site_cache *cache)
 {
-    table_free(&cache->sites);
+    free(cache->recent);
     table_free(&cache->jit_modules);
     table_free(&cache->call_verdicts);
     table_free(&cache->code);
@@ -67,6 +77,27 @@ static void copy_rule(struct rule *to, const struct rule *from)
     to->base = from->base;
     to->expression_size = from->expression_size;
     to->offset = from->offset;
+}
+
+static bool is_slot_in_frame(const struct step_rule *rule, const struct arch *arch, int64_t offset)
+{
+    return offset >= -rule->cfa.offset && offset <= -(int64_t)arch->word_size;
+}
+
+static void find_routine_step(struct step_rule *rule, const struct arch *arch)
+{
+    if (!rule->is_plain || (rule->is_presumed && rule->cfa.base != arch->fp) ||
+        rule->cfa.offset > INT32_MAX || rule->cfa.offset & (arch->word_size - 1) ||
+        !is_slot_in_frame(rule, arch, rule->return_address.offset))
+        return;
+    struct routine_step *step = &rule->routine;
+    step->cfa_offset = (int32_t)rule->cfa.offset;
+    step->return_offset = (int32_t)rule->return_address.offset;
+    if (is_slot_in_frame(rule, arch, rule->frame_pointer_slot))
+        step->fp_offset = (int32_t)rule->frame_pointer_slot;
+    step->is_from_fp = rule->cfa.base == arch->fp;
+    step->is_presumed = rule->is_presumed;
+    step->keeps_fp = !(rule->specified & REGISTER_BIT(arch->fp));
 }
 
 /* Returns the size of the compact rule. */
@@ -102,6 +133,7 @@ static size_t compact(const struct derivation *derivation, const struct arch *ar
                      !(rule->specified & REGISTER_BIT(arch->sp));
     if (row->registers[arch->fp].kind == RULE_AT_CFA)
         rule->frame_pointer_slot = row->registers[arch->fp].offset;
+    find_routine_step(rule, arch);
     return sizeof *rule + count * sizeof(struct rule);
 }
 
@@ -130,6 +162,12 @@ static struct module_code *code_for(struct site_cache *cache, const struct site_
     return code;
 }
 
+static uint64_t function_identity(const struct site *site)
+{
+    const uint64_t extent[] = {site->key.module->id, site->function_start, site->function_size};
+    return site->function_size ? hash_bytes(extent, sizeof extent) | 1 : (uintptr_t)site;
+}
+
 static struct site *make_site(struct site_cache *cache, struct site_key key)
 {
     struct site *site = arena_allocate(&cache->arena, sizeof *site);
@@ -140,31 +178,88 @@ static struct site *make_site(struct site_cache *cache, struct site_key key)
         derive_site(site, &derivation);
         site->rule = keep_rule(cache, &derivation, key.arch);
     }
+    site->function = function_identity(site);
     return site;
 }
 
-/* The store's site for the key. If it has none, `made` (which may be NULL) becomes it. */
-static struct site *share(struct site_store *store, struct site_key key, struct site *made)
+static uint64_t hash_of(struct site_key key)
 {
-    pthread_mutex_lock(&store->lock);
-    struct site *site = site_find(&store->sites, key);
-    if (!site && made) {
-        site = made;
-        site->id = (uint32_t)store->by_id.count;
-        table_add(&store->sites, site_key_hash(key))->pointer = site;
-        array_push(&store->by_id, site);
-    }
-    pthread_mutex_unlock(&store->lock);
-    return site;
+    return 2 * key.offset + key.is_return + ((uint64_t)key.module->id << 40);
 }
 
-struct site *site_cache_fetch(struct site_cache *cache, struct site_key key)
+/* For a site with the same hash, which then has the same `is_return` too. */
+static inline bool has_key(const struct site *site, struct site_key key)
 {
-    struct site *site = share(cache->store, key, NULL);
+    return site->key.module == key.module && site->key.offset == key.offset &&
+           site->key.arch == key.arch;
+}
+
+static inline struct site *find_site(struct site_store *store, struct site_key key)
+{
+    struct shared_search search = shared_table_search(&store->sites, hash_of(key));
+    for (struct site *site; (site = shared_search_next(&search));)
+        if (has_key(site, key))
+            return site;
+    return NULL;
+}
+
+/* With the lock held. The same site may have been made meanwhile, and then that one stands. */
+static struct site *add_site(struct site_store *store, struct site *made)
+{
+    struct site *known = find_site(store, made->key);
+    if (known)
+        return known;
+    made->id = (uint32_t)store->by_id.count;
+    array_push(&store->by_id, made);
+    shared_table_add(&store->sites, hash_of(made->key), made);
+    return made;
+}
+
+/* For the keys whose site is NULL. */
+static __attribute__((noinline)) void
+add_sites(struct site_cache *cache, const struct site_key *keys, size_t count, struct site **sites)
+{
+    struct site *made[SITES_AT_ONCE];
+    for (size_t i = 0; i < count; i++)
+        made[i] = sites[i] ? NULL : make_site(cache, keys[i]);
+    pthread_mutex_lock(&cache->store->lock);
+    for (size_t i = 0; i < count; i++)
+        if (made[i])
+            sites[i] = add_site(cache->store, made[i]);
+    pthread_mutex_unlock(&cache->store->lock);
+}
+
+struct site *site_at(struct site_cache *cache, struct site_key key)
+{
+    struct site *site = find_site(cache->store, key);
     if (!site)
-        site = share(cache->store, key, make_site(cache, key));
-    table_add(&cache->sites, site_key_hash(key))->pointer = site;
+        add_sites(cache, &key, 1, &site);
     return site;
+}
+
+void sites_at(struct site_cache *cache, const struct site_key *keys, size_t count,
+              struct site **sites)
+{
+    struct shared_search searches[SITES_AT_ONCE];
+    for (size_t i = 0; i < count; i++) {
+        searches[i] = shared_table_search(&cache->store->sites, hash_of(keys[i]));
+        shared_search_prefetch(&searches[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        sites[i] = shared_search_next(&searches[i]);
+        if (sites[i]) {
+            __builtin_prefetch(sites[i]);
+            __builtin_prefetch(&sites[i]->function_start);
+        }
+    }
+    bool lacks_any = false;
+    for (size_t i = 0; i < count; i++) {
+        if (sites[i] && !has_key(sites[i], keys[i]))
+            sites[i] = find_site(cache->store, keys[i]);
+        lacks_any |= !sites[i];
+    }
+    if (lacks_any)
+        add_sites(cache, keys, count, sites);
 }
 
 static const struct module *jit_module(struct site_cache *cache, const struct mapping *mapping,

@@ -20,14 +20,6 @@ struct sampled_instruction {
     const char *import; /* where it leads, if it is part of a PLT entry */
 };
 
-struct skid {
-    struct site_cache *sites;
-    const struct walk_input *input;
-    uint64_t pc, sp;
-    const struct site *site;
-    const struct sampled_instruction *instruction;
-};
-
 static struct sampled_instruction decode_instruction(const struct site *site)
 {
     struct instruction decoded;
@@ -70,18 +62,18 @@ static bool has_just_called(const struct skid *skid)
 }
 
 /* Walks as if the word at sp had not been pushed. */
-static void walk_above_top_word(const struct skid *skid, struct frames *frames,
-                                struct walk_result *result)
+static void begin_above_top_word(struct skid *skid, struct walk *walk, struct frames *frames)
 {
     uint32_t word = skid->input->arch->word_size;
-    struct walk_input above = *skid->input;
-    struct sample_record sample = *above.sample;
-    sample.stack = (struct bytes){sample.stack.data + word, sample.stack.size - word};
-    sample.stack_capacity -= word;
-    above.stack_limit -= word;
-    above.sample = &sample;
-    walk_user_stack(skid->sites, &above, skid->pc, skid->sp + word, frames, result);
-    result->window_start = skid->sp;
+    struct sample_record *sample = &skid->sample_above;
+    *sample = *skid->input->sample;
+    sample->stack = (struct bytes){sample->stack.data + word, sample->stack.size - word};
+    sample->stack_capacity -= word;
+    skid->input_above = *skid->input;
+    skid->input_above.stack_limit -= word;
+    skid->input_above.sample = sample;
+    walk_begin(walk, skid->sites, &skid->input_above,
+               (struct leaf){skid->site, skid->pc, skid->sp + word}, frames);
 }
 
 /* Whether the walk ended as one does that has taken another function's words for its own. */
@@ -124,8 +116,7 @@ static bool belongs_to_stack(const struct skid *skid, const struct frame *chain,
     const char *objection = objection_to(skid, chain, callers, outcome);
     struct walk_trace *trace = skid->input->trace;
     if (objection && trace) {
-        while (trace->reads.count && array_last(&trace->reads)->depth)
-            trace->reads.count--;
+        trace_forget_above(trace, 0);
         array_push(&trace->rejections,
                    (struct traced_rejection){0, chain->rule, chain[1].pc, objection});
     }
@@ -148,38 +139,56 @@ static bool has_jumped_by_return(const struct skid *skid, uint64_t *target)
            sampled_register(skid->input->sample, skid->input->arch, site->retpoline.target, target);
 }
 
-void walk_after_skid(struct site_cache *sites, const struct walk_input *input, uint64_t pc,
-                     uint64_t sp, struct frames *frames, struct walk_result *result)
+bool skid_begin(struct skid *skid, struct walk *walk, struct site_cache *sites,
+                const struct walk_input *input, struct leaf leaf, struct frames *frames)
 {
-    static const struct step_rule no_step = {.stops = true, .outcome = OUTCOME_SKID};
-    struct site *site =
-        site_in_mapping(sites, address_space_find(input->task->code, pc),
-                        (struct site_key){.offset = pc, .arch = input->arch}, input->time);
-    const struct skid skid = {sites, input, pc, sp, site, instruction_at(sites, site)};
+    uint64_t pc = leaf.pc;
+    *skid = (struct skid){sites,
+                          input,
+                          pc,
+                          leaf.sp,
+                          leaf.site,
+                          instruction_at(sites, leaf.site),
+                          .first_frame = frames->count};
 
     /* A jump changes nothing that a rule reads, so its own rule still holds. */
-    uint64_t next = skid.instruction->flow == FLOW_NEXT ? pc + skid.instruction->length : pc;
-    size_t first = frames->count;
-    bool has_walked = true;
-    if (has_just_called(&skid)) {
-        walk_above_top_word(&skid, frames, result);
-    } else if (has_jumped_by_return(&skid, &next) || !has_left_frame(&skid)) {
-        walk_user_stack(sites, input, next, sp, frames, result);
-    } else {
-        has_walked = false;
-        array_push(frames, (struct frame){0});
-        result->window_start = result->needed_end = sp;
-        result->window_end = add_saturating(sp, MIN(input->sample->stack.size, input->stack_limit));
-    }
+    uint64_t next = skid->instruction->flow == FLOW_NEXT ? pc + skid->instruction->length : pc;
+    if (has_just_called(skid))
+        begin_above_top_word(skid, walk, frames);
+    else if (has_jumped_by_return(skid, &next) || !has_left_frame(skid))
+        walk_begin(
+            walk, sites, input,
+            (struct leaf){site_at(sites, key_of_sampled_pc(sites, input, next)), next, leaf.sp},
+            frames);
+    else
+        return false;
+    return true;
+}
 
-    struct frame *leaf = &frames->items[first];
-    if (!has_walked || !belongs_to_stack(&skid, leaf, frames->count - first - 1, result->outcome)) {
-        *leaf = (struct frame){.rule = &no_step, .sp = sp};
-        frames->count = first + 1;
+void skid_end(const struct skid *skid, struct walk *walk, struct frames *frames,
+              struct walk_result *result)
+{
+    static const struct step_rule no_step = {.stops = true, .outcome = OUTCOME_SKID};
+    const struct walk_input *input = skid->input;
+    if (walk) {
+        walk_end(walk, result);
+    } else {
+        array_push(frames, (struct frame){0});
+        result->needed_end = skid->sp;
+        result->window_end =
+            add_saturating(skid->sp, MIN(input->sample->stack.size, input->stack_limit));
+    }
+    result->window_start = skid->sp;
+
+    struct frame *leaf = &frames->items[skid->first_frame];
+    size_t callers = frames->count - skid->first_frame - 1;
+    if (!walk || !belongs_to_stack(skid, leaf, callers, result->outcome)) {
+        *leaf = (struct frame){.rule = &no_step, .sp = skid->sp};
+        frames->count = skid->first_frame + 1;
         result->outcome = OUTCOME_SKID;
     }
-    leaf->site = site;
-    leaf->pc = pc;
+    leaf->site = skid->site;
+    leaf->pc = skid->pc;
     if (input->trace)
         input->trace->has_skid = true;
 }

@@ -111,8 +111,8 @@ bool tail_calls_lead_to(struct site_cache *cache, const struct site *caller,
 {
     if (caller->call.kind != CALL_DIRECT || !callee->code || !callee->function_size)
         return true;
-    const uint64_t question[] = {caller->key.module->id, caller->call.target,
-                                 function_identity(callee), (uintptr_t)callee_import, IS_STRICT};
+    const uint64_t question[] = {caller->key.module->id, caller->call.target, callee->function,
+                                 (uintptr_t)callee_import, IS_STRICT};
     struct table_slot *slot =
         table_find_or_add(&cache->call_verdicts, hash_bytes(question, sizeof question));
     if (!slot->number)

@@ -21,13 +21,7 @@ struct caller {
     uint64_t sp; /* 0 when not known */
 };
 
-enum step {
-    STEP_TAKEN,
-    STEP_STOPPED,  /* the outcome says why */
-    STEP_REJECTED, /* the rule gave a caller that cannot be true */
-};
-
-static inline void push_frame(struct walk *walk, struct site *site, struct caller caller)
+static void push_frame(struct walk *walk, struct site *site, struct caller caller)
 {
     array_push(walk->frames, (struct frame){.site = site,
                                             .rule = site->rule,
@@ -47,7 +41,7 @@ static bool find_return_address(struct walk *walk, size_t depth, uint64_t *pc)
     return register_value(walk, depth, rule->return_column, pc);
 }
 
-static bool apply_any_rule(struct walk *walk, size_t depth, struct caller *caller)
+static bool apply_rule(struct walk *walk, size_t depth, struct caller *caller)
 {
     struct frame *frame = walk_frame(walk, depth);
     const struct step_rule *rule = frame->rule;
@@ -64,31 +58,6 @@ static bool apply_any_rule(struct walk *walk, size_t depth, struct caller *calle
             return false;
     }
     return find_return_address(walk, depth, &caller->pc);
-}
-
-/* In a chain of frame pointers, each callee has saved its caller's. */
-static inline bool frame_pointer_of(struct walk *walk, const struct frame *frame, uint64_t *value)
-{
-    const struct frame *callee = frame - frame->site->key.is_return;
-    if (callee == frame || !callee->site->key.is_return || !callee->rule->frame_pointer_slot)
-        return register_value(walk, walk_depth(walk), walk->arch->fp, value);
-    return offset_address(walk, callee->cfa, callee->rule->frame_pointer_slot, value) &&
-           memory_read_word(walk, callee, *value, value);
-}
-
-static inline bool apply_rule(struct walk *walk, struct frame *frame, struct caller *caller)
-{
-    const struct step_rule *rule = frame->rule;
-    if (!rule->is_plain || !frame->sp)
-        return apply_any_rule(walk, walk_depth(walk), caller);
-    uint64_t base = frame->sp;
-    uint64_t slot;
-    if ((rule->cfa.base != walk->arch->sp && !frame_pointer_of(walk, frame, &base)) ||
-        !offset_address(walk, base, rule->cfa.offset, &frame->cfa) ||
-        !offset_address(walk, frame->cfa, rule->return_address.offset, &slot))
-        return false;
-    caller->sp = frame->cfa;
-    return memory_read_word(walk, frame, slot, &caller->pc);
 }
 
 /*
@@ -135,7 +104,7 @@ static bool caller_by_code(const struct walk *walk, size_t depth, struct caller 
     const struct frame before = *frame;
     frame->rule = site_second_rule(walk->sites, frame->site);
     *caller = (struct caller){0};
-    bool found = !frame->rule->stops && apply_any_rule(&trial, depth, caller);
+    bool found = !frame->rule->stops && apply_rule(&trial, depth, caller);
     *frame = before;
     caller->pc &= walk->code_address_mask;
     return found && caller->sp > frame->sp;
@@ -173,15 +142,7 @@ static bool call_was_diverted(struct walk *walk, const struct site *site, struct
     return true;
 }
 
-/* Most sites always have the same caller, which then needs neither a look-up nor a check. */
-static inline bool is_return_site_of(struct walk *walk, const struct site *site, uint64_t pc)
-{
-    const struct mapping *mapping = mapping_at(walk, (pc & ~(uint64_t)walk->arch->mode_bit) - 1);
-    return mapping && !mapping->jit && site->key.offset == pc - mapping->bias &&
-           site->key.module == mapping->module;
-}
-
-static inline __attribute__((always_inline)) enum step step(struct walk *walk)
+static enum step step(struct walk *walk)
 {
     struct frame *frame = array_last(walk->frames);
     if (frame->rule->is_presumed && !confirm_presumed_rule(walk))
@@ -192,29 +153,21 @@ static inline __attribute__((always_inline)) enum step step(struct walk *walk)
         walk->outcome = rule->outcome;
         return STEP_STOPPED;
     }
-    if (!apply_rule(walk, frame, &caller))
+    if (!apply_rule(walk, walk_depth(walk), &caller))
         return STEP_STOPPED;
     caller.pc &= walk->code_address_mask;
 
-    bool plainly_rises = rule->is_plain && frame->sp && caller.sp > frame->sp;
-    if (!plainly_rises && !makes_progress(walk, frame, caller))
+    if (!makes_progress(walk, frame, caller))
         return reject(walk, caller, OUTCOME_BAD_UNWIND_INFO, "the stack would not rise");
     if (rule->method == METHOD_FRAME_POINTER && (frame->cfa & (walk->arch->word_size - 1U)))
         return reject(walk, caller, OUTCOME_BAD_UNWIND_INFO, "the frame pointer is misaligned");
-    struct site *known = atomic_load_explicit(&frame->site->first_caller, memory_order_acquire);
-    if (known && !rule->signal_frame && is_return_site_of(walk, known, caller.pc)) {
-        push_frame(walk, known, caller);
-        return STEP_TAKEN;
-    }
     struct site *site = site_of(walk, caller.pc, !rule->signal_frame);
     if (!site)
         return reject(walk, caller, OUTCOME_UNMAPPED_PC, "it lies in no executable mapping");
-    bool is_called = !rule->signal_frame && call_can_lead_to(walk->sites, site, frame->site);
-    if (!rule->signal_frame && !is_called && !call_was_diverted(walk, site, caller))
+    if (!rule->signal_frame && !call_can_lead_to(walk->sites, site, frame->site) &&
+        !call_was_diverted(walk, site, caller))
         return reject(walk, caller, OUTCOME_BAD_UNWIND_INFO,
                       "it follows no call that can lead here");
-    if (is_called && !known)
-        atomic_store_explicit(&frame->site->first_caller, site, memory_order_release);
     push_frame(walk, site, caller);
     return STEP_TAKEN;
 }
@@ -286,34 +239,38 @@ static bool is_first_of_fiber(struct walk *walk)
     struct frame *frame = array_last(walk->frames);
     struct walk trial = *walk;
     struct caller caller;
-    return frame->rule->is_plain && apply_rule(&trial, frame, &caller) && caller.sp > frame->sp &&
+    return frame->rule->is_plain && apply_rule(&trial, walk_depth(walk), &caller) &&
+           caller.sp > frame->sp &&
            end_at_planted_return(&trial, caller.pc & walk->code_address_mask);
 }
 
-/* Takes steps for as long as it can, and tells how the last one ended. */
-static enum step walk_on(struct walk *walk)
+static enum step step_by_any_means(struct walk *walk)
 {
-    while (walk_depth(walk) < WALK_MAX_FRAMES) {
-        enum step last = step(walk);
-        if (last == STEP_TAKEN || (may_be_wrong_rule(walk, last) &&
-                                   (step_by_second_rule(walk) || step_as_signal_return(walk))))
-            continue;
-        if (last != STEP_REJECTED || !is_first_of_fiber(walk))
-            return last;
-        walk->outcome = OUTCOME_COMPLETE;
+    if (walk_depth(walk) >= WALK_MAX_FRAMES) {
+        walk->outcome = OUTCOME_BAD_UNWIND_INFO;
         return STEP_STOPPED;
     }
-    walk->outcome = OUTCOME_BAD_UNWIND_INFO;
+    enum step first = step(walk);
+    if (first == STEP_TAKEN || (may_be_wrong_rule(walk, first) &&
+                                (step_by_second_rule(walk) || step_as_signal_return(walk))))
+        return STEP_TAKEN;
+    if (first != STEP_REJECTED || !is_first_of_fiber(walk))
+        return first;
+    walk->outcome = OUTCOME_COMPLETE;
     return STEP_STOPPED;
+}
+
+bool walk_step(struct walk *walk)
+{
+    if (walk->last_step == STEP_TAKEN)
+        walk->last_step = step_by_any_means(walk);
+    return walk->last_step == STEP_TAKEN;
 }
 
 static void withdraw_callers(struct walk *walk, size_t depth, const char *reason)
 {
-    struct walk_trace *trace = walk->input->trace;
-    while (trace && trace->reads.count && array_last(&trace->reads)->depth > depth)
-        trace->reads.count--;
-    while (trace && trace->rejections.count && array_last(&trace->rejections)->depth > depth)
-        trace->rejections.count--;
+    if (walk->input->trace)
+        trace_forget_above(walk->input->trace, depth);
     struct frame *frame = walk_frame(walk, depth);
     walk->frames->count = walk->first_frame + depth + 1;
     walk->on_other_stack = false;
@@ -344,12 +301,12 @@ static bool leaf_returns_to_itself(const struct walk *walk)
  * False CFI can point at an old return address, which passes the checks if its call may lead
  * anywhere. It shows as a function that calls itself, or as a dead end soon after.
  */
-static bool withdraw_stale_frames(struct walk *walk, enum step last)
+static bool withdraw_stale_frames(struct walk *walk)
 {
     size_t end = walk_depth(walk);
     if (end && leaf_returns_to_itself(walk) && withdraw_callers_if_false(walk, 0))
         return true;
-    if (last != STEP_REJECTED || walk->outcome == OUTCOME_NO_UNWIND_INFO)
+    if (walk->last_step != STEP_REJECTED || walk->outcome == OUTCOME_NO_UNWIND_INFO)
         return false;
     for (size_t depth = end - MIN(end, (size_t)MOST_STALE_FRAMES); depth < end; depth++) {
         if (walk_frame(walk, depth)->site->is_overwritten) {
@@ -386,17 +343,19 @@ static void push_leaf(struct walk *walk, struct site *site, struct caller sample
     push_frame(walk, site, sampled);
 }
 
-void walk_user_stack(struct site_cache *sites, const struct walk_input *input, uint64_t pc,
-                     uint64_t sp, struct frames *frames, struct walk_result *result)
+void walk_begin(struct walk *walk, struct site_cache *sites, const struct walk_input *input,
+                struct leaf leaf, struct frames *frames)
 {
+    uint64_t sp = leaf.sp;
     const struct sample_record *sample = input->sample;
     size_t size = MIN(sample->stack.size, input->stack_limit);
-    struct walk walk = {
+    *walk = (struct walk){
         .input = input,
         .arch = input->arch,
         .sites = sites,
         .frames = frames,
         .first_frame = frames->count,
+        .leaf = leaf,
         .window = {sample->stack.data, (size_t)MIN(size, UINT64_MAX - sp), sp},
         .window_is_full = size >= MIN(sample->stack_capacity, input->stack_limit),
         .needed_end = sp,
@@ -404,16 +363,23 @@ void walk_user_stack(struct site_cache *sites, const struct walk_input *input, u
         .code_address_mask = code_address_mask(input, sp),
         .budget = WALK_BUDGET,
     };
-    struct site *leaf = site_of(&walk, pc, false);
-    push_leaf(&walk, leaf, (struct caller){pc, sp});
-    if (can_begin(&walk) && withdraw_stale_frames(&walk, walk_on(&walk)))
-        walk_on(&walk);
-    if (leaf->is_in_retpoline) {
-        walk_frame(&walk, 0)->site = leaf;
-        walk_frame(&walk, 0)->pc = pc;
+    push_leaf(walk, leaf.site, (struct caller){leaf.pc, sp});
+    walk->last_step = can_begin(walk) ? STEP_TAKEN : STEP_STOPPED;
+}
+
+void walk_end(struct walk *walk, struct walk_result *result)
+{
+    if (withdraw_stale_frames(walk)) {
+        walk->last_step = STEP_TAKEN;
+        while (walk_step(walk))
+            continue;
     }
-    result->outcome = walk.outcome;
-    result->window_start = sp;
-    result->window_end = sp + walk.window.size;
-    result->needed_end = walk.needed_end;
+    if (walk->leaf.site->is_in_retpoline) {
+        walk_frame(walk, 0)->site = walk->leaf.site;
+        walk_frame(walk, 0)->pc = walk->leaf.pc;
+    }
+    result->outcome = walk->outcome;
+    result->window_start = walk->window.address;
+    result->window_end = walk->window.address + walk->window.size;
+    result->needed_end = walk->needed_end;
 }

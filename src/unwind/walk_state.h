@@ -21,6 +21,18 @@ struct walk_input {
     struct walk_trace *trace; /* may be NULL */
 };
 
+/* Where a walk starts. */
+struct leaf {
+    struct site *site; /* of `pc` */
+    uint64_t pc, sp;
+};
+
+enum step {
+    STEP_TAKEN,
+    STEP_STOPPED,  /* the outcome says why */
+    STEP_REJECTED, /* the rule gave a caller that cannot be true */
+};
+
 struct walk {
     const struct walk_input *input;
     const struct arch *arch;
@@ -28,6 +40,8 @@ struct walk {
     struct frames *frames;
     size_t first_frame; /* the user leaf's index in `frames` */
     const struct mapping *last_mapping;
+    struct leaf leaf;
+    enum step last_step;
 
     struct region window; /* the captured stack */
     bool window_is_full;

@@ -22,18 +22,30 @@ static bool holds(struct region region, uint64_t address)
     return region_from(region, address).size > 0;
 }
 
-static void check_walk(struct site_cache *sites, struct walk_input *input,
+static bool are_equal(const struct unwinding *a, const struct unwinding *b)
+{
+    bool equal = a->result.outcome == b->result.outcome && a->frames.count == b->frames.count;
+    for (size_t i = 0; equal && i < a->frames.count; i++) {
+        const struct frame *left = &a->frames.items[i];
+        const struct frame *right = &b->frames.items[i];
+        equal = left->site == right->site && left->rule == right->rule && left->pc == right->pc &&
+                left->sp == right->sp && left->cfa == right->cfa;
+    }
+    return equal && a->result.needed_end == b->result.needed_end;
+}
+
+/* The first walk finds each caller, the second finds it remembered, and the third takes no
+ * shortcut. */
+static void check_walk(struct site_cache *sites, const struct walk_input *input,
                        const struct jit_code *code)
 {
-    struct frames frames = {0};
-    struct walk_result plain = unwind_sample(sites, input, false, &frames);
-    fuzz_require(plain.frame_count >= 1 && plain.frame_count <= WALK_MAX_FRAMES + 1);
-
     struct walk_trace trace = {0};
-    input->trace = &trace;
-    struct walk_result traced = unwind_sample(sites, input, false, &frames);
-    input->trace = NULL;
-    fuzz_require(traced.outcome == plain.outcome && traced.frame_count == plain.frame_count);
+    struct unwinding walks[] = {{.input = *input}, {.input = *input}, {.input = *input}};
+    walks[2].input.trace = &trace;
+    unwind_samples(sites, walks, COUNT_OF(walks));
+    struct walk_result traced = walks[2].result;
+    fuzz_require(traced.frame_count >= 1 && traced.frame_count <= WALK_MAX_FRAMES + 1);
+    fuzz_require(are_equal(&walks[0], &walks[2]) && are_equal(&walks[1], &walks[2]));
     struct region window = {input->sample->stack.data, input->sample->stack.size,
                             traced.window_start};
     struct region instructions = {code->instructions.data, code->instructions.size,
@@ -43,7 +55,8 @@ static void check_walk(struct site_cache *sites, struct walk_input *input,
                      holds(instructions, read->address));
     array_free(&trace.reads);
     array_free(&trace.rejections);
-    array_free(&frames);
+    for (size_t i = 0; i < COUNT_OF(walks); i++)
+        array_free(&walks[i].frames);
 }
 
 static void walk_in(const struct jit_code *code, const struct arch *arch,

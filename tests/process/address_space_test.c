@@ -66,6 +66,40 @@ Test(address_space, follows_a_naive_model_and_leaves_retained_states_alone)
         address_space_release(states[i].space);
 }
 
+static uint64_t fingerprint_after(const struct mapping *mappings, size_t count)
+{
+    struct address_space *space = NULL;
+    for (size_t i = 0; i < count; i++)
+        address_space_map(&space, mappings[i]);
+    address_space_replace_jit(&space, &module);
+    uint64_t fingerprint = address_space_fingerprint(space);
+    address_space_release(space);
+    return fingerprint;
+}
+
+#define FINGERPRINT(...)                                                                           \
+    fingerprint_after((struct mapping[]){__VA_ARGS__}, COUNT_OF(((struct mapping[]){__VA_ARGS__})))
+
+Test(address_space, its_fingerprint_follows_the_mappings_that_are_left_but_for_jit_code)
+{
+    static const struct module other;
+    const struct mapping low = {10, 20, .module = &module};
+    const struct mapping high = {30, 40, .module = &module};
+    const struct mapping replacement = {30, 40, .module = &other};
+    const struct mapping moved = {30, 40, .bias = 1, .module = &module};
+    const struct mapping hole = {.start = 34, .end = 36};
+    const struct mapping jit = {50, 60, .module = &other, .jit = &other};
+    const struct mapping jit_over_high = {25, 45, .module = &other, .jit = &other};
+    uint64_t both = FINGERPRINT(low, high);
+    cr_assert_eq(FINGERPRINT(replacement, jit, high, low), both);
+    cr_assert_eq(FINGERPRINT(low, high, hole, high), both);
+    cr_assert_eq(FINGERPRINT(low, high, jit_over_high), FINGERPRINT(low));
+    cr_assert_neq(FINGERPRINT(low), both);
+    cr_assert_neq(FINGERPRINT(low, high, replacement), both);
+    cr_assert_neq(FINGERPRINT(low, moved), both);
+    cr_assert_neq(FINGERPRINT(low, high, hole), both);
+}
+
 static size_t height(const struct address_space *space)
 {
     if (!space)

@@ -53,42 +53,62 @@ static uint64_t word(size_t index)
     return STACK + 8 * index;
 }
 
-static void expect_stack(struct state state, const char *expected)
+static void map_code(struct builder *builder, uint64_t time, uint64_t start, const char *path)
+{
+    builder_mapping(builder, time,
+                    (struct mapping_record){.pid = PID,
+                                            .tid = PID,
+                                            .start = start,
+                                            .length = 0x1000,
+                                            .executable = true,
+                                            .path = path});
+}
+
+static struct builder begin_recording(void)
 {
     struct builder builder = {0};
-    struct mapping_record mapping = {.pid = PID,
-                                     .tid = PID,
-                                     .start = PROGRAM_START,
-                                     .length = 0x1000,
-                                     .executable = true,
-                                     .path = AWKWARD};
     builder_comm(&builder, 1, (struct comm_record){.pid = PID, .tid = PID, .name = "app"});
-    builder_mapping(&builder, 2, mapping);
-    mapping.start = JIT_START;
-    mapping.path = "//anon";
-    builder_mapping(&builder, 3, mapping);
-    builder_sample(&builder, (struct built_sample){
-                                 .time = 4,
-                                 .pid = PID,
-                                 .tid = PID,
-                                 .ip = state.pc,
-                                 .in_kernel = state.ax == IN_SYSTEM_CALL,
-                                 .abi = SAMPLE_ABI_64,
-                                 .registers = {[BUILT_X86_AX] = state.ax,
-                                               [BUILT_X86_DX] = 0x1000,
-                                               [BUILT_X86_BP] = state.fp,
-                                               [BUILT_X86_SP] = STACK,
-                                               [BUILT_X86_IP] = state.pc},
-                                 .stack = {(const uint8_t *)state.stack, sizeof state.stack},
-                             });
+    map_code(&builder, 2, PROGRAM_START, AWKWARD);
+    map_code(&builder, 3, JIT_START, "//anon");
+    return builder;
+}
+
+static void add_sample(struct builder *builder, uint64_t time, struct state state)
+{
+    builder_sample(builder, (struct built_sample){
+                                .time = time,
+                                .pid = PID,
+                                .tid = PID,
+                                .ip = state.pc,
+                                .in_kernel = state.ax == IN_SYSTEM_CALL,
+                                .abi = SAMPLE_ABI_64,
+                                .registers = {[BUILT_X86_AX] = state.ax,
+                                              [BUILT_X86_DX] = 0x1000,
+                                              [BUILT_X86_BP] = state.fp,
+                                              [BUILT_X86_SP] = STACK,
+                                              [BUILT_X86_IP] = state.pc},
+                                .stack = {(const uint8_t *)state.stack, sizeof state.stack},
+                            });
+}
+
+/* The lines are joined by spaces, and a count of 1 is left out. */
+static void expect_stacks(struct builder *builder, const char *expected)
+{
     struct command_result result =
         run_command("mkdir -p root/tmp 'root%s/x86' && ln -sfn '%s/x86/made' 'root%s/x86/made' && "
                     "echo '%x 100 jitted' >root/tmp/perf-%d.map && '%s' -q --symfs root '%s' | sed "
-                    "'s/^app;//; s/ 1$//' | tr -d '\\n'",
+                    "'s/^app;//; s/ 1$//' | paste -sd ' ' | tr -d '\\n'",
                     FIXTURES, FIXTURES, FIXTURES, JIT_START, PID, PROGRAM,
-                    builder_write(&builder, "perf.data", CONTAINER_FILE));
-    builder_free(&builder);
+                    builder_write(builder, "perf.data", CONTAINER_FILE));
+    builder_free(builder);
     cr_expect_str_eq(result.out, expected, "%s%s", result.out, result.err);
+}
+
+static void expect_stack(struct state state, const char *expected)
+{
+    struct builder builder = begin_recording();
+    add_sample(&builder, 4, state);
+    expect_stacks(&builder, expected);
 }
 
 /* `pc` is in a function without a frame, which returns to `return_address` in main. */
@@ -111,6 +131,28 @@ Test(walk, a_call_leads_only_where_its_target_can_get)
                  "[truncated: bad-unwind-info];false_cfi");
     expect_stack(called_from_main("after_hidden_push", "after_plain"),
                  "[truncated: bad-unwind-info];false_cfi");
+}
+
+Test(walk, a_remembered_caller_is_checked_again_for_another_callee)
+{
+    struct builder builder = begin_recording();
+    add_sample(&builder, 4, called_from_main("plain", "after_plain"));
+    add_sample(&builder, 5, called_from_main("after_hidden_push", "after_plain"));
+    expect_stacks(&builder, "[truncated: bad-unwind-info];false_cfi _start;main;plain");
+}
+
+Test(walk, a_remembered_caller_is_forgotten_when_other_code_is_mapped_there)
+{
+    const uint64_t distance = 0x10000;
+    struct state state = called_from_main("never_called", "after_pointer");
+    state.stack[0] += distance;
+    struct builder builder = begin_recording();
+    map_code(&builder, 4, PROGRAM_START + distance, AWKWARD);
+    add_sample(&builder, 5, state);
+    map_code(&builder, 6, PROGRAM_START + distance, "/absent");
+    add_sample(&builder, 7, state);
+    expect_stacks(&builder,
+                  "[truncated: missing-file];[absent];never_called _start;main;never_called");
 }
 
 Test(walk, a_call_was_diverted_if_cfi_and_code_agree_on_the_caller)
