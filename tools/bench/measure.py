@@ -13,6 +13,7 @@ SECONDS_PER_COMMAND = 1.0
 FEWEST_RUNS, MOST_RUNS = 3, 15
 # A run this long is not repeated: warming up and start-up noise no longer matter.
 SLOW_SECONDS = 2.5
+SECONDS_TO_FINISH = 30.0  # however low the cap is
 TIMEOUT_STATUS = 124
 
 
@@ -80,13 +81,14 @@ class Stopwatch:
                                           cpu=statistics.median(run.cpu for run in runs))
 
     def _repeat(self, command: Command) -> Measurement:
+        cap = max(self.cap_seconds, SECONDS_TO_FINISH if command.must_finish else 0)
         # A child of Python starts with Python's peak memory, hence GNU time in between.
-        wrapper = ("time", "-qf", "%M", "-o", "peak", "timeout", str(self.cap_seconds))
+        wrapper = ("time", "-qf", "%M", "-o", "peak", "timeout", str(cap))
         first = self._run(command, wrapper)
         if first.read_the_disk and not command.cold_file:
             first = self._run(command, wrapper)
         if first.capped and command.must_finish:
-            raise CommandFailed(f"{shlex.join(command.arguments)} took longer than --cap")
+            raise CommandFailed(f"{shlex.join(command.arguments)} took over {cap:g} s")
         peak = int((self.scratch / "peak").read_text()) * 1024 / 1e6
         runs = [first]
         if not first.capped and first.wall < SLOW_SECONDS:

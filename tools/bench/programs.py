@@ -5,6 +5,13 @@ from pathlib import Path
 
 from measure import Command, pipeline
 
+CONVERT = "--convert-callchain"
+
+
+def can_convert(perf: str) -> bool:
+    usage = subprocess.run([perf, "inject", "-h"], capture_output=True, text=True, check=False)
+    return CONVERT in usage.stdout + usage.stderr
+
 
 def fed_from(recording: Path, command: Command) -> Command:
     piped = pipeline(("cat", str(recording)), command.arguments)
@@ -41,6 +48,15 @@ class Programs:
         return {title: Command((perf, "script", *options, "-i", str(recording)),
                                discards_output=True)
                 for title, perf in self.perfs.items()}
+
+    def perf_report(self, recording: Path) -> dict[str, Command]:
+        return {title: Command((perf, "report", "--stdio", "-i", str(recording)),
+                               discards_output=True)
+                for title, perf in self.perfs.items()}
+
+    def perf_inject(self, recording: Path) -> dict[str, Command]:
+        return {title: Command((perf, "inject", CONVERT, "-i", str(recording), "-o", "small.data"))
+                for title, perf in self.perfs.items() if can_convert(perf)}
 
     def perf_folded(self, recording: Path) -> dict[str, Command]:
         """Without stackcollapse-perf.pl this is perf script alone, which favours perf."""

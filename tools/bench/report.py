@@ -1,9 +1,12 @@
 """Prints measurements as Markdown tables and judges them against their targets."""
+import operator
 import statistics
 from dataclasses import dataclass
 from typing import Sequence
 
 from measure import Command, Measurement, Stopwatch
+
+RELATIONS = {"at least": operator.ge, "at most": operator.le, "under": operator.lt}
 
 
 @dataclass(frozen=True)
@@ -12,6 +15,7 @@ class Race:
     name: str
     ours: Command
     peers: dict[str, Command]
+    target: float | None = None  # in place of the one that the other races have
 
 
 def bound(measurement: Measurement) -> str:
@@ -51,19 +55,29 @@ class Report:
         self.verdicts: list[list[str]] = []
         self.all_met = True
 
-    def _judge(self, title: str, target: str, ratio: float, met: bool) -> None:
-        self.verdicts.append([title, target, f"{ratio:.2f}x", "met" if met else "**missed**"])
+    def _judge(self, title: str, relation: str, target: float, figure: float, unit: str) -> None:
+        met = RELATIONS[relation](figure, target)
+        self.verdicts.append([title, f"{relation} {target:g}{unit}", f"{figure:.2f}{unit}",
+                              "met" if met else "**missed**"])
         self.all_met &= met
 
-    def at_least(self, title: str, ratios: dict[str, float], target: float) -> None:
-        if ratios:
-            name, ratio = min(ratios.items(), key=lambda item: item[1])
-            self._judge(f"{title} (worst: {name})", f"at least {target:g}x", ratio, ratio >= target)
+    def _judge_worst(self, title: str, relation: str, target: float, figures: dict[str, float],
+                     unit: str) -> None:
+        if figures:
+            worst = min if relation == "at least" else max
+            name = worst(figures, key=figures.__getitem__)
+            self._judge(f"{title} (worst: {name})", relation, target, figures[name], unit)
 
-    def at_most(self, title: str, ratios: dict[str, float], target: float) -> None:
-        if ratios:
-            name, ratio = max(ratios.items(), key=lambda item: item[1])
-            self._judge(f"{title} (worst: {name})", f"at most {target:g}x", ratio, ratio <= target)
+    def at_least(self, title: str, figures: dict[str, float], target: float,
+                 unit: str = "x") -> None:
+        self._judge_worst(title, "at least", target, figures, unit)
+
+    def at_most(self, title: str, figures: dict[str, float], target: float,
+                unit: str = "x") -> None:
+        self._judge_worst(title, "at most", target, figures, unit)
+
+    def under(self, title: str, figures: dict[str, float], target: float, unit: str) -> None:
+        self._judge_worst(title, "under", target, figures, unit)
 
     def race(self, title: str, races: Sequence[Race], *, mean: float | None = None,
              each: float | None = None, by_cpu: bool = False) -> None:
@@ -83,16 +97,17 @@ class Report:
                          *(milliseconds(theirs[p], by_cpu) if p in theirs else "" for p in peers),
                          bound(best) + times(ratios[race.name])])
         geometric_mean = statistics.geometric_mean(ratios.values())
-        if len(rows) > 1:
+        if len(rows) > 1 and not any(race.target for race in races):
             rows.append(["geometric mean", *[""] * (len(rows[0]) - 2), times(geometric_mean)])
         unit = "CPU ms" if by_cpu else "ms"
         print_table(title, ["Recording", *COST_HEADINGS, *(f"{peer} {unit}" for peer in peers),
                             "Ratio"], rows)
         if mean:
-            self._judge(f"{title} (geometric mean)", f"at least {mean:g}x", geometric_mean,
-                        geometric_mean >= mean)
-        if each:
-            self.at_least(title, ratios, each)
+            self._judge(f"{title} (geometric mean)", "at least", mean, geometric_mean, "x")
+        targets = {race.name: race.target or each for race in races}
+        for target in filter(None, dict.fromkeys(targets.values())):
+            self.at_least(title, {name: ratios[name] for name in ratios if targets[name] == target},
+                          target)
 
     def print_verdicts(self) -> None:
         if self.verdicts:

@@ -1,14 +1,23 @@
 """What is measured. Each public method of Rows prints one part of the report."""
 import shlex
+import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Callable
+from typing import Callable, Sequence
 
+import overhead
 from measure import Command
 from programs import Programs, fed_from
 from report import COST_HEADINGS, Race, Report, costs, megabytes, milliseconds, print_table
 
 LARGE_RECORDINGS = ["cxx", "python", "rust", "rustc", "build", "node", "go", "sqlite", "openssl"]
+UNSEEN_RECORDINGS = ["unseen-perl", "unseen-git", "unseen-xz"]
+# For the rows whose peers are too slow to be run on them all.
+FEW_LARGE_RECORDINGS = ["cxx", "clang"]
+SMALL_RECORDING = "tiny"
+
+# Against samply, on each program.
+LEAST_WITHOUT_INLINES, LEAST_BY_DEFAULT = 8, 6
 
 OTHER_OUTPUTS: dict[str, tuple[str, ...]] = {
     "stats": ("stats",),
@@ -32,6 +41,8 @@ SHAPES = {
     "namespaces": "nested namespaces in DWARF",
 }
 SHAPE_SIZES = 3000, 30000
+FEW_BASELINES, MANY_BASELINES = 100, 1000
+FEW_SWITCHES, MANY_SWITCHES = "switches-10000", "switches-1000000"
 SHORT, LONG = 3, 30
 BYTES_FOR_THREADS = 2_000_000_000
 
@@ -50,33 +61,81 @@ class Rows:
     report: Report
     programs: Programs
     corpus: Path
-    large_names: list[str]
+    only: list[str]  # if there are any, they replace the large recordings
 
     def _present(self, *names: str) -> list[Path]:
         return [path for name in names if (path := self.corpus / f"{name}.data").exists()]
 
-    def _races(self, peers: Callable[[Path], dict[str, Command]], *options: str) -> list[Race]:
-        return [Race(path.stem, self.programs.ours(path, *options), peers(path))
-                for path in self._present(*self.large_names)]
+    def _large(self, names: Sequence[str] = LARGE_RECORDINGS) -> list[Path]:
+        return self._present(*(self.only or names))
+
+    def _small_and(self, large: Sequence[str]) -> list[Path]:
+        return list(dict.fromkeys(self._present(SMALL_RECORDING) + self._large(large)))
+
+    def _profiles(self, name: str) -> list[str]:
+        return sorted(map(str, (self.corpus / name).glob("*.folded")))
+
+    def _races(self, peers: Callable[[Path], dict[str, Command]], *options: str,
+               on: list[Path] | None = None) -> list[Race]:
+        """Start-up outweighs all else on a small recording, so there it is enough to win."""
+        return [Race(path.stem, self.programs.ours(path, *options), peers(path),
+                     target=1 if path.stem in (SMALL_RECORDING, FEW_SWITCHES) else None)
+                for path in (self._large() if on is None else on)]
+
+    def _against_folded(self, paths: list[Path], variants: dict[str, tuple[str, ...]]
+                        ) -> dict[str, dict[str, float]]:
+        """Prints and returns each variant's wall time as a multiple of the default run's."""
+        ratios: dict[str, dict[str, float]] = {variant: {} for variant in variants}
+        rows = []
+        for path in paths:
+            self.report.measure_in_turns([self.programs.ours(path, *options)
+                                          for options in [(), *variants.values()]])
+            folded = self.report.measure(self.programs.ours(path))
+            for variant, options in variants.items():
+                wall = self.report.measure(self.programs.ours(path, *options)).wall
+                ratios[variant][path.stem] = wall / folded.wall
+            rows.append([path.stem, milliseconds(folded),
+                         *(f"{ratios[variant][path.stem]:.2f}x" for variant in variants)])
+        print_table("Wall time as a multiple of the folded run",
+                    ["Recording", "Folded ms", *(f"`{variant}`" for variant in variants)], rows)
+        return ratios
+
+    def _peaks(self, title: str, races: list[Race], most: float) -> None:
+        """Judges our peak memory as a multiple of the peer's. A race has at most one."""
+        peaks = {race.name: (self.report.measure(race.ours), self.report.measure(command))
+                 for race in races for command in race.peers.values()}
+        ratios = {name: ours.peak_megabytes / theirs.peak_megabytes
+                  for name, (ours, theirs) in peaks.items()}
+        if peaks:
+            print_table(title, ["Recording", "MB", f"{next(iter(races[0].peers))} MB", "Share"],
+                        [[name, *map(megabytes, pair), f"{ratios[name]:.2f}x"]
+                         for name, pair in peaks.items()])
+        self.report.at_most(title, ratios, most)
 
     def samply(self) -> None:
         """the headline: folded stacks against samply, in time and memory"""
         peer = self.programs.samply_import
         self.report.race("`--no-inline` against samply", self._races(peer, "--no-inline"),
-                         mean=5, each=3)
+                         mean=12, each=LEAST_WITHOUT_INLINES)
         self.report.race("`--no-inline -j1` against samply, CPU time",
                          self._races(peer, "--no-inline", "-j1"), mean=3, by_cpu=True)
         races = self._races(peer)
-        self.report.race("Default options against samply", races, mean=2.5, each=1)
-        peaks = {race.name: (self.report.measure(race.ours), self.report.measure(command))
-                 for race in races for command in race.peers.values()}
-        shares = {name: ours.peak_megabytes / theirs.peak_megabytes
-                  for name, (ours, theirs) in peaks.items()}
-        if peaks:
-            print_table("Peak memory, default options", ["Recording", "MB", "samply MB", "Share"],
-                        [[name, *map(megabytes, pair), f"{shares[name]:.2f}x"]
-                         for name, pair in peaks.items()])
-        self.report.at_most("Peak memory as a share of samply's", shares, 1)
+        self.report.race("Default options against samply", races, mean=8, each=LEAST_BY_DEFAULT)
+        self._peaks("Peak memory against samply's, default options", races, 1)
+
+    def deep(self) -> None:
+        """clang with 64,000-byte dumps against samply"""
+        self.report.race("Deep stacks against samply, default options",
+                         self._races(self.programs.samply_import, on=self._present("clang")),
+                         each=10)
+
+    def unseen(self) -> None:
+        """programs that perf-unwind was not tuned on, against samply"""
+        peer, paths = self.programs.samply_import, self._present(*UNSEEN_RECORDINGS)
+        self.report.race("Unseen programs, `--no-inline` against samply",
+                         self._races(peer, "--no-inline", on=paths), each=LEAST_WITHOUT_INLINES)
+        self.report.race("Unseen programs, default options against samply",
+                         self._races(peer, on=paths), each=LEAST_BY_DEFAULT)
 
     def hotspot(self) -> None:
         """default options against hotspot's parser"""
@@ -90,13 +149,51 @@ class Rows:
                          self._races(self.programs.perf_folded), mean=30)
 
     def script(self) -> None:
-        """--format script against perf script (slow)"""
-        peer = self.programs.perf_script
-        self.report.race("`--format script` against `perf script`",
-                         self._races(peer, "--format", "script"), each=10)
-        self.report.race("`--format script` against `perf script`, both with `--no-inline`",
-                         self._races(lambda path: peer(path, "--no-inline"),
-                                     "--format", "script", "--no-inline"), each=10)
+        """the script command and --format script against perf script (slow)"""
+        paths = self._small_and(LARGE_RECORDINGS)
+        for note, options in {"": (), ", both with `--no-inline`": ("--no-inline",)}.items():
+            def peer(path: Path) -> dict[str, Command]:
+                return self.programs.perf_script(path, *options)
+            self.report.race(f"`script` against `perf script`{note}",
+                             self._races(peer, "script", *options, "-i", on=paths), each=15)
+            self.report.race(f"`--format script` against `perf script`{note}",
+                             self._races(peer, "--format", "script", *options), each=10)
+
+    def report_(self) -> None:
+        """the report command against the folded run and against perf report (slow)"""
+        paths = self._small_and(FEW_LARGE_RECORDINGS)
+        ratios = self._against_folded(paths, {"report": ("report",)})
+        self.report.at_most("`report` against folded", ratios["report"], 1.2)
+        self.report.race("`report` against `perf report --stdio`",
+                         self._races(self.programs.perf_report, "report", on=paths), each=1)
+
+    def convert(self) -> None:
+        """--format perf against the folded run and against perf inject --convert-callchain"""
+        paths, options = self._small_and(FEW_LARGE_RECORDINGS), ("--format", "perf")
+        ratios = self._against_folded(paths, {"--format perf": options})
+        self.report.at_most("`--format perf` against folded", ratios["--format perf"], 2)
+        self.report.race("`--format perf` against `perf inject --convert-callchain`",
+                         self._races(self.programs.perf_inject, *options, on=paths), each=20)
+
+    def wall(self) -> None:
+        """--event wall against the plain run and against samply"""
+        paths, options = self._present(FEW_SWITCHES, MANY_SWITCHES), ("--event", "wall")
+        ratios = self._against_folded(paths, {"--event wall": options})
+        self.report.at_most("`--event wall` against folded", ratios["--event wall"], 1.5)
+        self.report.race("`--event wall` against samply",
+                         self._races(self.programs.samply_import, *options, on=paths), each=5)
+        self._peaks("Peak memory of `--event wall` against folded", self._races(
+            lambda path: {"Folded": self.programs.ours(path)}, *options, on=paths), 1.5)
+
+    def record(self) -> None:
+        """how much the record command slows real programs, against perf record (slow)"""
+        ours, theirs = overhead.recorders(self.programs.perf_unwind)
+        self.report.race("Recording a command that does nothing", [
+            Race("true", Command((*ours, "true"), must_finish=True),
+                 {"perf record": Command((*theirs, "true"))})])
+        # Like the corpus, the recordings should be on a real disk.
+        with tempfile.TemporaryDirectory(dir=self.corpus) as scratch:
+            overhead.judge(self.report, self.programs.perf_unwind, Path(scratch))
 
     def tiny(self) -> None:
         """start-up cost against every peer"""
@@ -109,25 +206,13 @@ class Rows:
     def outputs(self) -> None:
         """stats, check, pprof, html, --lines and --stitch against the folded run"""
         variants = OTHER_OUTPUTS | {option: (option,) for option in ("--lines", "--stitch")}
-        ratios: dict[str, dict[str, float]] = {variant: {} for variant in variants}
-        rows = []
-        for path in self._present(*self.large_names):
-            self.report.measure_in_turns([self.programs.ours(path, *options)
-                                          for options in [(), *variants.values()]])
-            folded = self.report.measure(self.programs.ours(path))
-            for variant, options in variants.items():
-                wall = self.report.measure(self.programs.ours(path, *options)).wall
-                ratios[variant][path.stem] = wall / folded.wall
-            rows.append([path.stem, milliseconds(folded),
-                         *(f"{ratios[variant][path.stem]:.2f}x" for variant in variants)])
-        print_table("Wall time as a multiple of the folded run",
-                    ["Recording", "Folded ms", *(f"`{variant}`" for variant in variants)], rows)
+        ratios = self._against_folded(self._large(), variants)
         for variant in OTHER_OUTPUTS:
             self.report.at_most(f"`{variant}` against folded", ratios[variant], 1.5)
 
     def threads(self) -> None:
         """two threads against one, on each recording of over 2 GB"""
-        paths = [path for path in self._present(f"file-{LONG}", *self.large_names)
+        paths = [path for path in self._present(f"file-{LONG}") + self._large()
                  if path.stat().st_size >= BYTES_FOR_THREADS]
         variants: list[list[str]] = [[], ["--no-inline"]]
         races = [Race(" ".join([path.stem, *options]), self.programs.ours(path, "-j2", *options),
@@ -136,6 +221,12 @@ class Rows:
         for race in races:
             self.report.measure_in_turns([race.ours, *race.peers.values()])
         self.report.race("Two threads against one", races, each=1.7)
+
+    def cores(self) -> None:
+        """peak memory with 64 threads against two"""
+        self._peaks("Peak memory at `-j64` against `-j2`", self._races(
+            lambda path: {"`-j2`": self.programs.ours(path, "-j2")}, "-j64",
+            on=self._large(["clang"])), 1.4)
 
     def containers(self) -> None:
         """compressed and piped input against the peers that read it"""
@@ -218,6 +309,22 @@ class Rows:
             self.report.at_most("CPU time without CFI against that with it",
                                 {path.stem: erased.cpu / intact.cpu}, 2)
 
+    def diff(self) -> None:
+        """diff with ten times the baselines, and its JSON for 200,000 functions"""
+        def command(profiles: list[str], *options: str) -> Command:
+            return self.programs.ours(profiles[-1], "diff", "--weight", "samples", *options,
+                                      *profiles[:-1])
+        few = self._profiles(f"baselines-{FEW_BASELINES}")
+        many = self._profiles(f"baselines-{MANY_BASELINES}")
+        if few and many:
+            self._print_growth("Ten times the baselines", [
+                Growth("`diff`", command(few), command(many), MANY_BASELINES / FEW_BASELINES)])
+        if profiles := self._profiles("functions-200000"):
+            title, name = "`diff --format json --top 0`", "200,000 functions"
+            cost = self.report.measure(command(profiles, "--format", "json", "--top", "0"))
+            print_table(title, ["Case", *COST_HEADINGS], [[name, *costs(cost)]])
+            self.report.under(f"Peak memory of {title}", {name: cost.peak_megabytes}, 300, " MB")
+
     def batch(self) -> None:
         """100 small recordings of one program in one run, against a run for each"""
         paths = tuple(map(str, sorted((self.corpus / "batch").glob("*.data"))))
@@ -227,7 +334,7 @@ class Rows:
         self.report.race("A batch of 100 against 100 runs", [
             Race(name, Command((*command, *paths), must_finish=True),
                  {"100 runs": Command(("sh", "-ec", loop.format(shlex.join(command)), "-",
-                                       *paths))})
+                                       *paths))}, target=4 if name == "stats" else None)
             for name, command in commands.items() if paths], each=5)
 
     def cold(self) -> None:
