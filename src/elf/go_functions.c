@@ -72,7 +72,8 @@ bool go_function_at(const struct go_table *table, uint64_t address, struct code_
     struct cursor entry = cursor_from(table->functions, index * ENTRY_SIZE + 4);
     struct cursor description = cursor_from(table->functions, cursor_u32(&entry) + UINT64_C(4));
     const char *name = elf_string_at(table->names, cursor_u32(&description));
-    if (offset < start || offset >= end || description.failed || !name[0])
+    if (offset < start || offset >= end || end > UINT64_MAX - table->text || description.failed ||
+        !name[0])
         return false;
     *symbol = (struct code_symbol){
         .address = table->text + start,

@@ -296,7 +296,8 @@ bool symbol_table_find(const struct symbol_table *table, uint64_t address,
     if (!table || address < table->code_start || address - table->code_start >= table->code_size)
         return false;
     uint64_t rest_of_bucket = ~(address - table->code_start) % (UINT64_C(1) << table->bucket_shift);
-    uint64_t next_start = add_saturating(address + 1, rest_of_bucket);
+    uint64_t next_start =
+        MIN(add_saturating(address + 1, rest_of_bucket), table->code_start + table->code_size);
     struct candidate found = find_sized(table, address, &next_start);
     uint64_t size = found.symbol.size;
     if (!found.index)

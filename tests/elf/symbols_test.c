@@ -169,18 +169,28 @@ Test(image_symbols, an_answer_holds_as_far_as_it_says)
     cr_expect_gt(saved, 1000);
 }
 
+Test(image_symbols, an_answer_ends_with_the_code_whatever_size_is_claimed)
+{
+    assemble_library("lib", MACROS "sized overlong, 100000; .skip 1001\n", "");
+    struct image *image = image_of("lib");
+    uint64_t end = address_of("lib", "overlong") + 1001;
+    struct code_symbol symbol;
+    cr_assert(image_symbol_at(image, end - 1, &symbol));
+    cr_expect_str_eq(name_at(image, symbol.valid_until - 1), "overlong");
+}
+
+Test(image_symbols, a_go_table_that_runs_past_the_last_address_names_nothing)
+{
+    write_go_program("program.s", "-16");
+    shell("cc -static -nostdlib -s -o program program.s");
+    cr_expect_str_eq(name_at(image_of("program"), 0), "");
+}
+
 Test(image_symbols, a_stripped_go_program_keeps_its_runtimes_table)
 {
     const char *text_starts[] = {"text", "0"};
     for (size_t i = 0; i < COUNT_OF(text_starts); i++) {
-        char *source = format_string(".text; .globl _start; _start: text: .skip 96\n"
-                                     ".section .gopclntab, \"a\"; table: .long 0xfffffff1, 0\n"
-                                     ".dc.a 2, 0, %s, names - table, 0, 0, 0, functions - table\n"
-                                     "names: .asciz \"main.f\", \"main.(*T).g\"\n"
-                                     "functions: .long 0, 20, 32, 28, 64,  0, 0,  32, 7\n",
-                                     text_starts[i]);
-        write_scratch_file("program.s", source, strlen(source));
-        free(source);
+        write_go_program("program.s", text_starts[i]);
         shell("cc -static -nostdlib -o whole program.s && strip -o program whole");
         struct image *image = image_of("program");
         uint64_t text = address_of("whole", "text");

@@ -63,6 +63,18 @@ void assemble_library(const char *name, const char *source, const char *flags)
     shell("cc -shared -nostdlib -Wl,--eh-frame-hdr %s -o '%s' library.s", flags, name);
 }
 
+void write_go_program(const char *name, const char *text_start)
+{
+    char *source = format_string(".text; .globl _start; _start: text: .skip 96\n"
+                                 ".section .gopclntab, \"a\"; table: .long 0xfffffff1, 0\n"
+                                 ".dc.a 2, 0, %s, names - table, 0, 0, 0, functions - table\n"
+                                 "names: .asciz \"main.f\", \"main.(*T).g\"\n"
+                                 "functions: .long 0, 20, 32, 28, 64,  0, 0,  32, 7\n",
+                                 text_start);
+    write_scratch_file(name, source, strlen(source));
+    free(source);
+}
+
 struct image_identity identity_of(const char *name)
 {
     const char *problem = "";

@@ -16,6 +16,11 @@ void require_tool(const char *name);
  */
 void build_library(const char *name, uint8_t build, const char *flags);
 void assemble_library(const char *name, const char *source, const char *flags);
+/*
+ * Assembly with Go's table of two functions, of 32 bytes each, at the label `text`. The table gives
+ * the expression `text_start` as their address.
+ */
+void write_go_program(const char *name, const char *text_start);
 struct build_id id_of_build(uint8_t build);
 /* ".build-id/xx/REST" */
 const char *id_path(uint8_t build);
