@@ -5,10 +5,13 @@
  */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include "base/file_contents.h"
+#include "base/memory.h"
+
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 /* Always returns 0. */
 /* NOLINTNEXTLINE(readability-identifier-naming): libFuzzer chose the name */
@@ -19,6 +22,26 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
     ((condition)                                                                                   \
          ? (void)0                                                                                 \
          : (fprintf(stderr, "%s:%d: not so: %s\n", __FILE__, __LINE__, #condition), abort()))
+
+/* A copy of the exact size, so that a sanitizer sees any read past its end. */
+static inline struct file_contents copy_of_input(const uint8_t *data, size_t size)
+{
+    return (struct file_contents){.bytes = {memcpy(allocate(size, 1), data, size), size}};
+}
+
+/* The descriptor of a file in memory. */
+static inline int file_of_input(const uint8_t *data, size_t size)
+{
+    int file = memfd_create("input", 0);
+    fuzz_require(pwrite(file, data, size, 0) == (ssize_t)size);
+    return file;
+}
+
+static inline bool lies_within(struct bytes whole, const void *data, size_t size)
+{
+    uintptr_t offset = (uintptr_t)data - (uintptr_t)whole.data;
+    return !size || (offset < whole.size && size <= whole.size - offset);
+}
 
 struct seeds;
 

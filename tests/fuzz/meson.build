@@ -1,6 +1,8 @@
 fuzz_targets = [
   'analysis',
   'cfi',
+  'elf',
+  'jit',
   'notes',
   'perfdata',
   'walk',

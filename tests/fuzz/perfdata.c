@@ -5,20 +5,11 @@
 #include "perfdata/recording.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 enum {
     PIPE_SIZE = 65536,
     BATCH = 16,
 };
-
-static int as_file(const uint8_t *data, size_t size)
-{
-    int file = memfd_create("recording", 0);
-    fuzz_require(write(file, data, size) == (ssize_t)size);
-    return file;
-}
 
 static int as_pipe(const uint8_t *data, size_t size)
 {
@@ -96,7 +87,7 @@ static void read_and_close(int descriptor)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    read_and_close(as_file(data, size));
+    read_and_close(file_of_input(data, size));
     if (size <= PIPE_SIZE)
         read_and_close(as_pipe(data, size));
     return 0;

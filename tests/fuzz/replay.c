@@ -36,15 +36,13 @@ static void save_seed(const char *folder, uint32_t number, struct bytes seed)
     free(path);
 }
 
-/* The copy has the exact size, so that a sanitizer sees any read past its end. */
 static void run_changed(struct bytes seed, uint64_t changes, uint64_t *random)
 {
     static const uint8_t extremes[] = {0, 1, 0x7f, 0x80, 0xff};
     size_t size = seed.size;
     if (changes && size && next_random(random) % 8 == 0)
         size = 1 + next_random(random) % size;
-    uint8_t *input = allocate(size, 1);
-    memcpy(input, seed.data, size);
+    uint8_t *input = (uint8_t *)copy_of_input(seed.data, size).bytes.data;
     for (uint64_t i = 0; size && i < changes; i++) {
         uint64_t value = next_random(random);
         input[next_random(random) % size] =

@@ -3,7 +3,7 @@
 #include "process/jit.h"
 #include "process/jit_ranges.h"
 #include "process/module_store.h"
-#include "support/encoder.h"
+#include "support/jitdump.h"
 #include "support/support.h"
 
 #include "base/numbers.h"
@@ -220,52 +220,9 @@ Test(jit, ranges_agree_with_a_linear_search)
     jit_ranges_free(&index);
 }
 
-static void write_header(uint64_t time, uint64_t flags)
-{
-    dump.count = 0;
-    const uint32_t fields[] = {0x4A695444, 1, 40, 62, 0, 42};
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        encode(out, fields[i], 4);
-    encode(out, time, 8);
-    encode(out, flags, 8);
-}
-
-static size_t start_record(uint32_t type, uint64_t time, const uint64_t *fields, size_t count)
-{
-    size_t start = dump.count;
-    encode(out, type, 4);
-    encode(out, 0, 4);
-    encode(out, time, 8);
-    for (size_t i = 0; i < count; i++)
-        encode(out, fields[i], 8);
-    return start;
-}
-
-static void end_record(size_t start)
-{
-    encode_at(out, start + 4, dump.count - start, 4);
-}
-
 static void write_load(uint64_t time, uint64_t address, const char *name, const char *code)
 {
-    size_t start =
-        start_record(0, time, (uint64_t[]){writer, address, address, strlen(code), 0}, 5);
-    encode_string(out, name);
-    text_append_string(&dump, code);
-    end_record(start);
-}
-
-static void write_move(uint64_t time, uint64_t from, uint64_t to)
-{
-    end_record(start_record(1, time, (uint64_t[]){0, to, from, to, 5, 0}, 6));
-}
-
-static void write_line(uint64_t address, uint32_t line, const char *file)
-{
-    encode(out, address, 8);
-    encode(out, line, 4);
-    encode(out, 0, 4);
-    text_append(&dump, file, strlen(file) + 1);
+    jitdump_load(out, writer, time, address, name, code);
 }
 
 static void use_dump(uint64_t mapped_at, struct recording_info recording)
@@ -311,10 +268,10 @@ Test(jit, code_is_replaced_and_moved_by_time)
 {
     for (int swapped = 0; swapped < 2; swapped++) {
         out.swapped = swapped;
-        write_header(1, 0);
+        jitdump_header(out, 1, 0);
         write_load(20, 0x1002, "second", "22222");
         write_load(10, 0x1000, "first", "11111");
-        write_move(30, 0x1002, 0x2000);
+        jitdump_move(out, 30, 0x1002, 0x2000);
         use_dump(5, (struct recording_info){.clock_is_monotonic = true});
         cr_expect_str_eq(code_name(0x1003, 9), "");
         cr_expect_str_eq(code_name(0x1003, 19), "first");
@@ -329,17 +286,17 @@ Test(jit, code_is_replaced_and_moved_by_time)
 
 Test(jit, lines_and_unwind_data_belong_to_the_next_load)
 {
-    write_header(1, 0);
-    size_t start = start_record(2, 10, (uint64_t[]){0x1000, 2}, 2);
-    write_line(0x1001, 7, "a.js");
-    write_line(0x1003, 9, "\xff");
-    end_record(start);
-    start = start_record(4, 10, (uint64_t[]){11, 6, 0}, 3);
+    jitdump_header(out, 1, 0);
+    size_t start = jitdump_start(out, JITDUMP_LINES, 10, (uint64_t[]){0x1000, 2}, 2);
+    jitdump_line(out, 0x1001, 7, "a.js");
+    jitdump_line(out, 0x1003, 9, "\xff");
+    jitdump_end(out, start);
+    start = jitdump_start(out, JITDUMP_UNWINDING, 10, (uint64_t[]){11, 6, 0}, 3);
     encode_string(out, "frameheader");
-    end_record(start);
+    jitdump_end(out, start);
     write_load(10, 0x1000, "described", "11111");
     write_load(10, 0x3000, "bare", "22222");
-    write_move(20, 0x1000, 0x2000);
+    jitdump_move(out, 20, 0x1000, 0x2000);
     use_dump(0, (struct recording_info){0});
 
     const struct jit_code *code = jit_code_at(jit, 0x2000, 20);
@@ -356,13 +313,13 @@ Test(jit, lines_and_unwind_data_belong_to_the_next_load)
 
 Test(jit, v8s_lines_are_shifted_back_and_dropped_when_garbled)
 {
-    write_header(1, 0);
+    jitdump_header(out, 1, 0);
     encode_at(out, 16, 0xdeadbeef, 4);
     for (uint64_t address = 0x1000; address <= 0x2000; address += 0x1000) {
-        size_t start = start_record(2, 10, (uint64_t[]){address, 1}, 2);
-        write_line(address + 0x40, 7, "a.js");
+        size_t start = jitdump_start(out, JITDUMP_LINES, 10, (uint64_t[]){address, 1}, 2);
+        jitdump_line(out, address + 0x40, 7, "a.js");
         encode_zeroes(out, address == 0x1000 ? 3 : 20);
-        end_record(start);
+        jitdump_end(out, start);
         write_load(10, address, "f", "11111");
     }
     use_dump(0, (struct recording_info){0});
@@ -374,7 +331,7 @@ Test(jit, v8s_lines_are_shifted_back_and_dropped_when_garbled)
 
 Test(jit, other_clocks_are_converted)
 {
-    write_header(5000, 0);
+    jitdump_header(out, 5000, 0);
     write_load(5010, 0x1000, "first", "1");
     write_load(5020, 0x1000, "second", "2");
     use_dump(100, (struct recording_info){0});
@@ -389,7 +346,7 @@ Test(jit, other_clocks_are_converted)
 
 Test(jit, a_dump_that_is_cut_keeps_its_whole_records)
 {
-    write_header(1, 0);
+    jitdump_header(out, 1, 0);
     write_load(10, 0x1000, "first", "1");
     size_t first_end = dump.count;
     write_load(10, 0x2000, "second", "2");
@@ -403,7 +360,7 @@ Test(jit, a_dump_that_is_cut_keeps_its_whole_records)
 
 Test(jit, a_dump_that_is_missing_empty_or_torn_is_reported)
 {
-    write_header(1, 0);
+    jitdump_header(out, 1, 0);
     write_load(10, 0x1000, "first", "1");
     const size_t sizes[] = {dump.count, dump.count - 1, 0};
     const char *problems[] = {NULL, "/jit-42.dump ends early at byte 40", "is empty"};
@@ -423,11 +380,11 @@ Test(jit, a_dump_that_is_missing_empty_or_torn_is_reported)
 Test(jit, the_latest_load_of_several_dumps_holds)
 {
     start_process();
-    write_header(1, 0);
+    jitdump_header(out, 1, 0);
     write_load(10, 0x1000, "first", "1");
     write_load(30, 0x1000, "third", "3");
     add_dump(jit, "/jit-1.dump");
-    write_header(1, 0);
+    jitdump_header(out, 1, 0);
     write_load(20, 0x1000, "second", "2");
     add_dump(jit, "/jit-2.dump");
     cr_expect_str_eq(code_name(0x1000, 19), "first");
@@ -438,16 +395,16 @@ Test(jit, the_latest_load_of_several_dumps_holds)
 Test(jit, a_child_has_its_own_code_and_what_its_parent_had_at_the_fork)
 {
     start_process();
-    write_header(1, 0);
+    jitdump_header(out, 1, 0);
     write_load(10, 0x1000, "inherited", "1");
     write_load(10, 0x2000, "moves", "1");
     write_load(30, 0x1000, "replaced", "2");
-    write_move(30, 0x2000, 0x5000);
+    jitdump_move(out, 30, 0x2000, 0x5000);
     write_load(30, 0x3000, "parents", "3");
     write_load(30, 0x4000, "shared", "4");
     add_dump(jit, "/jit-42.dump");
     fork_child(20);
-    write_header(1, 0);
+    jitdump_header(out, 1, 0);
     write_load(25, 0x3000, "childs", "5");
     add_dump(child, "/jit-43.dump");
     cr_expect_str_eq(name_in(child, 0x1000, 40), "inherited");
@@ -460,7 +417,7 @@ Test(jit, a_child_has_its_own_code_and_what_its_parent_had_at_the_fork)
 Test(jit, relatives_that_write_one_dump_are_told_apart_by_pid)
 {
     start_process();
-    write_header(1, 0);
+    jitdump_header(out, 1, 0);
     const char *names[] = {"parents", "childs", "siblings"};
     for (writer = 42; writer <= 44; writer++)
         write_load(writer, 0x1000, names[writer - 42], "1");
@@ -472,7 +429,7 @@ Test(jit, relatives_that_write_one_dump_are_told_apart_by_pid)
 
 Test(jit, a_load_of_zeros_is_code_without_bytes_that_keeps_its_name_and_extent)
 {
-    write_header(1, 0);
+    jitdump_header(out, 1, 0);
     write_load(10, 0x1000, "blank", "1234");
     encode_at(out, dump.count - 4, 0, 4);
     use_dump(0, (struct recording_info){0});
@@ -490,13 +447,13 @@ Test(jit, a_load_of_zeros_is_code_without_bytes_that_keeps_its_name_and_extent)
 Test(jit, lines_may_all_be_shifted_and_all_come_before_the_loads)
 {
     for (uint64_t shift = 0; shift <= 64; shift += 64) {
-        write_header(1, 0);
+        jitdump_header(out, 1, 0);
         for (uint32_t page = 1; page <= 2; page++) {
             uint64_t address = (uint64_t)page << 12;
-            size_t start = start_record(2, 10, (uint64_t[]){address, 2}, 2);
-            write_line(address + shift, 10 * page, "a.c");
-            write_line(address + shift + 2, 10 * page + 1, "a.c");
-            end_record(start);
+            size_t start = jitdump_start(out, JITDUMP_LINES, 10, (uint64_t[]){address, 2}, 2);
+            jitdump_line(out, address + shift, 10 * page, "a.c");
+            jitdump_line(out, address + shift + 2, 10 * page + 1, "a.c");
+            jitdump_end(out, start);
         }
         write_load(10, 0x1000, "f", "111");
         write_load(10, 0x2000, "g", "222");
@@ -509,12 +466,12 @@ Test(jit, lines_may_all_be_shifted_and_all_come_before_the_loads)
 
 Test(jit, unwind_data_that_says_where_it_lies_serves_all_the_loads_after_it)
 {
-    write_header(1, 0);
-    size_t start = start_record(4, 10, (uint64_t[]){17, 12, 0}, 3);
+    jitdump_header(out, 1, 0);
+    size_t start = jitdump_start(out, JITDUMP_UNWINDING, 10, (uint64_t[]){17, 12, 0}, 3);
     encode(out, 0xffff0c01, 4);
     encode(out, 0x9000, 8);
     text_append_string(&dump, "frame");
-    end_record(start);
+    jitdump_end(out, start);
     write_load(10, 0x1000, "f", "1");
     write_load(10, 0x2000, "g", "2");
     use_dump(0, (struct recording_info){0});
@@ -532,7 +489,7 @@ Test(jit, under_a_live_pipe_a_dump_is_read_on_as_it_grows)
     jit_process_set_runtimes(jit, runtime_of_file("python3.13"));
     cr_expect_str_eq(code_name(0x1000, 1), "");
     assert_contains(jit_process_problem(jit), "record to a file");
-    write_header(1, 0);
+    jitdump_header(out, 1, 0);
     for (uint64_t time = 10; time < 200; time += 2) {
         char *name = format_string("f%d", (int)time);
         write_load(time, time << 16, name, "1");
@@ -562,7 +519,7 @@ Test(jit, under_a_live_pipe_a_map_may_come_late_and_grow, .timeout = 30)
 
 Test(jit, past_the_end_of_a_torn_dump_only_code_that_is_never_replaced_has_a_name)
 {
-    write_header(1, 0);
+    jitdump_header(out, 1, 0);
     write_load(10, 0x1000, "first", "1");
     write_load(20, 0x1000, "second", "2");
     write_load(30, 0x2000, "third", "3");
