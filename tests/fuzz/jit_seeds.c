@@ -44,8 +44,7 @@ void add_seeds(struct seeds *seeds)
 
     static const char *const maps[] = {
         "1000 100 old\n1040 10 JS:*new a.js:1\n1000 8 newest\n1080 100 old",
-        "\357\273\2770x00000000000010A0 0x10 void A.b(int, long)\r\n\r\n# a note\n  3000\t10\tlast "
-        " \r\n",
+        "\357\273\2770x00000000000010A0 0x10 A.b(int, long)\r\n\r\n# a note\n  3000\t10\tlast \r\n",
         "0 ffffffffffffffff all\nffffffffffffff00 1000 past the end\n7f1200000000 0 empty\n",
     };
     for (size_t i = 0; i < COUNT_OF(maps); i++)
