@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Callable, Sequence
 
 import overhead
+import serial_work
 from measure import Command
 from programs import Programs, fed_from
 from report import COST_HEADINGS, Race, Report, costs, megabytes, milliseconds, print_table
@@ -227,6 +228,26 @@ class Rows:
         self._peaks("Peak memory at `-j64` against `-j2`", self._races(
             lambda path: {"`-j2`": self.programs.ours(path, "-j2")}, "-j64",
             on=self._large(["clang"])), 1.4)
+
+    def serial(self) -> None:
+        """the work that only one thread can do, and what it predicts for more cores"""
+        rows, shares = [], {}
+        for path in self._large(["build-100", "clang-100"]):
+            one, two = (self.programs.ours(path, "-q", jobs) for jobs in ("-j1", "-j2"))
+            self.report.measure_in_turns([one, two])
+            whole = self.report.measure(one).wall
+            with tempfile.TemporaryDirectory() as scratch:
+                work = serial_work.measure(two, Path(scratch))
+            shares[path.stem] = 100 * (work.alone + work.locked) / whole
+            rows.append([path.stem, *(f"{1000 * time:,.0f}"
+                                      for time in (whole, work.locked, work.alone)),
+                         f"{shares[path.stem]:.1f}%",
+                         f"{whole / self.report.measure(two).wall:.2f}x",
+                         *(f"{work.predicted_gain(whole, cores):.1f}x" for cores in (16, 64))])
+        print_table("Work that only one thread can do",
+                    ["Recording", "`-j1` ms", "Under the lock, ms", "Alone, ms", "Share",
+                     "Gain at `-j2`", "Predicted, 16 cores", "Predicted, 64 cores"], rows)
+        self.report.at_most("Serial share of the `-j1` time", shares, 5, "%")
 
     def containers(self) -> None:
         """compressed and piped input against the peers that read it"""
