@@ -88,11 +88,11 @@ static bool frame_from_entry(const struct code_view *code, struct code_function 
 static bool has_switched_stacks(const struct code_view *code, struct code_function function,
                                 struct goal goal)
 {
-    struct path path;
+    struct route route;
     bool found = function.size ? has_entry(function) &&
-                                     find_path(code, function.start, goal, FUNCTION_BUDGET, &path)
-                               : find_path_from_called(code, goal, &path);
-    return found && path.emulator.has_loaded_sp;
+                                     find_path(code, function.start, goal, FUNCTION_BUDGET, &route)
+                               : find_path_from_called(code, goal, &route);
+    return found && route.emulator.has_loaded_sp;
 }
 
 static enum analysis_result adopt(const struct arch *arch, const struct finding *finding,

@@ -53,11 +53,14 @@ static bool never_returns(const char *name)
 }
 
 /* Compilers count on what a function without branches leaves alone, as with i386's pc thunks. */
-static register_set changed_registers(const struct path *path, const struct arch *arch)
+static register_set changed_registers(struct explorer *explorer)
 {
+    const struct arch *arch = explorer->reader.code->arch;
+    struct route route;
+    explorer_trace(explorer, &explorer->path, &route);
     register_set changed = 0;
     for (uint8_t number = 0; number < (uint8_t)EMULATOR_REGISTERS; number++) {
-        if (!values_equal(path->emulator.registers[number], value_of(number)))
+        if (!values_equal(route.emulator.registers[number], value_of(number)))
             changed |= REGISTER_BIT(number);
     }
     if (arch->link_register != NO_REGISTER)
@@ -72,8 +75,8 @@ static void read_callee(struct explorer *explorer, struct callee *callee)
     for (const struct path *path; (path = explorer_next(explorer));) {
         struct departure departure;
         /* A switch to another stack comes back by a way that no path shows. */
-        explorer->incomplete |= path->emulator.has_loaded_sp;
-        if (explorer_step(explorer, &departure) != STEP_DEPARTED)
+        explorer->incomplete |= path->trail.has_loaded_sp;
+        if (explorer_step(explorer, NO_LIMIT, &departure) != STEP_DEPARTED)
             continue;
         if (!departure.is_return || !values_equal(departure.cfa, cfa)) {
             /* Unless it ran on into another function, it may return by some unusual way. */
@@ -86,7 +89,7 @@ static void read_callee(struct explorer *explorer, struct callee *callee)
             callee->returning = RETURNS_LIKELY;
         callee->popped = departure.popped;
         if (!path->has_branched)
-            callee->clobbered = changed_registers(path, arch);
+            callee->clobbered = changed_registers(explorer);
         return;
     }
     if (!explorer->incomplete)
@@ -128,16 +131,11 @@ struct callee describe_callee(const struct code_view *code, uint64_t target, uns
     /* The depth is part of the key, so that no answer depends on the order of the questions. */
     struct callee_cache *cache = code->callees;
     uint64_t key = target * (MAX_DEPTH + 1) + depth;
-    pthread_mutex_lock(&cache->lock);
-    const struct callee *known = table_get(&cache->by_target, key);
-    pthread_mutex_unlock(&cache->lock);
+    const struct callee *known = callee_cache_get(cache, &cache->by_target, key);
     if (known)
         return *known;
     struct callee callee = examine_callee(code, target, depth);
-    pthread_mutex_lock(&cache->lock);
-    table_find_or_add(&cache->by_target, key)->pointer =
-        arena_copy(&cache->arena, &callee, sizeof callee);
-    pthread_mutex_unlock(&cache->lock);
+    callee_cache_put(cache, &cache->by_target, key, &callee, sizeof callee);
     return callee;
 }
 
@@ -169,8 +167,27 @@ bool is_called(const struct code_view *code, uint64_t address)
     return found;
 }
 
+const void *callee_cache_get(struct callee_cache *cache, const struct table *table, uint64_t key)
+{
+    pthread_mutex_lock(&cache->lock);
+    const void *value = table_get(table, key);
+    pthread_mutex_unlock(&cache->lock);
+    return value;
+}
+
+const void *callee_cache_put(struct callee_cache *cache, struct table *table, uint64_t key,
+                             const void *value, size_t size)
+{
+    pthread_mutex_lock(&cache->lock);
+    void *copy = arena_copy(&cache->arena, value, size);
+    table_find_or_add(table, key)->pointer = copy;
+    pthread_mutex_unlock(&cache->lock);
+    return copy;
+}
+
 void callee_cache_free(struct callee_cache *cache)
 {
+    table_free(&cache->extents);
     table_free(&cache->scanned);
     table_free(&cache->called);
     table_free(&cache->by_target);

@@ -12,6 +12,7 @@ struct callee_cache {
     pthread_mutex_t lock;
     struct table by_target;
     struct table shortcuts;       /* see epilogue.c */
+    struct table extents;         /* see calls.c */
     struct table scanned, called; /* segments, and the targets of the calls in them */
     struct arena arena;
 };
@@ -21,6 +22,11 @@ struct callee_cache {
         .lock = PTHREAD_MUTEX_INITIALIZER                                                          \
     }
 
+/* What one of the cache's tables has for the key, or NULL. */
+const void *callee_cache_get(struct callee_cache *cache, const struct table *table, uint64_t key);
+/* Returns the lasting copy. */
+const void *callee_cache_put(struct callee_cache *cache, struct table *table, uint64_t key,
+                             const void *value, size_t size);
 void callee_cache_free(struct callee_cache *cache);
 
 enum returning {

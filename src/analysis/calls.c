@@ -3,11 +3,12 @@
  * so "no" needs proof: whatever is not understood may lead anywhere.
  */
 #include "analysis/analysis.h"
-#include "arch/code.h"
+#include "analysis/callee.h"
+#include "analysis/visits.h"
 #include "arch/emulator.h"
+#include "arch/run.h"
 #include "base/array.h"
 #include "base/numbers.h"
-#include "base/table.h"
 
 enum {
     BUDGET = 4000, /* instructions */
@@ -63,13 +64,25 @@ struct call_site analyse_call_site(const struct code_view *code, uint64_t return
     return site;
 }
 
+struct span {
+    uint64_t start, end; /* without the mode bit */
+};
+
+/* All the code that a call can get into by the usual ways. */
+struct extent {
+    bool is_everything;
+    size_t count;
+    struct span spans[];
+};
+
 struct reach {
     struct code_reader reader;
     uint64_t first, last;
     bool is_thorough; /* also looks for the rare ways on, which costs more */
     unsigned steps;
-    struct table seen;        /* the addresses that branches lead to, taken or not */
+    struct visits seen;       /* the addresses that branches lead to, taken or not */
     ARRAY(uint64_t) branches; /* yet to be followed in this function */
+    ARRAY(struct span) spans; /* that have been read */
     ARRAY(uint64_t) exits;    /* from the functions read so far */
 };
 
@@ -79,12 +92,22 @@ static bool is_goal(const struct reach *reach, uint64_t address)
     return address >= reach->first && address <= reach->last && reach->last;
 }
 
+static bool holds_goal(const struct reach *reach, struct span span)
+{
+    return span.start <= reach->last && span.end > reach->first && reach->last;
+}
+
+static void note_span(struct reach *reach, struct span span)
+{
+    if (reach->spans.count && array_last(&reach->spans)->end == span.start)
+        array_last(&reach->spans)->end = span.end;
+    else
+        array_push(&reach->spans, span);
+}
+
 static bool is_new(struct reach *reach, uint64_t address)
 {
-    struct table_slot *slot = table_find_or_add(&reach->seen, address);
-    bool was_seen = slot->number;
-    slot->number = 1;
-    return !was_seen;
+    return visits_add(&reach->seen, address, 0, 1);
 }
 
 /* Tracers and live patchers divert a function at its entry, after at most a landing pad or a jump.
@@ -144,11 +167,17 @@ static bool run_may_reach(struct reach *reach, struct code_function function, ui
         emulator_begin(&emulator);
     bool goes_on = is_new(reach, address);
     while (goes_on) {
-        if (is_goal(reach, address) || ++reach->steps > BUDGET ||
-            !read_instruction(&reach->reader, address, &instruction) || hides_its_way(&instruction))
+        unsigned most = reach->is_thorough ? 0 : BUDGET;
+        struct run run = {address, NO_LIMIT, most};
+        if (!read_run(&reach->reader, &run, &instruction) || hides_its_way(&instruction))
             return true;
-        if (reach->last && reach->last - without_mode(arch, address) < instruction.length)
+        reach->steps += 1 + most - run.budget;
+        struct span span = {without_mode(arch, address),
+                            without_mode(arch, run.address) + instruction.length};
+        if (holds_goal(reach, span) || reach->steps > BUDGET)
             return true;
+        note_span(reach, span);
+        address = run.address;
         if (reach->is_thorough && is_disguised_jump(&emulator, arch, address, &instruction))
             return true;
         if (instruction.flow == FLOW_JUMP) {
@@ -179,40 +208,85 @@ static bool seems_to_jump_to(const struct code_view *code, struct code_function 
     return code->arch->holds_jump_to(body, target);
 }
 
-static bool search(struct reach reach, uint64_t target)
+static bool search(struct reach *reach, uint64_t target)
 {
-    const struct code_view *code = reach.reader.code;
-    array_push(&reach.exits, target);
+    const struct code_view *code = reach->reader.code;
+    array_push(&reach->exits, target);
     bool found = false;
-    for (size_t i = 0; i < reach.exits.count && !found; i++) {
-        uint64_t address = reach.exits.items[i];
+    for (size_t i = 0; i < reach->exits.count && !found; i++) {
+        uint64_t address = reach->exits.items[i];
         struct code_function function = function_around(code, address);
-        found = reach.is_thorough
-                    ? plt_around(code, address).size || has_patchable_entry(&reach, function)
-                    : reach.last && seems_to_jump_to(code, function, reach.first);
-        array_push(&reach.branches, address);
-        while (reach.branches.count && !found)
-            found = run_may_reach(&reach, function, reach.branches.items[--reach.branches.count]);
+        found = reach->is_thorough
+                    ? plt_around(code, address).size || has_patchable_entry(reach, function)
+                    : reach->last && seems_to_jump_to(code, function, reach->first);
+        array_push(&reach->branches, address);
+        while (reach->branches.count && !found)
+            found = run_may_reach(reach, function, reach->branches.items[--reach->branches.count]);
     }
-    array_free(&reach.branches);
-    array_free(&reach.exits);
-    table_free(&reach.seen);
     return found;
+}
+
+static void reach_free(struct reach *reach)
+{
+    array_free(&reach->branches);
+    array_free(&reach->exits);
+    array_free(&reach->spans);
+    visits_free(&reach->seen);
+}
+
+static bool search_once(struct reach reach, uint64_t target)
+{
+    bool found = search(&reach, target);
+    reach_free(&reach);
+    return found;
+}
+
+static const struct extent *extent_of(const struct code_view *code, uint64_t target)
+{
+    struct callee_cache *cache = code->callees;
+    const struct extent *known = callee_cache_get(cache, &cache->extents, target);
+    if (known)
+        return known;
+    struct reach reach = {.reader.code = code};
+    bool is_everything = search(&reach, target);
+    size_t count = is_everything ? 0 : reach.spans.count;
+    size_t size = sizeof(struct extent) + count * sizeof(struct span);
+    struct extent *extent = allocate(1, size);
+    extent->is_everything = is_everything;
+    for (; extent->count < count; extent->count++)
+        extent->spans[extent->count] = reach.spans.items[extent->count];
+    known = callee_cache_put(cache, &cache->extents, target, extent, size);
+    free(extent);
+    reach_free(&reach);
+    return known;
+}
+
+static bool extent_holds_goal(const struct extent *extent, const struct reach *reach)
+{
+    for (size_t i = 0; i < extent->count; i++) {
+        if (holds_goal(reach, extent->spans[i]))
+            return true;
+    }
+    return extent->is_everything;
 }
 
 bool analyse_may_reach(const struct code_view *code, uint64_t target, uint64_t first, uint64_t last)
 {
-    /* Only a single address is one of many questions on the same code, which is worth caching. */
     struct reach quick = {
-        .reader = {.code = code, .flow_only = first < last || !last}, .first = first, .last = last};
+        .reader = {.code = code, .flow_only = true}, .first = first, .last = last};
     struct reach thorough = {
         .reader.code = code, .first = first, .last = last, .is_thorough = true};
     struct instruction instruction;
     if (code->arch->add_mode)
         target = code->arch->add_mode(code, target);
-    /* Most of the calls that come here are to a PLT entry. */
-    return is_goal(&quick, target) ||
-           (read_instruction(&quick.reader, target, &instruction) &&
+    if (is_goal(&quick, target))
+        return true;
+    /* A single address is one of many questions on the same function. */
+    if (first == last && last && code->callees &&
+        extent_holds_goal(extent_of(code, target), &quick))
+        return true;
+    /* Most of the other calls that come here are to a PLT entry. */
+    return (read_instruction(&quick.reader, target, &instruction) &&
             instruction.flow == FLOW_JUMP_AWAY) ||
-           search(quick, target) || search(thorough, target);
+           search_once(quick, target) || search_once(thorough, target);
 }

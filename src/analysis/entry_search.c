@@ -100,11 +100,11 @@ static bool rewind_to_prologue(struct code_reader *reader, uint64_t *start)
  * later, the link register would not be saved; or, where calls push, there would be no frame record
  * and the stack would seem misaligned.
  */
-static bool has_whole_frame(const struct path *path, const struct code_view *code)
+static bool has_whole_frame(const struct route *route, const struct code_view *code)
 {
     const struct arch *arch = code->arch;
     struct finding finding;
-    if (!describe_path(path, code, &finding))
+    if (!describe_route(route, code, &finding))
         return false;
     if (!arch->pushed_by_call)
         return true;
@@ -112,27 +112,29 @@ static bool has_whole_frame(const struct path *path, const struct code_view *cod
     if (cfa->base == arch->fp)
         return cfa->kind == RULE_AT_REGISTER || cfa->offset == 2 * (int64_t)arch->word_size;
     if (cfa->base != arch->sp)
-        return path->emulator.registers[arch->sp].origin == ORIGIN_OPAQUE; /* it has realigned */
+        return route->emulator.registers[arch->sp].origin == ORIGIN_OPAQUE; /* it has realigned */
     return cfa->offset % USUAL_ALIGNMENT == 0;
 }
 
 /* Judges by the call that the path is in, or else by the next that it makes. */
-static bool began_without_frame(const struct code_view *code, const struct path *from)
+static bool began_without_frame(const struct code_view *code, const struct route *from)
 {
     struct explorer explorer;
-    explorer_begin(&explorer, code, from->address, false, EVIDENCE_BUDGET);
-    explorer.path = *from;
+    explorer_resume(&explorer, code, from, EVIDENCE_BUDGET);
     const struct path *path;
     struct departure departure;
     while ((path = explorer_next(&explorer)) && !path->in_call)
-        explorer_step(&explorer, &departure);
-    struct path last_call = *from;
-    last_call.in_call = true;
-    last_call.callee = 0;
-    last_call.emulator.registers[code->arch->sp] = from->call_sp;
-    bool began = has_whole_frame(path ? path : &last_call, code);
+        explorer_step(&explorer, NO_LIMIT, &departure);
+    struct route call = *from;
+    if (path) {
+        explorer_trace(&explorer, path, &call);
+    } else {
+        call.path.in_call = true;
+        call.path.callee = 0;
+        call.emulator.registers[code->arch->sp] = from->path.call_sp;
+    }
     explorer_free(&explorer);
-    return began;
+    return has_whole_frame(&call, code);
 }
 
 static register_set registers_pushed(const struct instruction *instruction, const struct arch *arch)
@@ -195,20 +197,20 @@ static bool has_prologue_after(struct code_reader *reader, uint64_t at, uint64_t
 }
 
 /* A path through a cold part may have run on into that of another function. */
-static bool is_plain(const struct path *path)
+static bool avoids_cold_parts(const struct path *path)
 {
     return path->doubt % DOUBT_SWITCH < DOUBT_COLD;
 }
 
 static bool find_plain_path(const struct code_view *code, uint64_t start, struct goal goal,
-                            struct path *path)
+                            struct route *route)
 {
     return find_path(code, start, goal, goal.is_near_entry ? EDGE_BUDGET : CANDIDATE_BUDGET,
-                     path) &&
-           is_plain(path);
+                     route) &&
+           avoids_cold_parts(&route->path);
 }
 
-bool find_path_from_called(const struct code_view *code, struct goal goal, struct path *path)
+bool find_path_from_called(const struct code_view *code, struct goal goal, struct route *route)
 {
     struct code_reader reader = {.code = code};
     for (uint64_t start = goal.address - (goal.is_return ? code->arch->code_alignment : 0);
@@ -216,14 +218,14 @@ bool find_path_from_called(const struct code_view *code, struct goal goal, struc
         if (is_called(code, start) && starts_instruction(&reader, start, true)) {
             /* A function that is only called through pointers may start in between. */
             goal.is_in_function = !has_prologue_after(&reader, start, goal.address);
-            return goal.is_in_function && find_plain_path(code, start, goal, path);
+            return goal.is_in_function && find_plain_path(code, start, goal, route);
         }
     }
     return false;
 }
 
 static bool find_path_from_prologue(const struct code_view *code, struct goal goal,
-                                    struct path *path)
+                                    struct route *route)
 {
     struct code_reader reader = {.code = code};
     uint64_t distance = goal.is_near_entry ? NEAR_DISTANCE : SEARCH_DISTANCE;
@@ -235,8 +237,8 @@ static bool find_path_from_prologue(const struct code_view *code, struct goal go
         if (start == goal.address ? goal.is_return : stack_use_at(&reader, start) != STACK_GROWN)
             continue;
         candidates++;
-        if (rewind_to_prologue(&reader, &start) && find_plain_path(code, start, goal, path) &&
-            began_without_frame(code, path))
+        if (rewind_to_prologue(&reader, &start) && find_plain_path(code, start, goal, route) &&
+            began_without_frame(code, route))
             return true;
     }
     return false;
@@ -262,15 +264,16 @@ bool frame_from_far_prologue(const struct code_view *code, struct goal goal,
                              struct finding *finding)
 {
     struct code_reader reader = {.code = code};
-    struct path path;
+    struct route route;
     for (uint64_t start = goal.address - code->arch->code_alignment;
          goal.address - start < FAR_DISTANCE && code->segment_at(code, start).size;
          start -= code->arch->code_alignment) {
         if (saves_many_registers(&reader, start) && stack_use_at(&reader, start) == STACK_GROWN &&
             rewind_to_prologue(&reader, &start)) {
             goal.is_in_function = !has_prologue_after(&reader, start, goal.address);
-            return find_path(code, start, goal, FAR_BUDGET, &path) && is_plain(&path) &&
-                   began_without_frame(code, &path) && describe_path(&path, code, finding);
+            return find_path(code, start, goal, FAR_BUDGET, &route) &&
+                   avoids_cold_parts(&route.path) && began_without_frame(code, &route) &&
+                   describe_route(&route, code, finding);
         }
     }
     return false;
@@ -294,8 +297,8 @@ bool is_past_epilogue(const struct code_view *code, uint64_t address)
 bool frame_from_unknown_prologue(const struct code_view *code, struct goal goal,
                                  struct finding *finding)
 {
-    struct path path;
-    return ((!goal.is_near_entry && find_path_from_called(code, goal, &path)) ||
-            find_path_from_prologue(code, goal, &path)) &&
-           describe_path(&path, code, finding);
+    struct route route;
+    return ((!goal.is_near_entry && find_path_from_called(code, goal, &route)) ||
+            find_path_from_prologue(code, goal, &route)) &&
+           describe_route(&route, code, finding);
 }

@@ -8,8 +8,6 @@
 enum {
     BUDGET = 16000,
     LEAF_LENGTH = 3, /* instructions */
-    STRETCH =
-        256, /* bytes between shortcuts, and instructions that a path runs before taking one */
 };
 
 static bool cfa_rule(struct value cfa, struct row *row)
@@ -56,32 +54,45 @@ static bool is_plain_return(const struct arch *arch, const struct row *row)
     return rule->kind != RULE_UNDEFINED;
 }
 
-static bool row_at_departure(const struct path *path, const struct arch *arch,
-                             const struct departure *departure, struct row *row)
+static struct value return_address_at(const struct emulator *emulator, const struct arch *arch,
+                                      const struct instruction *last)
 {
+    if (last->flow == FLOW_RETURN)
+        return emulator->registers[last->return_register];
+    return arch->pushed_by_call ? emulator_load(emulator, emulator->registers[arch->sp])
+                                : emulator->registers[arch->link_register];
+}
+
+/* The path has just left its function. Fills in the route too. */
+static bool row_at_departure(struct explorer *explorer, struct value cfa, struct route *route,
+                             struct row *row)
+{
+    const struct arch *arch = explorer->reader.code->arch;
     *row = (struct row){.return_column = arch->return_column};
-    if (!path_fits_frame(path, arch, departure->cfa) || !cfa_rule(departure->cfa, row))
+    if (!path_fits_frame(&explorer->path, arch, cfa) || !cfa_rule(cfa, row))
         return false;
+    explorer_trace(explorer, &explorer->path, route);
     for (uint8_t number = 0; number < (uint8_t)EMULATOR_REGISTERS; number++) {
         if (number != arch->sp && arch->callee_saved & REGISTER_BIT(number))
-            row->registers[number] =
-                rule_for(path->emulator.registers[number], number, departure->cfa);
+            row->registers[number] = rule_for(route->emulator.registers[number], number, cfa);
     }
-    row->registers[row->return_column] =
-        rule_for(departure->return_address, row->return_column, departure->cfa);
+    row->registers[row->return_column] = rule_for(
+        return_address_at(&route->emulator, arch, &explorer->instruction), row->return_column, cfa);
     return is_plain_return(arch, row);
 }
 
 /* The path has just taken an indirect jump. Such code preserves no register but fp. */
-static bool row_at_known_jump(const struct explorer *explorer, struct row *row)
+static bool row_at_known_jump(struct explorer *explorer, struct row *row)
 {
     const struct code_view *code = explorer->reader.code;
     const struct arch *arch = code->arch;
     const struct path *path = &explorer->path;
+    if (!arch->caller_at_jump || path->in_call || explorer->instruction.flow != FLOW_JUMP_INDIRECT)
+        return false;
+    struct route route;
+    explorer_trace(explorer, path, &route);
     struct caller_values caller;
-    if (!arch->caller_at_jump || path->in_call ||
-        explorer->instruction.flow != FLOW_JUMP_INDIRECT ||
-        !arch->caller_at_jump(code, path->address - explorer->instruction.length, &path->emulator,
+    if (!arch->caller_at_jump(code, path->address - explorer->instruction.length, &route.emulator,
                               &caller))
         return false;
     frame_record_row(arch, row);
@@ -93,10 +104,10 @@ static bool row_at_known_jump(const struct explorer *explorer, struct row *row)
            row->registers[row->return_column].kind != RULE_UNDEFINED;
 }
 
-static void note_registers(const struct path *path, const struct arch *arch,
+static void note_registers(const struct route *route, const struct arch *arch,
                            struct finding *finding)
 {
-    const struct emulator *emulator = &path->emulator;
+    const struct emulator *emulator = &route->emulator;
     finding->yet_to_save = finding->unchanged = 0;
     for (unsigned i = 0; i < emulator->slot_count && finding->row.cfa.base != arch->sp; i++) {
         const struct slot *slot = &emulator->slots[i];
@@ -112,19 +123,19 @@ static void note_registers(const struct path *path, const struct arch *arch,
         if (values_equal(emulator->registers[number], value_of(number)))
             finding->unchanged |= REGISTER_BIT(number);
     }
-    if (path->has_branched)
+    if (route->path.has_branched)
         finding->unchanged &= arch->callee_saved;
 }
 
 /*
- * The addresses of a long function share the way to its end. A path that has run for long and falls
- * into a new stretch of code joins the path from there to the last instruction, which is found
- * once. Only shortcuts ahead of a search's start are taken, so none depends on itself or on who
- * asked.
+ * The addresses of a long function share the way to its end. A path that has run STRETCH
+ * instructions and falls into a new stretch of code joins the path from there to the last step,
+ * which is found once. Only shortcuts ahead of a search's start are taken, so none depends on
+ * itself or on who asked.
  */
 struct shortcut {
     bool exists;
-    struct path path;
+    struct route route;
 };
 
 struct search {
@@ -133,28 +144,21 @@ struct search {
     uint64_t missing;        /* it stopped for want of the shortcut from this address */
 };
 
-static const struct shortcut *known_shortcut(struct callee_cache *cache, uint64_t address)
-{
-    pthread_mutex_lock(&cache->lock);
-    const struct shortcut *shortcut = table_get(&cache->shortcuts, address);
-    pthread_mutex_unlock(&cache->lock);
-    return shortcut;
-}
-
 /* After a step that the path goes on from. */
 static void try_shortcut(struct explorer *explorer, struct search *search)
 {
     const struct code_view *code = explorer->reader.code;
     const struct path *path = &explorer->path;
-    if ((path->length < STRETCH && !search->making) || !code->callees ||
+    if (path->length < STRETCH || !code->callees ||
         path->address % STRETCH >= explorer->instruction.length ||
         path->address <= search->goal->address || !path_is_settled(path, code->arch))
         return;
-    const struct shortcut *shortcut = known_shortcut(code->callees, path->address);
+    const struct shortcut *shortcut =
+        callee_cache_get(code->callees, &code->callees->shortcuts, path->address);
     if (!shortcut)
         search->missing = path->address;
     else if (shortcut->exists)
-        explorer_join(explorer, &shortcut->path);
+        explorer_join(explorer, &shortcut->route);
 }
 
 static bool search_for_exit(const struct code_view *code, struct search *search,
@@ -169,25 +173,30 @@ static bool search_for_exit(const struct code_view *code, struct search *search,
     bool is_settled = false;
     bool has_switched = false;
     const struct path *path;
+    struct path before = explorer.path; /* the last step, if a shortcut is being made */
     while (!is_settled && !search->missing && (path = explorer_next(&explorer))) {
         struct departure departure;
         struct row row;
+        struct route route;
         if (search->making)
-            search->making->path = *path;
-        enum step_result result = explorer_step(&explorer, &departure);
+            before = *path;
+        enum step_result result = explorer_step(&explorer, NO_LIMIT, &departure);
         if (result == STEP_CONTINUED) {
             try_shortcut(&explorer, search);
-        } else if (code->is_captured && row_at_known_jump(&explorer, &row)) {
+        } else if (result != STEP_ENDED && code->is_captured &&
+                   row_at_known_jump(&explorer, &row)) {
             *finding = (struct finding){.row = row};
             found = is_settled = true;
         } else if (result == STEP_SWITCHED && !has_switched) {
             has_switched = true;
-            goal->is_case = values_equal(path->emulator.registers[arch->sp], value_of(arch->sp));
+            goal->is_case = values_equal(path->trail.sp, value_of(arch->sp));
         } else if (result == STEP_DEPARTED && (!found || departure.is_return) &&
-                   row_at_departure(path, arch, &departure, &row)) {
+                   row_at_departure(&explorer, departure.cfa, &route, &row)) {
             finding->row = row;
             finding->doubt = path->doubt;
-            note_registers(path, arch, finding);
+            note_registers(&route, arch, finding);
+            if (search->making)
+                explorer_trace(&explorer, &before, &search->making->route);
             found = true;
             /* A runtime also jumps out of frames to throw, and that looks like a tail call. */
             is_settled = departure.is_return || !code->is_captured;
@@ -214,10 +223,7 @@ static void make_shortcut(const struct code_view *code, uint64_t address)
             continue;
         }
         wanted.count--;
-        pthread_mutex_lock(&cache->lock);
-        table_find_or_add(&cache->shortcuts, goal.address)->pointer =
-            arena_copy(&cache->arena, &shortcut, sizeof shortcut);
-        pthread_mutex_unlock(&cache->lock);
+        callee_cache_put(cache, &cache->shortcuts, goal.address, &shortcut, sizeof shortcut);
     }
     array_free(&wanted);
 }

@@ -39,7 +39,21 @@ void explorer_begin(struct explorer *explorer, const struct code_view *code, uin
         .path.callee = is_return ? callee_before(code, address) : 0,
         .path.call_sp = value_of(ORIGIN_UNKNOWN),
     };
-    emulator_begin(&explorer->path.emulator);
+    explorer->path.trail = trail_begin(&explorer->trails, code->arch, NULL);
+}
+
+void explorer_resume(struct explorer *explorer, const struct code_view *code,
+                     const struct route *route, unsigned budget)
+{
+    *explorer = (struct explorer){
+        .reader.code = code, .budget = budget, .has_path = true, .path = route->path};
+    explorer->path.trail = trail_begin(&explorer->trails, code->arch, &route->emulator);
+}
+
+void explorer_trace(struct explorer *explorer, const struct path *path, struct route *route)
+{
+    route->path = *path;
+    trail_replay(&explorer->trails, &path->trail, &explorer->reader, &route->emulator);
 }
 
 void explorer_free(struct explorer *explorer)
@@ -47,7 +61,8 @@ void explorer_free(struct explorer *explorer)
     array_free(&explorer->paths);
     array_free(&explorer->waiting);
     array_free(&explorer->unused);
-    table_free(&explorer->visits);
+    visits_free(&explorer->visits);
+    trails_free(&explorer->trails);
 }
 
 /* Returns the copy that waits, which may be changed in all but its doubt. */
@@ -78,22 +93,16 @@ void explorer_add(struct explorer *explorer, const struct path *path)
 
 bool explorer_has_visited(const struct explorer *explorer, uint64_t address)
 {
-    return table_find(&explorer->visits, address) != NULL;
+    return visits_hold(&explorer->visits, address);
 }
 
 /* A false path must not bar the true one, so a visit with another sp counts as new. */
 static bool visit(struct explorer *explorer)
 {
     const struct path *path = &explorer->path;
-    struct value sp = path->emulator.registers[arch_of(explorer)->sp];
-    uintptr_t mark = ((uintptr_t)(uint32_t)sp.offset << 8 ^ sp.origin) << 1 | 1;
-    unsigned visits = 0;
-    TABLE_FOREACH_MATCH(slot, &explorer->visits, path->address) {
-        if (slot->number == mark || ++visits == MAX_VISITS)
-            return false;
-    }
-    table_add(&explorer->visits, path->address)->number = mark;
-    return true;
+    struct value sp = path->trail.sp;
+    uint64_t mark = (uint64_t)(uint32_t)sp.offset << 8 | sp.origin;
+    return visits_add(&explorer->visits, path->address, mark, MAX_VISITS);
 }
 
 const struct path *explorer_next(struct explorer *explorer)
@@ -158,7 +167,6 @@ static enum step_result finish_call(struct explorer *explorer)
     if (path->function.size && !function_holds(arch, path->function, path->address))
         return STEP_ENDED;
     struct callee callee = describe_callee(explorer->reader.code, path->callee, explorer->depth);
-    struct value *sp = &path->emulator.registers[arch->sp];
     if (callee.returning == RETURNS_NEVER)
         return STEP_ENDED;
     struct instruction next;
@@ -168,7 +176,8 @@ static enum step_result finish_call(struct explorer *explorer)
     next.padding &= !explorer->reader.code->is_captured || next.flow != FLOW_NEXT;
     if (next.padding && !path->function.size && pads_to_prologue(&explorer->reader, path->address))
         return STEP_ENDED;
-    if ((callee.returning != RETURNS_SURELY || next.padding) && !note_call_depth(path, *sp))
+    if ((callee.returning != RETURNS_SURELY || next.padding) &&
+        !note_call_depth(path, path->trail.sp))
         return STEP_ENDED;
     path->doubt += next.padding ? DOUBT_PADDED_CALL : 0;
     if (callee.returning == RETURNS_PERHAPS) {
@@ -179,24 +188,32 @@ static enum step_result finish_call(struct explorer *explorer)
         }
         path->doubt += DOUBT_UNKNOWN_CALL;
     }
-    emulator_forget(&path->emulator, callee.clobbered);
-    *sp = value_plus(*sp, callee.popped);
+    trail_forget(&explorer->trails, &path->trail, callee.clobbered, (int32_t)callee.popped);
     return STEP_CONTINUED;
 }
 
 /* Whether the instructions just run are an epilogue, rather than the clearing of arguments. */
-static bool has_left_frame(const struct path *path, const struct arch *arch)
+static bool has_left_frame(struct explorer *explorer)
 {
-    if (!arch->pushed_by_call)
-        return path->released && path->emulator.registers[arch->link_register].loads;
-    return path->restored || (path->released + arch->word_size) % USUAL_ALIGNMENT == 0;
+    const struct arch *arch = arch_of(explorer);
+    const struct path *path = &explorer->path;
+    if (arch->pushed_by_call)
+        return path->restored || (path->released + arch->word_size) % USUAL_ALIGNMENT == 0;
+    if (!path->released)
+        return false;
+    struct route route;
+    explorer_trace(explorer, path, &route);
+    return route.emulator.registers[arch->link_register].loads;
 }
 
 /* No function leaves with a value of its own making in a preserved register. */
-static bool has_changed_preserved(const struct path *path, const struct arch *arch)
+static bool has_changed_preserved(struct explorer *explorer)
 {
+    const struct arch *arch = arch_of(explorer);
+    struct route route;
+    explorer_trace(explorer, &explorer->path, &route);
     for (unsigned number = 0; number < EMULATOR_REGISTERS; number++) {
-        struct value value = path->emulator.registers[number];
+        struct value value = route.emulator.registers[number];
         if (arch->callee_saved & REGISTER_BIT(number) && number != arch->sp &&
             (value.origin >= EMULATOR_REGISTERS || value.offset))
             return true;
@@ -206,25 +223,23 @@ static bool has_changed_preserved(const struct path *path, const struct arch *ar
 
 static void jump(struct explorer *explorer, uint64_t target, bool conditional)
 {
-    const struct arch *arch = arch_of(explorer);
+    const struct code_view *code = explorer->reader.code;
     const struct path *from = &explorer->path;
-    struct code_function function = from->function;
-    bool far = false;
-    if (!function_holds(arch, function, target)) {
-        function = function_around(explorer->reader.code, target);
-        far = from->function.size || target - from->address + NEAR > 2 * (uint64_t)NEAR;
-    }
+    bool far = !function_holds(code->arch, from->function, target) &&
+               (from->function.size || target - from->address + NEAR > 2 * (uint64_t)NEAR);
     bool leaves_cold = from->is_cold && target > from->address;
-    bool cold = far && !leaves_cold && (conditional || !has_left_frame(from, arch));
-    unsigned doubt = explorer->reader.code->is_captured && !conditional ? DOUBT_JUMP : 0;
+    bool cold = far && !leaves_cold && (conditional || !has_left_frame(explorer));
+    unsigned doubt = code->is_captured && !conditional ? DOUBT_JUMP : 0;
     struct path *path = add_waiting(explorer, from, cold ? DOUBT_COLD : doubt);
     path->address = target;
-    path->function = function;
     path->conditional_count = 0;
     path->released = 0;
     path->restored = false;
-    if (far)
-        path->is_cold = cold && !function.size && target < from->address;
+    /* A near jump in unknown code seldom leaves its function, and symbols are slow to look up. */
+    if (far) {
+        path->function = function_around(code, target);
+        path->is_cold = cold && !path->function.size && target < from->address;
+    }
 }
 
 static enum step_result follow_switch(struct explorer *explorer, uint64_t address)
@@ -252,24 +267,14 @@ static bool follow_first_case(struct explorer *explorer, uint64_t address)
     return true;
 }
 
-static void depart(const struct path *path, const struct arch *arch, struct departure *departure)
-{
-    struct value sp = path->emulator.registers[arch->sp];
-    if (arch->pushed_by_call)
-        *departure = (struct departure){.cfa = value_plus(sp, arch->word_size),
-                                        .return_address = emulator_load(&path->emulator, sp)};
-    else
-        *departure = (struct departure){
-            .cfa = sp, .return_address = path->emulator.registers[arch->link_register]};
-}
-
 static void execute(struct explorer *explorer, uint64_t address)
 {
     const struct arch *arch = arch_of(explorer);
     struct path *path = &explorer->path;
-    struct value before = path->emulator.registers[arch->sp];
-    emulator_execute(&path->emulator, arch, address, &explorer->instruction);
-    struct value after = path->emulator.registers[arch->sp];
+    struct value before = path->trail.sp;
+    trail_execute(&explorer->trails, &path->trail, &explorer->reader, address,
+                  &explorer->instruction);
+    struct value after = path->trail.sp;
     if (values_equal(before, after))
         return;
     int64_t rise = values_related(before, after) ? value_minus(after, before) : 0;
@@ -285,10 +290,8 @@ static enum step_result perform(struct explorer *explorer, uint64_t address,
     const struct arch *arch = arch_of(explorer);
     const struct instruction *instruction = &explorer->instruction;
     struct path *path = &explorer->path;
-    if (instruction->flow == FLOW_RETURN)
-        depart(path, arch, departure);
+    struct value sp = path->trail.sp;
     execute(explorer, address);
-    struct value sp = path->emulator.registers[arch->sp];
     switch ((enum flow)instruction->flow) {
     case FLOW_NEXT:
     case FLOW_SYSTEM_CALL:
@@ -308,21 +311,20 @@ static enum step_result perform(struct explorer *explorer, uint64_t address,
         return follow_switch(explorer, address);
     case FLOW_JUMP_INDIRECT:
         explorer->incomplete = true;
-        if (follow_first_case(explorer, address) || !has_left_frame(path, arch) ||
-            has_changed_preserved(path, arch))
+        if (follow_first_case(explorer, address) || !has_left_frame(explorer) ||
+            has_changed_preserved(explorer))
             return STEP_SWITCHED;
         path->doubt += DOUBT_TAIL_CALL;
         __attribute__((fallthrough));
     case FLOW_JUMP_AWAY:
-        depart(path, arch, departure);
+        *departure = (struct departure){.cfa = value_plus(path->trail.sp, arch->pushed_by_call)};
         return STEP_DEPARTED;
     case FLOW_RETURN:
-        departure->is_return = true;
-        departure->return_address = path->emulator.registers[instruction->return_register];
-        if (arch->pushed_by_call)
-            departure->popped = value_minus(sp, departure->cfa);
-        else
-            departure->cfa = sp;
+        *departure = (struct departure){.cfa = path->trail.sp, .is_return = true};
+        if (arch->pushed_by_call) {
+            departure->cfa = value_plus(sp, arch->pushed_by_call);
+            departure->popped = value_minus(path->trail.sp, departure->cfa);
+        }
         return STEP_DEPARTED;
     case FLOW_STOP:
         break;
@@ -346,7 +348,7 @@ static enum step_result perform_conditional(struct explorer *explorer, uint64_t 
             path->skipped_stack_change = explorer->incomplete = true;
             path->skipped_branch = false;
         } else {
-            emulator_forget(&path->emulator, written);
+            trail_forget(&explorer->trails, &path->trail, written, 0);
         }
         return STEP_CONTINUED;
     }
@@ -355,7 +357,8 @@ static enum step_result perform_conditional(struct explorer *explorer, uint64_t 
         return STEP_CONTINUED;
     }
     if (instruction->flow == FLOW_JUMP) {
-        emulator_forget(&path->emulator, written);
+        trail_forget(&explorer->trails, &path->trail,
+                     written & ~REGISTER_BIT(arch_of(explorer)->sp), 0);
         jump(explorer, instruction->target, true);
         path->released = 0;
         path->restored = false;
@@ -365,15 +368,34 @@ static enum step_result perform_conditional(struct explorer *explorer, uint64_t 
     return perform(explorer, address, departure);
 }
 
-static enum step_result step_instruction(struct explorer *explorer, struct departure *departure)
+/* Moves the path to the last instruction of its run. False if it ends before it has run that. */
+static bool approach_end_of_run(struct explorer *explorer, uint64_t limit)
+{
+    struct path *path = &explorer->path;
+    bool is_in_block = path->conditional_count || path->skipped_stack_change;
+    uint64_t next_stretch = (path->address | (STRETCH - 1)) + 1;
+    struct run run = {path->address, MIN(limit, next_stretch), is_in_block ? 0 : explorer->budget};
+    bool is_code = read_run(&explorer->reader, &run, &explorer->instruction);
+    explorer->incomplete |= !is_code;
+    if (run.address == path->address)
+        return is_code;
+    trail_pass(&explorer->trails, &path->trail, path->address, run.address);
+    path->address = run.address;
+    path->length += explorer->budget - run.budget;
+    bool is_new = visit(explorer);
+    /* A run that merges into an earlier one was paid for then, so even its step is free. */
+    explorer->budget = is_new ? run.budget : explorer->budget + 1;
+    return is_code && is_new;
+}
+
+static enum step_result step_run(struct explorer *explorer, uint64_t limit,
+                                 struct departure *departure)
 {
     struct path *path = &explorer->path;
     struct instruction *instruction = &explorer->instruction;
-    uint64_t address = path->address;
-    if (!read_instruction(&explorer->reader, address, instruction)) {
-        explorer->incomplete = true;
+    if (!approach_end_of_run(explorer, limit))
         return STEP_ENDED;
-    }
+    uint64_t address = path->address;
     path->address += instruction->length;
     path->length++;
     if (path->conditional_count) {
@@ -389,10 +411,11 @@ static enum step_result step_instruction(struct explorer *explorer, struct depar
     return perform(explorer, address, departure);
 }
 
-enum step_result explorer_step(struct explorer *explorer, struct departure *departure)
+enum step_result explorer_step(struct explorer *explorer, uint64_t limit,
+                               struct departure *departure)
 {
     enum step_result result =
-        explorer->path.in_call ? finish_call(explorer) : step_instruction(explorer, departure);
+        explorer->path.in_call ? finish_call(explorer) : step_run(explorer, limit, departure);
     explorer->has_path = result == STEP_CONTINUED;
     return result;
 }
@@ -404,16 +427,19 @@ bool path_is_settled(const struct path *path, const struct arch *arch)
            (!path->function.size || function_holds(arch, path->function, path->address));
 }
 
-void explorer_join(struct explorer *explorer, const struct path *onward)
+void explorer_join(struct explorer *explorer, const struct route *onward)
 {
-    const struct path *path = &explorer->path;
-    struct path joined = *onward;
-    joined.has_branched |= path->has_branched;
-    joined.call_sp = path->call_sp;
-    joined.emulator = path->emulator;
-    emulator_append(&joined.emulator, arch_of(explorer), &onward->emulator);
-    if (note_call_depth(&joined, emulator_translate(&path->emulator, onward->call_sp)))
-        add_waiting(explorer, &joined, path->doubt);
+    const struct arch *arch = arch_of(explorer);
+    struct route route;
+    explorer_trace(explorer, &explorer->path, &route);
+    struct path joined = onward->path;
+    joined.has_branched |= route.path.has_branched;
+    joined.call_sp = route.path.call_sp;
+    if (note_call_depth(&joined, emulator_translate(&route.emulator, onward->path.call_sp))) {
+        emulator_append(&route.emulator, arch, &onward->emulator);
+        joined.trail = trail_begin(&explorer->trails, arch, &route.emulator);
+        add_waiting(explorer, &joined, route.path.doubt);
+    }
     explorer->has_path = false;
 }
 

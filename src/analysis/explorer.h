@@ -7,14 +7,14 @@
  */
 #pragma once
 
-#include "arch/code.h"
-#include "arch/emulator.h"
-#include "base/array.h"
+#include "analysis/trail.h"
+#include "analysis/visits.h"
+#include "arch/run.h"
 #include "base/numbers.h"
-#include "base/table.h"
 
 enum {
     USUAL_ALIGNMENT = 16, /* of sp at a call, on the CPUs whose calls push */
+    STRETCH = 512,        /* bytes of code; a step ends where it enters the next such stretch */
 };
 
 enum doubt {
@@ -44,6 +44,12 @@ struct path {
     bool restored;    /* a preserved register was loaded in that time */
     /* The highest sp at a call that is only assumed to return; unknown if there was none. */
     struct value call_sp;
+    struct trail trail;
+};
+
+/* A path and the state that it ends in, which outlives the explorer as its trail does not. */
+struct route {
+    struct path path;
     struct emulator emulator;
 };
 
@@ -62,12 +68,13 @@ struct explorer {
     ARRAY(struct path) paths;           /* where the waiting ones are kept */
     ARRAY(struct waiting_path) waiting; /* by falling doubt */
     ARRAY(unsigned) unused;             /* indices in `paths` */
-    struct table visits;
+    struct visits visits;
+    struct trails trails;
 };
 
 /* What a function leaves behind when it returns or makes a tail call. */
 struct departure {
-    struct value cfa, return_address;
+    struct value cfa;
     int64_t popped; /* bytes of arguments that it takes off the stack */
     bool is_return; /* and not a jump to unknown code */
 };
@@ -75,6 +82,9 @@ struct departure {
 /* With `is_return`, the path begins within the call before `address`. */
 void explorer_begin(struct explorer *explorer, const struct code_view *code, uint64_t address,
                     bool is_return, unsigned budget);
+/* Begins where a route of another explorer ends. */
+void explorer_resume(struct explorer *explorer, const struct code_view *code,
+                     const struct route *route, unsigned budget);
 void explorer_free(struct explorer *explorer);
 
 void explorer_add(struct explorer *explorer, const struct path *path);
@@ -90,14 +100,21 @@ enum step_result {
     STEP_DEPARTED, /* `departure` is filled in */
 };
 
-/* Moves that path over one instruction, or out of its call. It stays readable until the next. */
-enum step_result explorer_step(struct explorer *explorer, struct departure *departure);
+/*
+ * Moves that path out of its call, or over a run of instructions, which ends at `limit` at the
+ * latest. The path stays readable until the next.
+ */
+enum step_result explorer_step(struct explorer *explorer, uint64_t limit,
+                               struct departure *departure);
+
+/* Works out the state of one of the explorer's paths, which costs as much as the path is long. */
+void explorer_trace(struct explorer *explorer, const struct path *path, struct route *route);
 
 /* Whether the way on from here would be the same for a path that began here. */
 bool path_is_settled(const struct path *path, const struct arch *arch);
 
 /* Moves the path that was last stepped to the end of `onward`, which began where it stands. */
-void explorer_join(struct explorer *explorer, const struct path *onward);
+void explorer_join(struct explorer *explorer, const struct route *onward);
 
 /* Whether the calls on a path were made as they are in a frame with this CFA. */
 bool path_fits_frame(const struct path *path, const struct arch *arch, struct value cfa);

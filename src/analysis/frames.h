@@ -52,11 +52,12 @@ bool is_past_epilogue(const struct code_view *code, uint64_t address);
 
 /* The two halves of frame_from_prologue(). */
 bool find_path(const struct code_view *code, uint64_t start, struct goal goal, unsigned budget,
-               struct path *path);
-bool describe_path(const struct path *path, const struct code_view *code, struct finding *finding);
+               struct route *route);
+bool describe_route(const struct route *route, const struct code_view *code,
+                    struct finding *finding);
 
 /* Finds the path from the nearest address before the goal that some call leads to. */
-bool find_path_from_called(const struct code_view *code, struct goal goal, struct path *path);
+bool find_path_from_called(const struct code_view *code, struct goal goal, struct route *route);
 
 /* Whether `address` is in the part of clone() that only the new thread runs. */
 bool is_clone_child(const struct code_view *code, uint64_t address);

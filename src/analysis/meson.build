@@ -9,4 +9,6 @@ core_sources += files(
   'outermost.c',
   'prologue.c',
   'saved_registers.c',
+  'trail.c',
+  'visits.c',
 )

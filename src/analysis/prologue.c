@@ -27,7 +27,7 @@ static void note_dead_end(struct approach *approach, enum step_result result)
     if (!arch->switch_target && function_holds(arch, approach->cases, path->address))
         array_push(&approach->unreached, path->address);
     /* An indirect jump without a frame may be a tail call. */
-    bool frameless = values_equal(path->emulator.registers[arch->sp], value_of(arch->sp));
+    bool frameless = values_equal(path->trail.sp, value_of(arch->sp));
     if (result == STEP_SWITCHED && !(approach->has_switch && frameless)) {
         approach->has_switch = true;
         approach->at_switch = *path;
@@ -57,6 +57,14 @@ static const struct path *next_path(struct approach *approach)
     return path;
 }
 
+/* A step must not pass the goal or leave the function. */
+static uint64_t next_stop(const struct approach *approach)
+{
+    if (approach->explorer.path.address < approach->goal.address)
+        return approach->goal.address;
+    return approach->function.size ? approach->function.start + approach->function.size : NO_LIMIT;
+}
+
 /* The path, valid until the approach is freed, or NULL. */
 static const struct path *approach_goal(struct approach *approach)
 {
@@ -74,7 +82,7 @@ static const struct path *approach_goal(struct approach *approach)
         }
         approach->has_passed_goal |= path->address - goal.address < LARGEST_FUNCTION;
         struct departure departure;
-        enum step_result result = explorer_step(explorer, &departure);
+        enum step_result result = explorer_step(explorer, next_stop(approach), &departure);
         if (result != STEP_CONTINUED)
             note_dead_end(approach, result);
     }
@@ -87,7 +95,7 @@ static const struct path *approach_goal(struct approach *approach)
 }
 
 bool find_path(const struct code_view *code, uint64_t start, struct goal goal, unsigned budget,
-               struct path *path)
+               struct route *route)
 {
     struct approach approach = {.goal = goal};
     explorer_begin(&approach.explorer, code, start, false, budget);
@@ -97,18 +105,20 @@ bool find_path(const struct code_view *code, uint64_t start, struct goal goal, u
             (struct code_function){.start = start, .size = goal.address - start + !goal.is_return};
     const struct path *found = approach_goal(&approach);
     if (found) {
-        *path = *found;
+        explorer_trace(&approach.explorer, found, route);
         if (goal.shuns_fp)
-            emulator_forget(&path->emulator, REGISTER_BIT(code->arch->fp));
+            emulator_forget(&route->emulator, REGISTER_BIT(code->arch->fp));
     }
     array_free(&approach.unreached);
     explorer_free(&approach.explorer);
     return found != NULL;
 }
 
-bool describe_path(const struct path *path, const struct code_view *code, struct finding *finding)
+bool describe_route(const struct route *route, const struct code_view *code,
+                    struct finding *finding)
 {
-    struct emulator emulator = path->emulator;
+    const struct path *path = &route->path;
+    struct emulator emulator = route->emulator;
     if (path->in_call)
         emulator_forget(&emulator, describe_callee(code, path->callee, 0).clobbered);
     finding->doubt = path->doubt;
@@ -119,6 +129,6 @@ bool describe_path(const struct path *path, const struct code_view *code, struct
 bool frame_from_prologue(const struct code_view *code, uint64_t start, struct goal goal,
                          unsigned budget, struct finding *finding)
 {
-    struct path path;
-    return find_path(code, start, goal, budget, &path) && describe_path(&path, code, finding);
+    struct route route;
+    return find_path(code, start, goal, budget, &route) && describe_route(&route, code, finding);
 }

@@ -12,7 +12,8 @@
 struct arch;
 struct callee_cache;
 struct emulator;
-struct instruction_cache;
+struct encoding_cache;
+struct encoding_form;
 struct caller_values;
 
 struct code_function {
@@ -35,8 +36,8 @@ struct code_view {
     bool is_fragment; /* one piece of JIT code, whose calls may lead out of it */
     bool is_captured; /* a fragment among all the code of a running process */
     enum code_maker maker;
-    struct callee_cache *callees;           /* optional */
-    struct instruction_cache *instructions; /* optional */
+    struct callee_cache *callees;     /* optional */
+    struct encoding_cache *encodings; /* optional, and only if the CPU has `decode_cached` */
     /* The read-only segment that holds the address; absent if there is none. */
     struct region (*segment_at)(const struct code_view *code, uint64_t address);
     struct region (*section)(const struct code_view *code, const char *name);
@@ -123,6 +124,10 @@ struct arch {
     /* Optional: a faster `decode` that may fill in only the length, the flow and its target. */
     bool (*decode_flow)(const struct arch *arch, struct bytes bytes, uint64_t address,
                         struct instruction *instruction);
+
+    /* Optional: a faster `decode`. If `form` is NULL, it adds one to the view's encodings. */
+    bool (*decode_cached)(const struct code_view *code, const struct encoding_form *form,
+                          struct bytes bytes, uint64_t address, struct instruction *instruction);
 
     /* Optional: a case of the FLOW_JUMP_INDIRECT at `address`, if it uses a jump table. */
     bool (*first_case)(const struct code_view *code, uint64_t address, uint64_t *target);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "arch/arch.h"
-#include "arch/instruction_cache.h"
+#include "arch/encoding_cache.h"
 
 enum {
     LONGEST_INSTRUCTION = 15, /* bytes */
@@ -12,8 +12,8 @@ enum {
 struct code_reader {
     const struct code_view *code;
     struct region segment;
-    struct instruction_place place;
-    bool flow_only; /* effects and padding are not needed, and the code is read only once */
+    bool flow_only; /* effects and padding are not needed, and too little is read to be worth
+                       caching */
 };
 
 static inline uint64_t without_mode(const struct arch *arch, uint64_t address)
@@ -28,19 +28,33 @@ static inline struct region segment_reaching(const struct code_view *code, uint6
     return segment.size ? segment : code->segment_at(code, address - 1);
 }
 
-static inline bool read_instruction(struct code_reader *reader, uint64_t address,
-                                    struct instruction *instruction)
+/* From `address` to the end of its segment. */
+static inline struct bytes bytes_to_read(struct code_reader *reader, uint64_t address)
 {
     const struct code_view *code = reader->code;
     uint64_t plain = without_mode(code->arch, address);
     /* Captured code comes in pieces that overlap. */
     if (region_from(reader->segment, plain).size < LONGEST_INSTRUCTION)
         reader->segment = code->segment_at(code, plain);
-    struct bytes bytes = region_from(reader->segment, plain);
+    return region_from(reader->segment, plain);
+}
+
+static inline bool can_look_up(const struct code_reader *reader, struct bytes bytes)
+{
+    return reader->code->encodings && !reader->flow_only && bytes.size >= LONGEST_INSTRUCTION;
+}
+
+static inline bool read_instruction(struct code_reader *reader, uint64_t address,
+                                    struct instruction *instruction)
+{
+    const struct code_view *code = reader->code;
+    struct bytes bytes = bytes_to_read(reader, address);
+    if (can_look_up(reader, bytes))
+        return code->arch->decode_cached(code,
+                                         encoding_cache_find(code->encodings, bytes.data).form,
+                                         bytes, address, instruction);
     if (reader->flow_only && code->arch->decode_flow)
         return code->arch->decode_flow(code->arch, bytes, address, instruction);
-    if (bytes.size && code->instructions)
-        return instruction_cache_decode(code, &reader->place, bytes, address, instruction);
     return bytes.size && code->arch->decode(bytes, address, instruction);
 }
 

@@ -85,6 +85,14 @@ void emulator_append(struct emulator *emulator, const struct arch *arch,
 /* The registers that an instruction's effects change. */
 register_set registers_written(const struct instruction *instruction);
 
+/* Whether it always goes on to the next instruction, and leaves sp alone. */
+static inline bool is_plain(const struct instruction *instruction, const struct arch *arch)
+{
+    return instruction->flow == FLOW_NEXT && !instruction->conditional &&
+           !instruction->conditional_next &&
+           !(registers_written(instruction) & REGISTER_BIT(arch->sp));
+}
+
 enum stack_use {
     STACK_UNUSED,
     STACK_COPIED,

@@ -1,6 +1,6 @@
 #include "unwind/module_code.h"
 
-#include "arch/instruction_cache.h"
+#include "arch/encoding_cache.h"
 #include "base/text.h"
 #include "cfi/interpreter.h"
 #include "process/jit.h"
@@ -113,7 +113,7 @@ struct module_code *module_code_create(const struct module *module, const struct
         .is_captured = module->page != NULL,
         .maker = maker_of(module),
         .callees = module->page ? NULL : &code->callees,
-        .instructions = is_fragment(module) ? NULL : instruction_cache_create(),
+        .encodings = is_fragment(module) || !arch->decode_cached ? NULL : encoding_cache_create(),
         .segment_at = segment_at,
         .section = section,
         .function_at = function_at,
@@ -130,7 +130,7 @@ void module_code_destroy(struct module_code *code)
 {
     plt_destroy(code->plt);
     pthread_mutex_destroy(&code->plt_lock);
-    instruction_cache_destroy(code->view.instructions);
+    encoding_cache_destroy(code->view.encodings);
     callee_cache_free(&code->callees);
     cfi_index_free(&code->eh_frame.index);
     cfi_index_free(&code->debug_frame.index);

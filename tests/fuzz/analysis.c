@@ -1,7 +1,7 @@
 /* Input: a byte that picks the CPU and what is known, two of an offset, then the code. */
 #include "analysis/analysis.h"
 #include "analysis/callee.h"
-#include "arch/instruction_cache.h"
+#include "arch/encoding_cache.h"
 #include "base/cursor.h"
 #include "fuzz.h"
 
@@ -107,7 +107,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                  .entry = flags & IS_ENTRY ? start : 0,
                  .is_fragment = flags & IS_FRAGMENT,
                  .callees = &callees,
-                 .instructions = instruction_cache_create(),
+                 .encodings = arch->decode_cached ? encoding_cache_create() : NULL,
                  .segment_at = segment_at,
                  .section = section,
                  .function_at = function_at},
@@ -116,7 +116,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .start = start,
     };
     analyse(&input, start + offset);
-    instruction_cache_destroy(input.view.instructions);
+    encoding_cache_destroy(input.view.encodings);
     callee_cache_free(&callees);
     return 0;
 }

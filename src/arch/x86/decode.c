@@ -1,58 +1,58 @@
-/* Reduces what Zydis decodes to a struct instruction. */
+/* Reduces an instruction's form and numbers to a struct instruction. */
+#include "arch/emulator.h"
+#include "arch/encoding_cache.h"
+#include "arch/x86/form.h"
 #include "arch/x86/x86.h"
 #include "base/numbers.h"
 
-#include <Zydis/Zydis.h>
-
 struct decoding {
     const struct arch *arch;
-    struct bytes following; /* the bytes after the instruction */
-    uint64_t next;          /* their address */
-    ZydisDecodedInstruction zydis;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    const struct x86_form *form;
+    struct bytes bytes; /* from the instruction on */
+    uint64_t next;      /* the address after it */
     struct instruction *result;
 };
 
-/* The DWARF number of a general register of the full width, or NO_REGISTER. */
-static uint8_t whole_register(const struct arch *arch, ZydisRegister name)
-{
-    bool wide = arch->word_size == 8;
-    ZydisRegister first = wide ? ZYDIS_REGISTER_RAX : ZYDIS_REGISTER_EAX;
-    ZydisRegister last = wide ? ZYDIS_REGISTER_R15 : ZYDIS_REGISTER_EDI;
-    return name >= first && name <= last ? x86_register_number(arch, name - first) : NO_REGISTER;
-}
-
 static uint8_t register_operand(const struct decoding *decoding, size_t index)
 {
-    const ZydisDecodedOperand *operand = &decoding->operands[index];
-    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER
-               ? whole_register(decoding->arch, operand->reg.value)
-               : NO_REGISTER;
+    return decoding->form->operands[index].whole;
 }
 
-/* The register of which the operand is the whole or a part. */
 static uint8_t enclosing_register(const struct decoding *decoding, size_t index)
 {
-    const ZydisDecodedOperand *operand = &decoding->operands[index];
-    if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER || operand->reg.value > ZYDIS_REGISTER_R15)
-        return NO_REGISTER;
-    return whole_register(decoding->arch, ZydisRegisterGetLargestEnclosing(
-                                              decoding->zydis.machine_mode, operand->reg.value));
+    return decoding->form->operands[index].enclosing;
 }
 
-/* The base of an operand of the form offset(base), or NO_REGISTER. */
 static uint8_t memory_base(const struct decoding *decoding, size_t index)
 {
-    const ZydisDecodedOperand *operand = &decoding->operands[index];
-    if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || operand->mem.index != ZYDIS_REGISTER_NONE ||
-        operand->mem.segment == ZYDIS_REGISTER_FS || operand->mem.segment == ZYDIS_REGISTER_GS)
-        return NO_REGISTER;
-    return whole_register(decoding->arch, operand->mem.base);
+    return decoding->form->operands[index].base;
 }
 
 static bool is_immediate(const struct decoding *decoding, size_t index)
 {
-    return decoding->operands[index].type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
+    return decoding->form->operands[index].is_immediate;
+}
+
+static int64_t number_in(const struct decoding *decoding, struct x86_field field)
+{
+    const uint8_t *data = decoding->bytes.data + field.offset;
+    return field.size ? sign_extend(load_little_endian(data, field.size), 8U * field.size) : 0;
+}
+
+static int64_t immediate(const struct decoding *decoding)
+{
+    return number_in(decoding, decoding->form->immediate);
+}
+
+static int64_t displacement(const struct decoding *decoding)
+{
+    return number_in(decoding, decoding->form->displacement);
+}
+
+static struct bytes following(const struct decoding *decoding)
+{
+    uint8_t length = decoding->form->length;
+    return (struct bytes){decoding->bytes.data + length, decoding->bytes.size - length};
 }
 
 static void emit(const struct decoding *decoding, enum effect_kind kind, uint8_t subject,
@@ -74,7 +74,7 @@ static void move_stack(const struct decoding *decoding, int64_t distance)
 
 static void push(const struct decoding *decoding, uint8_t subject)
 {
-    int64_t size = decoding->zydis.operand_width / 8;
+    int64_t size = decoding->form->width;
     emit(decoding, EFFECT_STORE, subject, decoding->arch->sp, -size);
     move_stack(decoding, -size);
 }
@@ -84,44 +84,37 @@ static void pop(const struct decoding *decoding, uint8_t subject)
     if (subject != NO_REGISTER)
         emit(decoding, EFFECT_LOAD, subject, decoding->arch->sp, 0);
     if (subject != decoding->arch->sp)
-        move_stack(decoding, decoding->zydis.operand_width / 8);
+        move_stack(decoding, decoding->form->width);
 }
 
 /* For an instruction whose results do not matter, only where they go. */
 static void clobber_outputs(const struct decoding *decoding)
 {
+    const struct x86_form *form = decoding->form;
     struct instruction *result = decoding->result;
-    for (size_t i = 0; i < decoding->zydis.operand_count; i++) {
-        const ZydisDecodedOperand *operand = &decoding->operands[i];
-        if (!(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
-            continue;
-        uint8_t number = enclosing_register(decoding, i);
-        uint8_t base = memory_base(decoding, i);
-        if (number != NO_REGISTER) {
-            result->clobbered |= REGISTER_BIT(number);
-        } else if (base != NO_REGISTER) {
-            emit(decoding, EFFECT_STORE, NO_REGISTER, base, operand->mem.disp.value);
-            result->effects[result->effect_count - 1].size =
-                (uint8_t)MIN(operand->size / 8, UINT8_MAX);
-        }
-    }
+    result->clobbered |= form->written;
+    if (form->store_base == NO_REGISTER)
+        return;
+    emit(decoding, EFFECT_STORE, NO_REGISTER, form->store_base,
+         displacement(decoding) * form->store_scale);
+    result->effects[result->effect_count - 1].size = form->store_size;
 }
 
 static bool describe_move(const struct decoding *decoding)
 {
-    const ZydisDecodedOperand *operands = decoding->operands;
     uint8_t to = register_operand(decoding, 0);
     uint8_t from = register_operand(decoding, 1);
-    uint8_t widened = operands[0].size >= 32 ? enclosing_register(decoding, 0) : NO_REGISTER;
+    uint8_t widened =
+        decoding->form->fills_register ? enclosing_register(decoding, 0) : NO_REGISTER;
     if (to != NO_REGISTER && from != NO_REGISTER)
         emit(decoding, EFFECT_MOVE, to, from, 0);
     else if (to != NO_REGISTER && memory_base(decoding, 1) != NO_REGISTER)
-        emit(decoding, EFFECT_LOAD, to, memory_base(decoding, 1), operands[1].mem.disp.value);
+        emit(decoding, EFFECT_LOAD, to, memory_base(decoding, 1), displacement(decoding));
     else if (from != NO_REGISTER && memory_base(decoding, 0) != NO_REGISTER)
-        emit(decoding, EFFECT_STORE, from, memory_base(decoding, 0), operands[0].mem.disp.value);
+        emit(decoding, EFFECT_STORE, from, memory_base(decoding, 0), displacement(decoding));
     else if (widened != NO_REGISTER && is_immediate(decoding, 1))
         emit(decoding, EFFECT_CONSTANT, widened, 0,
-             to == NO_REGISTER ? (uint32_t)operands[1].imm.value.u : operands[1].imm.value.s);
+             to == NO_REGISTER ? (uint32_t)immediate(decoding) : immediate(decoding));
     else
         return false;
     return true;
@@ -129,30 +122,28 @@ static bool describe_move(const struct decoding *decoding)
 
 static bool describe_arithmetic(const struct decoding *decoding)
 {
-    ZydisMnemonic mnemonic = decoding->zydis.mnemonic;
+    enum x86_operation operation = decoding->form->operation;
     uint8_t subject = register_operand(decoding, 0);
     uint8_t other = register_operand(decoding, 1);
     if (subject == NO_REGISTER)
         return false;
     if (is_immediate(decoding, 1)) {
-        int64_t value = sign_extend(decoding->operands[1].imm.value.u, 32);
-        emit(decoding, mnemonic == ZYDIS_MNEMONIC_AND ? EFFECT_ALIGN : EFFECT_MOVE, subject,
-             subject, mnemonic == ZYDIS_MNEMONIC_SUB ? -value : value);
+        int64_t value = immediate(decoding);
+        emit(decoding, operation == X86_AND ? EFFECT_ALIGN : EFFECT_MOVE, subject, subject,
+             operation == X86_SUBTRACT ? -value : value);
         return true;
     }
-    if (other == NO_REGISTER || mnemonic == ZYDIS_MNEMONIC_AND)
+    if (other == NO_REGISTER || operation == X86_AND)
         return false;
-    emit(decoding, mnemonic == ZYDIS_MNEMONIC_ADD ? EFFECT_ADD : EFFECT_SUBTRACT, subject, subject,
-         0);
+    emit(decoding, operation == X86_ADD ? EFFECT_ADD : EFFECT_SUBTRACT, subject, subject, 0);
     decoding->result->effects[0].other = other;
     return true;
 }
 
 static bool describe_zeroing(const struct decoding *decoding)
 {
-    const ZydisDecodedOperand *operands = decoding->operands;
     uint8_t subject = enclosing_register(decoding, 0);
-    if (subject == NO_REGISTER || operands[0].size < 32 ||
+    if (subject == NO_REGISTER || !decoding->form->fills_register ||
         subject != enclosing_register(decoding, 1))
         return false;
     emit(decoding, EFFECT_CONSTANT, subject, 0, 0);
@@ -162,19 +153,28 @@ static bool describe_zeroing(const struct decoding *decoding)
 /* It touches a word, which may be a saved register, and leaves it as it was. */
 static bool is_probe(const struct decoding *decoding)
 {
-    return is_immediate(decoding, 1) && decoding->operands[1].imm.value.u == 0;
+    return is_immediate(decoding, 1) && immediate(decoding) == 0;
+}
+
+/* The register that the instruction compares sp with, or NO_REGISTER. */
+static uint8_t compared_with_sp(const struct arch *arch, const struct x86_form *form)
+{
+    const struct x86_operand *operands = form->operands;
+    if (form->operation != X86_COMPARE)
+        return NO_REGISTER;
+    if (operands[0].whole == arch->sp)
+        return operands[1].whole;
+    return operands[1].whole == arch->sp ? operands[0].whole : NO_REGISTER;
 }
 
 /* A stack probe loops until sp equals a register. Only its last round matters. */
 static bool describe_comparison(const struct decoding *decoding)
 {
-    uint8_t sp = decoding->arch->sp;
-    uint8_t first = register_operand(decoding, 0);
-    uint8_t second = register_operand(decoding, 1);
-    struct bytes next = decoding->following;
-    bool loops = next.size >= 2 && next.data[0] == 0x75 && next.data[1] >= 0x80; /* jne back */
-    if (loops && first != NO_REGISTER && second != NO_REGISTER && (first == sp || second == sp))
-        emit(decoding, EFFECT_MOVE, sp, first == sp ? second : first, 0);
+    uint8_t limit = compared_with_sp(decoding->arch, decoding->form);
+    struct bytes next = following(decoding);
+    if (limit != NO_REGISTER && next.size >= 2 && next.data[0] == 0x75 &&
+        next.data[1] >= 0x80) /* jne back */
+        emit(decoding, EFFECT_MOVE, decoding->arch->sp, limit, 0);
     return true;
 }
 
@@ -184,18 +184,8 @@ static bool describe_address(const struct decoding *decoding)
     uint8_t base = memory_base(decoding, 1);
     if (subject == NO_REGISTER || base == NO_REGISTER)
         return false;
-    emit(decoding, EFFECT_MOVE, subject, base, decoding->operands[1].mem.disp.value);
+    emit(decoding, EFFECT_MOVE, subject, base, displacement(decoding));
     return true;
-}
-
-/* Whether the operand is a global variable or a GOT slot, which i386 code reaches through ebx. */
-static bool is_fixed_slot(const struct decoding *decoding)
-{
-    const ZydisDecodedOperand *operand = &decoding->operands[0];
-    if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || operand->mem.index != ZYDIS_REGISTER_NONE)
-        return false;
-    return memory_base(decoding, 0) == NO_REGISTER ||
-           (operand->mem.base == ZYDIS_REGISTER_EBX && decoding->zydis.raw.disp.size == 32);
 }
 
 /* How i386 code learns its own address. With no pop, it calls the function that comes next. */
@@ -205,19 +195,18 @@ static bool only_fetches_pc(const struct decoding *decoding)
         OPCODE_POP = 0x58 /* plus the register */
     };
     return decoding->arch->word_size == 4 && decoding->result->target == decoding->next &&
-           decoding->following.size && (decoding->following.data[0] & ~7) == OPCODE_POP;
+           following(decoding).size && (following(decoding).data[0] & ~7) == OPCODE_POP;
 }
 
 static bool describe_branch(const struct decoding *decoding, enum flow direct, enum flow indirect)
 {
     struct instruction *result = decoding->result;
-    const ZydisDecodedOperand *operand = &decoding->operands[0];
     if (!is_immediate(decoding, 0)) {
-        bool fixed_slot = is_fixed_slot(decoding);
+        bool fixed_slot = decoding->form->has_fixed_slot;
         result->flow = (uint8_t)(direct == FLOW_JUMP && fixed_slot ? FLOW_JUMP_AWAY : indirect);
         return true;
     }
-    result->target = decoding->next + operand->imm.value.u;
+    result->target = decoding->next + (uint64_t)immediate(decoding);
     if (decoding->arch->word_size == 4)
         result->target = (uint32_t)result->target;
     if (direct == FLOW_CALL && only_fetches_pc(decoding))
@@ -240,8 +229,7 @@ static bool describe_return(const struct decoding *decoding, int64_t arguments)
 /* A retpoline's call stands for the whole of it. */
 static bool describe_call(const struct decoding *decoding)
 {
-    uint8_t length = decoding->zydis.length;
-    struct region code = {decoding->following.data - length, decoding->following.size + length, 0};
+    struct region code = {decoding->bytes.data, decoding->bytes.size, 0};
     enum flow disguised = x86_retpoline_flow(code, 0);
     if (disguised == FLOW_NEXT)
         return describe_branch(decoding, FLOW_CALL, FLOW_CALL_INDIRECT);
@@ -252,7 +240,7 @@ static bool describe_call(const struct decoding *decoding)
 static bool describe_interrupt(const struct decoding *decoding)
 {
     bool calls_kernel =
-        decoding->zydis.mnemonic != ZYDIS_MNEMONIC_INT || decoding->operands[0].imm.value.u == 0x80;
+        decoding->form->operation != X86_INTERRUPT || (uint8_t)immediate(decoding) == 0x80;
     decoding->result->flow = calls_kernel ? FLOW_SYSTEM_CALL : FLOW_STOP;
     decoding->result->clobbered = REGISTER_BIT(RAX);
     return false;
@@ -263,72 +251,59 @@ static bool describe(const struct decoding *decoding)
 {
     const struct arch *arch = decoding->arch;
     struct instruction *result = decoding->result;
-    if (decoding->zydis.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR) {
-        result->flow = FLOW_STOP;
-        return true;
-    }
-    switch (decoding->zydis.mnemonic) {
-    case ZYDIS_MNEMONIC_MOV:
+    switch ((enum x86_operation)decoding->form->operation) {
+    case X86_MOVE:
         return describe_move(decoding);
-    case ZYDIS_MNEMONIC_LEA:
+    case X86_ADDRESS:
         return describe_address(decoding);
-    case ZYDIS_MNEMONIC_ADD:
-    case ZYDIS_MNEMONIC_SUB:
-    case ZYDIS_MNEMONIC_AND:
+    case X86_ADD:
+    case X86_SUBTRACT:
+    case X86_AND:
         return describe_arithmetic(decoding);
-    case ZYDIS_MNEMONIC_OR:
+    case X86_OR:
         return is_probe(decoding);
-    case ZYDIS_MNEMONIC_XOR:
+    case X86_XOR:
         return is_probe(decoding) || describe_zeroing(decoding);
-    case ZYDIS_MNEMONIC_CMP:
+    case X86_COMPARE:
         return describe_comparison(decoding);
-    case ZYDIS_MNEMONIC_PUSH:
-    case ZYDIS_MNEMONIC_PUSHFD:
-    case ZYDIS_MNEMONIC_PUSHFQ:
-        push(decoding,
-             decoding->zydis.operand_count_visible ? register_operand(decoding, 0) : NO_REGISTER);
+    case X86_PUSH:
+        push(decoding, register_operand(decoding, 0));
         return true;
-    case ZYDIS_MNEMONIC_POP:
-    case ZYDIS_MNEMONIC_POPFD:
-    case ZYDIS_MNEMONIC_POPFQ:
-        pop(decoding,
-            decoding->zydis.operand_count_visible ? register_operand(decoding, 0) : NO_REGISTER);
+    case X86_POP:
+        pop(decoding, register_operand(decoding, 0));
         return true;
-    case ZYDIS_MNEMONIC_LEAVE:
+    case X86_LEAVE:
         emit(decoding, EFFECT_MOVE, arch->sp, arch->fp, 0);
         pop(decoding, arch->fp);
         return true;
-    case ZYDIS_MNEMONIC_CALL:
+    case X86_CALL:
         return describe_call(decoding);
-    case ZYDIS_MNEMONIC_JMP:
+    case X86_JUMP:
         return describe_branch(decoding, FLOW_JUMP, FLOW_JUMP_INDIRECT);
-    case ZYDIS_MNEMONIC_RET:
-        return describe_return(decoding,
-                               is_immediate(decoding, 0) ? decoding->operands[0].imm.value.s : 0);
-    case ZYDIS_MNEMONIC_INT:
-    case ZYDIS_MNEMONIC_SYSCALL:
+    case X86_RETURN:
+        return describe_return(decoding, (uint16_t)immediate(decoding));
+    case X86_INTERRUPT:
+    case X86_SYSCALL:
         return describe_interrupt(decoding);
-    case ZYDIS_MNEMONIC_SYSENTER:
+    case X86_SYSENTER:
         result->flow = FLOW_SYSTEM_CALL;
         return true;
-    case ZYDIS_MNEMONIC_INT3:
-    case ZYDIS_MNEMONIC_HLT:
-    case ZYDIS_MNEMONIC_UD0:
-    case ZYDIS_MNEMONIC_UD1:
-    case ZYDIS_MNEMONIC_UD2:
+    case X86_BREAKPOINT:
+    case X86_STOP:
         result->flow = FLOW_STOP;
-        result->padding = decoding->zydis.mnemonic == ZYDIS_MNEMONIC_INT3;
+        result->padding = decoding->form->operation == X86_BREAKPOINT;
         return true;
-    case ZYDIS_MNEMONIC_NOP:
+    case X86_NOP:
         result->padding = true;
         return true;
-    default:
-        if (decoding->zydis.meta.category == ZYDIS_CATEGORY_COND_BR && is_immediate(decoding, 0)) {
-            result->conditional = true;
-            describe_branch(decoding, FLOW_JUMP, FLOW_JUMP_INDIRECT);
-        }
-        return false;
+    case X86_BRANCH:
+        result->conditional = true;
+        describe_branch(decoding, FLOW_JUMP, FLOW_JUMP_INDIRECT);
+        break;
+    case X86_OTHER:
+        break;
     }
+    return false;
 }
 
 /* i386 assemblers pad with `lea 0(%esi),%esi` and the like. */
@@ -339,42 +314,23 @@ static bool moves_to_itself(const struct instruction *instruction)
            effect->subject == effect->base && effect->offset == 0;
 }
 
-static bool changes_flow(const ZydisDecodedInstruction *zydis)
+static void reduce(const struct arch *arch, const struct x86_form *form, struct bytes bytes,
+                   uint64_t address, struct instruction *instruction)
 {
-    ZydisInstructionCategory category = zydis->meta.category;
-    return zydis->meta.branch_type != ZYDIS_BRANCH_TYPE_NONE ||
-           category == ZYDIS_CATEGORY_COND_BR || category == ZYDIS_CATEGORY_INTERRUPT ||
-           category == ZYDIS_CATEGORY_SYSCALL || category == ZYDIS_CATEGORY_SYSTEM ||
-           category == ZYDIS_CATEGORY_MISC;
+    struct decoding decoding = {arch, form, bytes, address + form->length, instruction};
+    instruction_begin(instruction, form->length);
+    if (!describe(&decoding))
+        clobber_outputs(&decoding);
+    instruction->padding |= moves_to_itself(instruction);
 }
 
 static bool decode(const struct arch *arch, struct bytes bytes, uint64_t address, bool flow_only,
                    struct instruction *instruction)
 {
-    bool wide = arch->word_size == 8;
-    ZydisDecoder decoder;
-    ZydisDecoderInit(&decoder, wide ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
-                     wide ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
-    ZydisDecoderContext context;
-    struct decoding decoding;
-    if (!bytes.size || !ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, &context, bytes.data,
-                                                                   bytes.size, &decoding.zydis)))
+    struct x86_form form;
+    if (!x86_read_form(arch, bytes, flow_only, &form))
         return false;
-    uint8_t length = decoding.zydis.length;
-    instruction_begin(instruction, length);
-    if (flow_only && !changes_flow(&decoding.zydis))
-        return true;
-    memset(decoding.operands, 0, 2 * sizeof *decoding.operands); /* these are always looked at */
-    if (!ZYAN_SUCCESS(ZydisDecoderDecodeOperands(&decoder, &context, &decoding.zydis,
-                                                 decoding.operands, decoding.zydis.operand_count)))
-        return false;
-    decoding.arch = arch;
-    decoding.following = (struct bytes){bytes.data + length, bytes.size - length};
-    decoding.next = address + length;
-    decoding.result = instruction;
-    if (!describe(&decoding))
-        clobber_outputs(&decoding);
-    instruction->padding |= moves_to_itself(instruction);
+    reduce(arch, &form, bytes, address, instruction);
     return true;
 }
 
@@ -388,4 +344,36 @@ bool x86_decode_flow(const struct arch *arch, struct bytes bytes, uint64_t addre
                      struct instruction *instruction)
 {
     return decode(arch, bytes, address, true, instruction);
+}
+
+union kept_form {
+    struct encoding_form kept;
+    struct x86_form form;
+};
+
+_Static_assert(sizeof(struct x86_form) <= sizeof(struct encoding_form), "a form must fit");
+
+__attribute__((noinline)) static bool decode_and_keep(const struct code_view *code,
+                                                      struct bytes bytes, uint64_t address,
+                                                      struct instruction *instruction)
+{
+    union kept_form new = {0};
+    if (!x86_read_form(code->arch, bytes, false, &new.form))
+        return false;
+    reduce(code->arch, &new.form, bytes, address, instruction);
+    /* Whether a comparison with sp is plain depends on what follows it. */
+    bool all_are_plain =
+        is_plain(instruction, code->arch) && compared_with_sp(code->arch, &new.form) == NO_REGISTER;
+    encoding_cache_add(code->encodings, (struct bytes){bytes.data, new.form.key_size},
+                       (struct encoding){&new.kept, all_are_plain ? new.form.length : 0});
+    return true;
+}
+
+bool x86_decode_cached(const struct code_view *code, const struct encoding_form *form,
+                       struct bytes bytes, uint64_t address, struct instruction *instruction)
+{
+    if (!form)
+        return decode_and_keep(code, bytes, address, instruction);
+    reduce(code->arch, &((const union kept_form *)form)->form, bytes, address, instruction);
+    return true;
 }

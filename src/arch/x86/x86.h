@@ -54,6 +54,8 @@ bool x86_decode(const struct arch *arch, struct bytes bytes, uint64_t address,
                 struct instruction *instruction);
 bool x86_decode_flow(const struct arch *arch, struct bytes bytes, uint64_t address,
                      struct instruction *instruction);
+bool x86_decode_cached(const struct code_view *code, const struct encoding_form *form,
+                       struct bytes bytes, uint64_t address, struct instruction *instruction);
 size_t x86_calls_before(struct region code, uint64_t return_address, struct instruction *calls,
                         size_t capacity);
 bool x86_signal_row(const struct code_view *code, uint64_t address, struct row *row);
