@@ -2,17 +2,9 @@
 
 #include "analysis/go.h"
 #include "arch/code.h"
-#include "arch/fixed_rows.h"
 #include "cfi/interpreter.h"
-#include "process/jit.h"
-#include "unwind/jit_frame.h"
+#include "unwind/derive_jit.h"
 #include "unwind/module_code.h"
-
-static void stop(struct derivation *derivation, enum outcome outcome)
-{
-    derivation->stops = true;
-    derivation->outcome = outcome;
-}
 
 bool module_has_code(const struct site_key *key, enum outcome *outcome)
 {
@@ -128,58 +120,6 @@ static enum cfi_status derive_from_cfi(struct site *site, struct derivation *der
     return CFI_FOUND;
 }
 
-static bool derive_from_code(const struct site *site, struct derivation *derivation)
-{
-    static const enum method methods[] = {
-        [ANALYSIS_ROW] = METHOD_CODE_ANALYSIS,
-        [ANALYSIS_FRAME_POINTER] = METHOD_FRAME_POINTER,
-        [ANALYSIS_STUB] = METHOD_STUB,
-        [ANALYSIS_OTHER_STACK] = METHOD_CODE_ANALYSIS,
-        [ANALYSIS_OUTERMOST] = METHOD_CODE_ANALYSIS,
-    };
-    derivation->row = (struct row){0};
-    enum analysis_result result =
-        analyse_frame(&site->code->view, site->address, site->key.is_return, &derivation->row);
-    if (result == ANALYSIS_OUTERMOST || result == ANALYSIS_OTHER_STACK)
-        stop(derivation, result == ANALYSIS_OUTERMOST ? OUTCOME_COMPLETE : OUTCOME_OTHER_STACK);
-    derivation->method = methods[result];
-    return result != ANALYSIS_FAILED;
-}
-
-static void derive_from_frame_pointer(const struct site *site, struct derivation *derivation)
-{
-    derivation->row = (struct row){0};
-    derivation->method = METHOD_FRAME_POINTER;
-    derivation->is_presumed = true;
-    frame_record_row(site->key.arch, &derivation->row);
-}
-
-static bool has_promised_frames(const struct module *module)
-{
-    return module_is_jit(module) &&
-           runtime_jit_frames(jit_process_runtimes(module->jit)) == JIT_FRAMES_ALL;
-}
-
-static bool is_from_sp(const struct site *site, struct rule cfa)
-{
-    return cfa.kind == RULE_REGISTER && cfa.base == site->key.arch->sp;
-}
-
-/* Whether the function has been interrupted before its frame record is in place, or after. */
-static bool is_outside_record(const struct site *site, struct rule cfa)
-{
-    return !site->key.is_return && is_from_sp(site, cfa) &&
-           cfa.offset <= 2 * (int64_t)site->key.arch->word_size;
-}
-
-/* V8's baseline code has its frame built by a call, so its own instructions mislead. */
-static bool overlooks_promised_record(const struct site *site, struct rule cfa)
-{
-    bool may_be_that_call = site->address - site->function_start < LONGEST_WAY_TO_FRAME_CALL;
-    return has_promised_frames(site->key.module) && is_from_sp(site, cfa) &&
-           !is_outside_record(site, cfa) && !may_be_that_call;
-}
-
 static void derive_without_cfi(struct site *site, enum cfi_status cfi,
                                struct derivation *derivation)
 {
@@ -187,7 +127,7 @@ static void derive_without_cfi(struct site *site, enum cfi_status cfi,
     const struct code_view *view = &site->code->view;
     /* No step leads here, and a pointer to a function must not cost a search for the one before. */
     if (site->key.is_return && site->call.kind == CALL_NONE) {
-        stop(derivation, OUTCOME_NO_UNWIND_INFO);
+        derivation_stop(derivation, OUTCOME_NO_UNWIND_INFO);
         return;
     }
     struct code_function function = function_around(view, site_running_address(site));
@@ -208,7 +148,8 @@ static void derive_without_cfi(struct site *site, enum cfi_status cfi,
     if (view->is_fragment)
         derive_from_frame_pointer(site, derivation);
     else
-        stop(derivation, cfi == CFI_MALFORMED ? OUTCOME_BAD_UNWIND_INFO : OUTCOME_NO_UNWIND_INFO);
+        derivation_stop(derivation,
+                        cfi == CFI_MALFORMED ? OUTCOME_BAD_UNWIND_INFO : OUTCOME_NO_UNWIND_INFO);
 }
 
 static void mend_go_runtime(struct site *site, struct derivation *derivation)
@@ -223,7 +164,7 @@ static void mend_go_runtime(struct site *site, struct derivation *derivation)
     /* Its frame record stays behind on the old stack. */
     if (role == GO_SWITCHES && site->key.is_return &&
         (!is_known || by_code.row.cfa.base == view->arch->fp))
-        stop(derivation, OUTCOME_OTHER_STACK);
+        derivation_stop(derivation, OUTCOME_OTHER_STACK);
     else if (is_known)
         *derivation = by_code;
 }
@@ -233,7 +174,7 @@ static bool derive_from_trampoline(struct site *site, struct derivation *derivat
     const struct code_view *view = &site->code->view;
     if (site->call.kind == CALL_PLANTED) {
         derivation->method = METHOD_CODE_ANALYSIS;
-        stop(derivation, OUTCOME_COMPLETE);
+        derivation_stop(derivation, OUTCOME_COMPLETE);
         return true;
     }
     struct row row;
@@ -300,55 +241,6 @@ static void derive_from_module(struct site *site, struct derivation *derivation)
         site->call.kind = CALL_ANYWHERE;
 }
 
-static void derive_without_bytes(struct site *site, struct derivation *derivation)
-{
-    const struct module *module = site->key.module;
-    uint64_t address = without_mode(site->key.arch, site->address);
-    struct jit_range function;
-    if (site->key.is_return && jit_function_at(module, address, &function) &&
-        function.start == address)
-        site->call.kind = CALL_NONE;
-    if (jit_function_at(module, site_running_address(site), &function)) {
-        site->function_start = function.start;
-        site->function_size = function.size;
-    }
-    derive_from_frame_pointer(site, derivation);
-}
-
-/* Whether the code shows that a sample is inside a frame, and not before a call that builds one. */
-static bool is_inside_record(const struct site *site, struct rule cfa)
-{
-    if (site->key.is_return || cfa.kind != RULE_REGISTER || cfa.base != site->key.arch->fp)
-        return false;
-    struct code_reader reader = {.code = &site->code->view, .flow_only = true};
-    struct instruction next;
-    for (uint64_t at = site->address; at - site->address < LONGEST_WAY_TO_FRAME_CALL;
-         at += next.length) {
-        if (!read_instruction(&reader, at, &next) || is_call(&next))
-            return false;
-        if (next.flow != FLOW_NEXT)
-            break;
-    }
-    return true;
-}
-
-/* The code was read after the sample, so where it gives no rule it proves nothing either. */
-static void derive_from_capture(struct site *site, struct derivation *derivation)
-{
-    const struct code_view *view = &site->code->view;
-    derive_without_bytes(site, derivation);
-    if (site->call.kind == CALL_NONE)
-        return;
-    struct derivation by_code = {0};
-    if (site->key.is_return && analyse_call_site(view, site->address).kind == CALL_NONE &&
-        !(view->arch->resumes_interpreter && view->arch->resumes_interpreter(view, site->address)))
-        site->call.kind = CALL_UNSEEN;
-    else if (derive_from_code(site, &by_code) && !by_code.stops &&
-             (!has_promised_frames(site->key.module) || is_outside_record(site, by_code.row.cfa) ||
-              is_inside_record(site, by_code.row.cfa)))
-        *derivation = by_code;
-}
-
 /* A call can be the last instruction of its segment, and a trampoline the first. */
 static bool find_address(struct site *site)
 {
@@ -381,7 +273,7 @@ void derive_site(struct site *site, struct derivation *derivation)
     } else if (module->kind == MODULE_FILE && !find_address(site)) {
         site->call.kind = CALL_NONE;
         site->code = NULL;
-        stop(derivation, OUTCOME_UNMAPPED_PC);
+        derivation_stop(derivation, OUTCOME_UNMAPPED_PC);
     } else if (!derive_from_retpoline(site, derivation)) {
         derive_from_module(site, derivation);
     }
@@ -409,14 +301,10 @@ void derive_second_rule(const struct site *site, struct derivation *derivation)
     enum method first = site->rule->method;
     bool from_tables = first == METHOD_CFI || first == METHOD_EXCEPTION_TABLE;
     *derivation = (struct derivation){0};
-    if (site->rule->is_presumed && site->key.arch->pushed_by_call) {
-        derivation->method = METHOD_FRAME_POINTER;
-        entry_row(site->key.arch, &derivation->row);
-    } else if (has_promised_frames(site->key.module) && is_outside_record(site, site->rule->cfa) &&
-               site->rule->cfa.offset == site->key.arch->pushed_by_call) {
-        derive_from_frame_pointer(site, derivation);
-    } else if (!site->code || site->is_overwritten ||
-               !(derive_from_other_base(site, derivation) ||
-                 (from_tables && derive_from_code(site, derivation))))
-        stop(derivation, OUTCOME_NO_UNWIND_INFO);
+    if (derive_second_jit_rule(site, derivation))
+        return;
+    if (!site->code || site->is_overwritten ||
+        !(derive_from_other_base(site, derivation) ||
+          (from_tables && derive_from_code(site, derivation))))
+        derivation_stop(derivation, OUTCOME_NO_UNWIND_INFO);
 }

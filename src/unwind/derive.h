@@ -1,16 +1,7 @@
 /* Chooses how to step out of an address: by CFI, by the CPU's own tables, or from the code. */
 #pragma once
 
-#include "unwind/site.h"
-
-/* A step rule before it is made compact. */
-struct derivation {
-    enum method method;
-    bool is_presumed;
-    bool stops;
-    enum outcome outcome;
-    struct row row;
-};
+#include "unwind/derivation.h"
 
 /* Whether the key's module has bytes to read; if not, `outcome` says why. */
 bool module_has_code(const struct site_key *key, enum outcome *outcome);

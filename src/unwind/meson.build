@@ -1,7 +1,9 @@
 core_sources += files(
   'outcome.c',
   'call_check.c',
+  'derivation.c',
   'derive.c',
+  'derive_jit.c',
   'jit_frame.c',
   'lockstep.c',
   'memory.c',
