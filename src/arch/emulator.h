@@ -88,9 +88,10 @@ register_set registers_written(const struct instruction *instruction);
 /* Whether it always goes on to the next instruction, and leaves sp alone. */
 static inline bool is_plain(const struct instruction *instruction, const struct arch *arch)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): every CPU has an sp */
+    register_set sp = REGISTER_BIT(arch->sp);
     return instruction->flow == FLOW_NEXT && !instruction->conditional &&
-           !instruction->conditional_next &&
-           !(registers_written(instruction) & REGISTER_BIT(arch->sp));
+           !instruction->conditional_next && !(registers_written(instruction) & sp);
 }
 
 enum stack_use {
