@@ -98,17 +98,13 @@ static void look_for_caller_of_root(const struct site *site, struct derivation *
     }
 }
 
-static enum cfi_status derive_from_cfi(struct site *site, struct derivation *derivation)
+static enum cfi_status derive_from_cfi(struct site *site, const struct fde *fde,
+                                       struct derivation *derivation)
 {
-    struct fde fde;
-    uint64_t address = site_running_address(site);
-    enum cfi_status status = module_code_find_fde(site->code, address, &fde);
-    if (status != CFI_FOUND)
-        return status;
-    if (!read_cfi(site, &fde, address, &derivation->row))
+    if (!read_cfi(site, fde, site_running_address(site), &derivation->row))
         return CFI_MALFORMED;
-    site->function_start = fde.start & ~(uint64_t)site->key.arch->mode_bit;
-    site->function_size = fde.size;
+    site->function_start = fde->start & ~(uint64_t)site->key.arch->mode_bit;
+    site->function_size = fde->size;
     derivation->method = METHOD_CFI;
     if (site->key.is_return)
         return CFI_FOUND;
@@ -116,7 +112,7 @@ static enum cfi_status derive_from_cfi(struct site *site, struct derivation *der
     if (derivation->row.registers[derivation->row.return_column].kind == RULE_UNDEFINED)
         look_for_caller_of_root(site, derivation);
     else if (site->key.arch->cfi_describes_only_bodies)
-        prefer_code_at_edges(site, &fde, derivation);
+        prefer_code_at_edges(site, fde, derivation);
     return CFI_FOUND;
 }
 
@@ -215,6 +211,12 @@ static void derive_from_module(struct site *site, struct derivation *derivation)
 {
     const struct arch *arch = site->key.arch;
     const struct code_view *view = &site->code->view;
+    /* The code and its FDE are both far from the CPU's caches, so fetch them at the same time. */
+    __builtin_prefetch(region_from(view->segment_at(view, site->address), site->address).data);
+    struct fde fde;
+    enum cfi_status cfi = module_code_find_fde(site->code, site_running_address(site), &fde);
+    if (derive_from_retpoline(site, derivation))
+        return;
     if (site->key.is_return)
         site->call = analyse_call_site(view, site->address);
     else if (arch->add_mode)
@@ -224,7 +226,8 @@ static void derive_from_module(struct site *site, struct derivation *derivation)
     bool is_trampoline = site->key.is_return && site->call.kind != CALL_DIRECT &&
                          derive_from_trampoline(site, derivation);
     if (!is_trampoline) {
-        enum cfi_status cfi = derive_from_cfi(site, derivation);
+        if (cfi == CFI_FOUND)
+            cfi = derive_from_cfi(site, &fde, derivation);
         if (!site->key.is_return && (cfi != CFI_FOUND || may_be_trampoline(arch, &derivation->row)))
             is_trampoline = derive_from_trampoline(site, derivation);
         if (!is_trampoline && cfi != CFI_FOUND)
@@ -274,7 +277,7 @@ void derive_site(struct site *site, struct derivation *derivation)
         site->call.kind = CALL_NONE;
         site->code = NULL;
         derivation_stop(derivation, OUTCOME_UNMAPPED_PC);
-    } else if (!derive_from_retpoline(site, derivation)) {
+    } else {
         derive_from_module(site, derivation);
     }
 }
