@@ -27,17 +27,22 @@ static int compare_entries(const void *left, const void *right)
     return order ? order : COMPARE(a->size, b->size);
 }
 
+uint32_t *bytewise_ranks(const struct bytes *texts, size_t count)
+{
+    const struct bytes **sorted = allocate(count, sizeof *sorted);
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = &texts[i];
+    qsort(sorted, count, sizeof *sorted, compare_entries);
+    uint32_t *ranks = allocate(count, sizeof *ranks);
+    for (uint32_t rank = 0; rank < count; rank++)
+        ranks[sorted[rank] - texts] = rank;
+    free(sorted);
+    return ranks;
+}
+
 uint32_t *interner_ranks(const struct interner *interner)
 {
-    ARRAY(const struct bytes *) sorted = {0};
-    ARRAY_FOREACH(entry, &interner->entries)
-        array_push(&sorted, entry);
-    array_sort(&sorted, compare_entries);
-    uint32_t *ranks = allocate(sorted.count, sizeof *ranks);
-    for (uint32_t rank = 0; rank < sorted.count; rank++)
-        ranks[sorted.items[rank] - interner->entries.items] = rank;
-    array_free(&sorted);
-    return ranks;
+    return bytewise_ranks(interner->entries.items, interner->entries.count);
 }
 
 void interner_free(struct interner *interner)

@@ -21,6 +21,8 @@ uint32_t intern(struct interner *interner, const void *data, size_t size);
 uint32_t intern_hashed(struct interner *interner, const void *data, size_t size, uint64_t hash);
 /* By id, the place of its bytes among all, in bytewise order. The caller frees the result. */
 uint32_t *interner_ranks(const struct interner *interner);
+/* The same for any texts that all differ. */
+uint32_t *bytewise_ranks(const struct bytes *texts, size_t count);
 void interner_free(struct interner *interner);
 
 static inline uint32_t intern_string(struct interner *interner, const char *string)

@@ -218,6 +218,10 @@ enum exit_status run_stacks(int argc, char **argv)
     command.folded.counts_samples = command.common.counts_samples;
     naming->lines |= command.format == FORMAT_PPROF || command.format == FORMAT_HTML;
     command.common.session.merges_threads = command.format != FORMAT_PPROF;
+    command.folded.threads = command.common.session.threads;
+    /* Folding merges stacks anyway. But parts of many recordings would pile up. */
+    command.common.session.leaves_parts =
+        command.format == FORMAT_FOLDED && command.common.inputs.count == 1;
     command.common.session.groups_unnamed =
         command.format != FORMAT_FOLDED || command.folded.addresses;
     if (command.format == FORMAT_PPROF || command.folded.addresses)

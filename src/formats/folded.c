@@ -1,12 +1,6 @@
-/*
- * Lines are paths in a tree of words. A word ends in `;` unless it is a line's last, so listing the
- * tree with siblings in bytewise order lists the lines in bytewise order, and long names are
- * compared once and otherwise only copied.
- */
 #include "formats/folded.h"
 
-#include "base/numbers.h"
-#include "profile/projection.h"
+#include "formats/line_list.h"
 #include "profile/spelling.h"
 
 #include <inttypes.h>
@@ -16,16 +10,16 @@ struct folder {
     const struct folded_options *options;
     struct interner words;
     struct table plain_words; /* by function and suffix, for frames that show nothing else */
-    struct tree lines;
     struct text text;
 };
 
+/* This and those that call it return the word's label. */
 static uint32_t finish_word(struct folder *folder)
 {
     text_append_string(&folder->text, ";");
     uint32_t word = intern(&folder->words, folder->text.items, folder->text.count);
     folder->text.count = 0;
-    return word;
+    return label_of_word(word);
 }
 
 /* The letter of a frame's `_[x]`, or 0. */
@@ -106,71 +100,21 @@ static struct projection spell_profile(struct folder *folder)
     return projection;
 }
 
-/* Returns by stack the node of its line's last word. */
-static uint32_t *grow_lines(struct folder *folder)
-{
-    struct projection projection = spell_profile(folder);
-    uint32_t *ends = project_stacks(folder->profile, &projection, &folder->lines);
-    projection_free(&projection);
-    uint32_t *last_words = allocate(interner_count(&folder->words), sizeof *last_words);
-    for (size_t i = 0; i < folder->profile->stacks.count; i++) {
-        struct tree_node end = folder->lines.nodes.items[ends[i]];
-        if (!last_words[end.label])
-            last_words[end.label] = intern(&folder->words, interned(&folder->words, end.label),
-                                           interned_size(&folder->words, end.label) - 1);
-        ends[i] = tree_child(&folder->lines, end.parent, last_words[end.label]);
-    }
-    free(last_words);
-    return ends;
-}
-
-struct listed_word {
-    uint64_t weight;
-    uint32_t word;
-    uint32_t depth : 31;
-    uint32_t ends_line : 1;
-};
-
-/* The tree in the order of its lines. */
-static struct listed_word *list_words(struct folder *folder)
-{
-    uint32_t *ends = grow_lines(folder);
-    uint32_t *ranks = interner_ranks(&folder->words);
-    uint32_t *positions = tree_preorder(&folder->lines, ranks, interner_count(&folder->words));
-    struct listed_word *list = allocate(folder->lines.nodes.count, sizeof *list);
-    for (size_t i = 1; i < folder->lines.nodes.count; i++) {
-        const struct tree_node *node = &folder->lines.nodes.items[i];
-        list[positions[i]].word = node->label;
-        list[positions[i]].depth = (list[positions[node->parent]].depth + 1U) & INT32_MAX;
-    }
-    for (size_t i = 0; i < folder->profile->stacks.count; i++) {
-        const struct profile_stack *stack = &folder->profile->stacks.items[i];
-        struct listed_word *end = &list[positions[ends[i]]];
-        end->ends_line = true;
-        end->weight = add_saturating(end->weight, folder->options->counts_samples ? stack->samples
-                                                                                  : stack->weight);
-    }
-    free(positions);
-    free(ranks);
-    free(ends);
-    return list;
-}
-
-static void write_lines(const struct folder *folder, const struct listed_word *list, FILE *out)
+static void write_lines(const struct interner *words, struct line_list list, FILE *out)
 {
     struct text line = {0};
-    ARRAY(size_t) lengths = {0}; /* of the line, by depth */
+    ARRAY(size_t) lengths = {0}; /* of the line before a word, by its depth */
     array_resize(&lengths, 1);
-    for (const struct listed_word *at = list + 1; at < list + folder->lines.nodes.count; at++) {
-        lengths.count = at->depth;
+    ARRAY_FOREACH(word, &list) {
+        lengths.count = word->depth + 1;
         line.count = *array_last(&lengths);
-        text_append(&line, interned(&folder->words, at->word),
-                    interned_size(&folder->words, at->word));
+        struct bytes text = label_text(words, word->label);
+        text_append(&line, text.data, text.size);
         array_push(&lengths, line.count);
-        if (!at->ends_line)
+        if (!label_ends_line(word->label))
             continue;
         text_append_string(&line, " ");
-        text_append_number(&line, at->weight, 10, 0, ' ');
+        text_append_number(&line, word->weight, 10, 0, ' ');
         text_append_string(&line, "\n");
         fwrite_unlocked(line.items, 1, line.count, out);
     }
@@ -181,11 +125,13 @@ static void write_lines(const struct folder *folder, const struct listed_word *l
 void folded_write(const struct profile *profile, const struct folded_options *options, FILE *out)
 {
     struct folder folder = {.profile = profile, .options = options};
-    tree_init(&folder.lines);
-    struct listed_word *list = list_words(&folder);
-    write_lines(&folder, list, out);
-    free(list);
-    tree_free(&folder.lines);
+    struct projection projection = spell_profile(&folder);
+    struct line_list list = list_lines(
+        (struct line_source){profile, &projection, &folder.words, options->counts_samples},
+        options->threads);
+    write_lines(&folder.words, list, out);
+    array_free(&list);
+    projection_free(&projection);
     table_free(&folder.plain_words);
     interner_free(&folder.words);
     array_free(&folder.text);

@@ -20,6 +20,7 @@ struct folded_options {
     bool addresses; /* for unnamed frames that are not grouped */
     bool marks;     /* a marker frame under each cut stack, and _[s] on borrowed frames */
     bool counts_samples;
+    unsigned threads;
 };
 
 void folded_write(const struct profile *profile, const struct folded_options *options, FILE *out);

@@ -13,6 +13,7 @@ core_sources += files(
   'difffolded.c',
   'folded.c',
   'folded_reader.c',
+  'line_list.c',
   'perf.c',
   'pprof_reader.c',
   'pprof_writer.c',

@@ -1,5 +1,6 @@
 #include "process/runtime.h"
 
+#include "base/numbers.h"
 #include "base/text.h"
 
 #include <fnmatch.h>
@@ -131,5 +132,5 @@ const struct runtime_facts *runtime_facts(runtime_set set)
 
 enum jit_frames runtime_jit_frames(runtime_set set)
 {
-    return __builtin_popcount(set) == 1 ? runtime_facts(set)->frames : JIT_FRAMES_SOME;
+    return count_bits(set) == 1 ? runtime_facts(set)->frames : JIT_FRAMES_SOME;
 }

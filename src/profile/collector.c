@@ -2,6 +2,10 @@
 
 #include "base/numbers.h"
 
+enum {
+    CHAINS_WORTH_THREADS = 50000,
+};
+
 struct collectors collectors_make(size_t count, bool merges_threads, bool keeps_cpus)
 {
     struct collectors collectors = {0};
@@ -31,6 +35,14 @@ void collectors_free(struct collectors *collectors)
     ARRAY_FOREACH(collector, collectors)
         collector_free(collector);
     array_free(collectors);
+}
+
+bool collectors_are_large(const struct collectors *collectors)
+{
+    size_t chains = 0;
+    ARRAY_FOREACH(collector, collectors)
+        chains += collector->sums.chains.nodes.count + collector->stacks.count;
+    return chains >= CHAINS_WORTH_THREADS;
 }
 
 static uint32_t thread_of(struct collector *collector, const struct unwound_sample *sample)
@@ -111,6 +123,7 @@ void collector_add(struct collector *collector, const struct unwound_sample *sam
     uint32_t callers = levels ? add_callers(collector, sample, levels - 1) : 0;
     uint32_t leaf = levels ? entry_at(sample, levels - 1) : NO_ENTRY;
     uint32_t thread = thread_of(collector, sample);
+    collector->has_borrowed_frames |= sample->walk.borrowed_frames != 0;
     if (2 * collector->stacks.count >= collector->stack_index_mask)
         grow_stack_index(collector);
     uint32_t *place = place_of(collector, callers, leaf, thread, sample->walk.outcome);

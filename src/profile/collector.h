@@ -46,6 +46,7 @@ struct collector {
     struct path paths[RECENT_THREADS];
     ARRAY(struct known_thread) threads; /* by life */
     bool merges_threads, keeps_cpus;
+    bool has_borrowed_frames;
     char gap[CACHE_LINE];
 };
 
@@ -58,6 +59,9 @@ struct collectors collectors_make(size_t count, bool merges_threads, bool keeps_
 /* Leaves it empty, and only fit to be freed again. */
 void collector_free(struct collector *collector);
 void collectors_free(struct collectors *collectors);
+
+/* Whether they hold so much that a pass over each is worth a thread of its own. */
+bool collectors_are_large(const struct collectors *collectors);
 
 void collector_add(struct collector *collector, const struct unwound_sample *sample);
 

@@ -21,6 +21,9 @@ void profile_free(struct profile *profile)
     array_free(&profile->stacks);
     array_free(&profile->first_stacks);
     table_free(&profile->later_stacks);
+    ARRAY_FOREACH(part, &profile->parts)
+        profile_free(part);
+    array_free(&profile->parts);
 }
 
 /* A tracepoint's name has a colon too, but more than modifier letters after it. */

@@ -88,6 +88,12 @@ struct profile {
     ARRAY(uint32_t) first_stacks;
     struct table later_stacks;
     struct text scratch;
+    /*
+     * More stacks, which were not merged with these or with each other. A part has only `stacks`
+     * and the nodes of `chains`, which may repeat; its other ids are this profile's. There are none
+     * unless the owner asks the session for them.
+     */
+    ARRAY(struct profile) parts;
 
     string_id event;       /* "cpu-clock"; empty when not known. Unlike events are never merged. */
     unsigned weight_kinds; /* those of the inputs so far; see weights.h */

@@ -23,6 +23,7 @@ struct session_options {
     bool merges_threads; /* of one name, whose ids, if known, become 0; unless `root` shows them */
     bool keeps_cpus;     /* a thread counts apart on each CPU */
     enum stack_root root;
+    bool leaves_parts;   /* a large profile may get `parts`; only for a session's one recording */
     bool groups_unnamed; /* by function; see LOCATION_GROUPED */
     bool stitch;
     bool drops_kernel_frames;

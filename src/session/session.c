@@ -11,10 +11,6 @@
 
 #include <inttypes.h>
 
-enum {
-    CHAINS_WORTH_THREADS = 50000,
-};
-
 struct session {
     const struct session_options *options;
     struct module_store *modules;
@@ -206,10 +202,8 @@ static void count_by_module(void *context, size_t party)
 
 static void finish_tallies(struct reading *reading)
 {
-    size_t chains = 0;
-    ARRAY_FOREACH(collector, &reading->collectors)
-        chains += collector->sums.chains.nodes.count + collector->stacks.count;
-    parallel_for(chains < CHAINS_WORTH_THREADS ? 1 : reading->session->options->threads,
+    parallel_for(collectors_are_large(&reading->collectors) ? reading->session->options->threads
+                                                            : 1,
                  reading->collectors.count, count_by_module, reading);
     for (size_t i = 1; i < reading->tallies.count; i++)
         tally_merge(reading->tallies.items, &reading->tallies.items[i]);

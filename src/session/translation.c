@@ -1,6 +1,7 @@
 #include "session/translation.h"
 
 #include "base/numbers.h"
+#include "base/parallel.h"
 
 #include <inttypes.h>
 
@@ -16,6 +17,8 @@ struct translation {
     struct table modules;  /* by module id */
     struct table strings;  /* by the address of a name, or of a module that lacks one */
     ARRAY(struct profile_frame) frames;
+    struct collectors *collectors;
+    uint32_t **threads; /* by collector, the profile's threads by its own */
 };
 
 static string_id translate_name(struct translation *translation, const char *name)
@@ -115,45 +118,94 @@ static uint32_t translate_entry(struct translation *translation, uint32_t entry)
     return (uint32_t)slot->number - 1;
 }
 
-/* The profile's chain in which `callers`, one of its own, call the entry. */
-static uint32_t translate_call(struct translation *translation, uint32_t callers, uint32_t entry)
+static inline uint32_t location_of(struct translation *translation, uint32_t entry)
 {
-    if (entry == NO_ENTRY ||
-        (translation->detail == DETAIL_LAST_FRAME && (callers || chain_entry_is_borrowed(entry))))
-        return callers;
     uint32_t *location = &translation->locations[entry];
     if (!*location)
         *location = translate_entry(translation, entry) + 1;
-    return profile_add_call(translation->profile, callers, *location - 1);
+    return *location - 1;
 }
 
-static void translate_collector(struct translation *translation, struct collector *collector)
+static uint32_t *translate_threads(struct profile *profile, const struct profile *sums)
 {
-    struct profile *profile = translation->profile;
-    struct profile *sums = &collector->sums;
-    uint32_t *chains = allocate(sums->chains.nodes.count, sizeof *chains);
-    for (uint32_t chain = 1; chain < sums->chains.nodes.count; chain++)
-        chains[chain] = translate_call(translation, chains[chain_callers(sums, chain)],
-                                       chain_leaf(sums, chain));
-    tree_free(&sums->chains);
     uint32_t *threads = allocate(interner_count(&sums->threads), sizeof *threads);
     for (uint32_t id = 0; id < interner_count(&sums->threads); id++) {
         struct profile_thread thread = *profile_thread(sums, id);
         thread.comm = profile_add_c_string(profile, profile_string(sums, thread.comm));
         threads[id] = profile_add_thread(profile, thread);
     }
-    ARRAY_FOREACH(stack, &collector->stacks)
-        profile_add_stack(
-            profile, (struct profile_stack){
-                         .chain = translate_call(translation, chains[stack->callers], stack->leaf),
-                         .thread = threads[stack->thread],
-                         .outcome = stack->outcome,
-                         .samples = stack->samples,
-                         .weight = stack->weight,
-                     });
-    free(threads);
+    return threads;
+}
+
+static struct profile_stack translate_stack(const struct summed_stack *stack, uint32_t chain,
+                                            const uint32_t *threads)
+{
+    return (struct profile_stack){chain, threads[stack->thread], stack->outcome, stack->samples,
+                                  stack->weight};
+}
+
+/* The profile's chain in which `callers`, one of its own, call the entry. */
+static uint32_t translate_call(struct translation *translation, uint32_t callers, uint32_t entry)
+{
+    if (entry == NO_ENTRY ||
+        (translation->detail == DETAIL_LAST_FRAME && (callers || chain_entry_is_borrowed(entry))))
+        return callers;
+    return profile_add_call(translation->profile, callers, location_of(translation, entry));
+}
+
+static void merge_collector(struct translation *translation, size_t index)
+{
+    struct collector *collector = &translation->collectors->items[index];
+    const uint32_t *threads = translation->threads[index];
+    struct profile *sums = &collector->sums;
+    uint32_t *chains = allocate(sums->chains.nodes.count, sizeof *chains);
+    for (uint32_t chain = 1; chain < sums->chains.nodes.count; chain++)
+        chains[chain] = translate_call(translation, chains[chain_callers(sums, chain)],
+                                       chain_leaf(sums, chain));
+    tree_free(&sums->chains);
+    ARRAY_FOREACH(stack, &collector->stacks) {
+        uint32_t chain = translate_call(translation, chains[stack->callers], stack->leaf);
+        profile_add_stack(translation->profile, translate_stack(stack, chain, threads));
+    }
     free(chains);
     collector_free(collector);
+}
+
+/* Takes over the collector's tree, and only changes its labels. All must have their locations. */
+static void make_part(void *context, size_t index)
+{
+    const struct translation *translation = context;
+    const uint32_t *locations = translation->locations;
+    struct collector *collector = &translation->collectors->items[index];
+    struct profile part = {.chains = collector->sums.chains};
+    collector->sums.chains = (struct tree){0};
+    for (size_t chain = 1; chain < part.chains.nodes.count; chain++) {
+        uint32_t *label = &part.chains.nodes.items[chain].label;
+        *label = locations[*label] - 1;
+    }
+    array_reserve(&part.chains.nodes, collector->stacks.count);
+    array_reserve(&part.stacks, collector->stacks.count);
+    ARRAY_FOREACH(stack, &collector->stacks) {
+        uint32_t chain = stack->leaf == NO_ENTRY ? 0 : (uint32_t)part.chains.nodes.count;
+        if (chain)
+            array_push(&part.chains.nodes,
+                       (struct tree_node){locations[stack->leaf] - 1, .parent = stack->callers});
+        array_push(&part.stacks, translate_stack(stack, chain, translation->threads[index]));
+    }
+    translation->profile->parts.items[index] = part;
+    collector_free(collector);
+}
+
+static void make_parts(struct translation *translation, unsigned threads)
+{
+    bool has_borrowed_frames = false;
+    ARRAY_FOREACH(collector, translation->collectors)
+        has_borrowed_frames |= collector->has_borrowed_frames;
+    for (uint32_t entry = 0; entry < 2 * translation->names->by_id.count; entry++)
+        if (has_borrowed_frames || !chain_entry_is_borrowed(entry))
+            location_of(translation, entry);
+    array_resize(&translation->profile->parts, translation->collectors->count);
+    parallel_for(threads, translation->collectors->count, make_part, translation);
 }
 
 void translate_collectors(struct collectors *collectors, const struct site_names *names,
@@ -167,9 +219,19 @@ void translate_collectors(struct collectors *collectors, const struct site_names
         .groups_unnamed = options->groups_unnamed,
         .sites = sites,
         .locations = allocate(2 * names->by_id.count, sizeof(uint32_t)),
+        .collectors = collectors,
+        .threads = allocate(collectors->count, sizeof(uint32_t *)),
     };
-    ARRAY_FOREACH(collector, collectors)
-        translate_collector(&translation, collector);
+    for (size_t i = 0; i < collectors->count; i++)
+        translation.threads[i] = translate_threads(profile, &collectors->items[i].sums);
+    if (options->leaves_parts && collectors_are_large(collectors))
+        make_parts(&translation, options->threads);
+    else
+        for (size_t i = 0; i < collectors->count; i++)
+            merge_collector(&translation, i);
+    for (size_t i = 0; i < collectors->count; i++)
+        free(translation.threads[i]);
+    free(translation.threads);
     array_free(&translation.frames);
     table_free(&translation.by_names);
     table_free(&translation.strings);
