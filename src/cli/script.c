@@ -13,6 +13,7 @@ enum option_key {
     KEY_MAX_STACK,
     KEY_INLINE,
     KEY_DSOS,
+    KEY_NO_MARKS,
 };
 
 struct script_command {
@@ -34,6 +35,8 @@ static const struct argp_option option_list[] = {
     {"inline", KEY_INLINE, NULL, 0, "Print inlined calls (the default)", 0},
     {"force", 'f', NULL, 0, "No effect: any readable recording is read", 0},
     {"dsos", KEY_DSOS, "NAME,...", 0, "Keep only samples taken in these files", 0},
+    {NULL, 0, NULL, 0, "Format:", 2},
+    {"no-marks", KEY_NO_MARKS, NULL, 0, "No _[s] on the frames that --stitch borrows", 0},
     {0},
 };
 
@@ -98,6 +101,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         return 0;
     case KEY_DSOS:
         filter_add_names(&command->common.session.filter.files, argument);
+        return 0;
+    case KEY_NO_MARKS:
+        layout->hides_marks = true;
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;

@@ -235,6 +235,9 @@ Test(cli_stacks, borrowed_frames_are_marked_in_every_format_and_counted_apart)
     assert_prints(CUT "--stitch", "app;_start;outer 10\napp;_start_[s];outer;leaf 10\n");
     assert_prints(CUT "--stitch --no-marks", "app;_start;outer 10\napp;_start;outer;leaf 10\n");
     assert_lacks(expect_status(0, CUT "--stitch --no-marks --format script").out, "_[s]");
+    assert_contains(expect_status(0, "script -i perf.data --stitch " CUT).out, " _start_[s]+0x1 (");
+    const char *unmarked = expect_status(0, "script -i perf.data --stitch --no-marks " CUT).out;
+    assert_lacks(unmarked, "_[s]");
     struct command_result script = expect_status(0, CUT "--stitch --format script");
     assert_contains(script.out, "401001 _start_[s]+0x1 (");
     assert_contains(script.err, "50.0% complete\n  stitched: 1 (50.0%)");
