@@ -19,7 +19,7 @@ enum option_key {
 
 /* One form of the report, and where it was asked for. */
 struct destination {
-    const char *path;
+    const char *option, *path;
     void (*write)(const struct check_report *, FILE *);
     bool is_unwritable; /* and reported as such */
 };
@@ -170,39 +170,41 @@ static enum exit_status check_inputs(struct check_command *command)
     return status;
 }
 
-static bool is_untaken(const struct check_command *command, const char *option, const char *path,
-                       struct error *error)
+static bool has_own_file(const struct destination *chosen, const struct destination *choices,
+                         size_t count, struct error *error)
 {
-    ARRAY_FOREACH(earlier, &command->destinations)
-        if (output_is_file(path) && strcmp(path, earlier->path) == 0)
-            return fail(error, "%s %s would overwrite another report; name another file", option,
-                        path);
+    for (const struct destination *other = choices; other < choices + count; other++) {
+        if (other == chosen || !other->path || !outputs_collide(chosen->path, other->path))
+            continue;
+        const struct destination *file = output_is_file(chosen->path) ? chosen : other;
+        const char *taken = (file == chosen ? other : chosen)->path;
+        return fail(error,
+                    "%s %s would overwrite another report, which goes to %s; name another file",
+                    file->option, file->path, strcmp(taken, "-") == 0 ? "standard output" : taken);
+    }
     return true;
 }
 
-/* Fails if a report would replace an input or another report; that one is left out. */
+/* Fails if a report would replace an input or another report; that file is left out. */
 static bool choose_destinations(struct check_command *command, struct error *error)
 {
     ARRAY_FOREACH(path, &command->rules.baselines)
         array_push(&command->common.other_inputs, *path);
-    const struct {
-        const char *option;
-        struct destination destination;
-    } choices[] = {
-        {"--junit", {.path = command->junit_path, .write = check_write_junit}},
-        {"--markdown", {.path = command->markdown_path, .write = check_write_markdown}},
-        {"-o",
-         {.path = command->common.output ?: "-",
-          .write = command->json ? check_write_json : check_write_text}},
+    const struct destination choices[] = {
+        {.option = "--junit", .path = command->junit_path, .write = check_write_junit},
+        {.option = "--markdown", .path = command->markdown_path, .write = check_write_markdown},
+        {.option = "-o",
+         .path = command->common.output ?: "-",
+         .write = command->json ? check_write_json : check_write_text},
     };
     bool loses_nothing = true;
-    for (size_t i = 0; i < COUNT_OF(choices); i++) {
-        const char *path = choices[i].destination.path;
-        if (!path)
+    for (const struct destination *choice = choices; choice < choices + COUNT_OF(choices);
+         choice++) {
+        if (!choice->path)
             continue;
-        if (may_overwrite(&command->common, choices[i].option, path, error) &&
-            is_untaken(command, choices[i].option, path, error))
-            array_push(&command->destinations, choices[i].destination);
+        if (may_overwrite(&command->common, choice->option, choice->path, error) &&
+            has_own_file(choice, choices, COUNT_OF(choices), error))
+            array_push(&command->destinations, *choice);
         else
             loses_nothing = false;
     }

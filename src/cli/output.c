@@ -56,14 +56,21 @@ static mode_t default_permissions(void)
     return 0666 & ~mask;
 }
 
+static struct file_status status_of_folder(const char *path)
+{
+    char *folder = format_string("%.*s.", folder_length(path), path);
+    struct file_status status;
+    file_status_of(folder, &status);
+    free(folder);
+    return status;
+}
+
 /* The number in a name such as /dev/fd/1, or -1. */
 static int descriptor_named(const char *path)
 {
-    char *folder = format_string("%.*s.", folder_length(path), path);
-    struct file_status given, own;
-    file_status_of(folder, &given);
+    struct file_status given = status_of_folder(path);
+    struct file_status own;
     file_status_of("/proc/self/fd", &own);
-    free(folder);
     char *end;
     long number = strtol(last_path_part(path), &end, 10);
     bool is_number = end > last_path_part(path) && !*end && number <= INT_MAX;
@@ -105,6 +112,37 @@ bool output_is_file(const char *path)
     bool is_file = (!problem || problem == ENOENT) && descriptor_named(target) < 0;
     free(target);
     return is_file;
+}
+
+/* A file that is yet to be made is known by its folder and its name there. */
+struct file_identity {
+    struct file_status status;
+    char *new_name; /* empty if the file exists */
+};
+
+static struct file_identity identify(const char *path)
+{
+    struct file_identity identity;
+    bool exists =
+        file_status_of(strcmp(path, "-") == 0 ? "/dev/stdout" : path, &identity.status) != ENOENT;
+    char *target = follow_links(path);
+    if (!exists)
+        identity.status = status_of_folder(target);
+    identity.new_name = copy_string(exists ? "" : last_path_part(target));
+    free(target);
+    return identity;
+}
+
+bool outputs_collide(const char *first, const char *second)
+{
+    if (!output_is_file(first) && !output_is_file(second))
+        return false;
+    struct file_identity a = identify(first);
+    struct file_identity b = identify(second);
+    bool collide = is_same_file(&a.status, &b.status) && strcmp(a.new_name, b.new_name) == 0;
+    free(a.new_name);
+    free(b.new_name);
+    return collide;
 }
 
 /* A descriptor is shared, not opened anew, so that what others write through it stays in order. */

@@ -23,6 +23,9 @@ bool output_buffer_unless_terminal(const struct output *output);
 /* Whether writing replaces a file's contents, rather than adding to a stream. */
 bool output_is_file(const char *path);
 
+/* Whether two paths lead to one file that either would replace. Outputs may share a stream. */
+bool outputs_collide(const char *first, const char *second);
+
 /*
  * Finishes the output, or, if `status` is EXIT_UNUSABLE, leaves a named file as it was. Returns
  * the status to exit with, which a failed write makes EXIT_UNUSABLE.

@@ -165,6 +165,28 @@ Test(check, an_unusable_baseline_leaves_no_old_report_standing)
     assert_contains(read_file(scratch_path("out.xml"), NULL), "failures=\"0\" errors=\"1\"");
 }
 
+Test(check, one_file_is_refused_for_two_reports_however_it_is_named)
+{
+    write_text("cut", CUT_PROFILE);
+    run_command("mkdir sub; ln -s . here; ln -s ../new sub/link; echo old > old; ln old twin");
+    static const char *const outputs[] = {
+        "--junit new --markdown new",      "--junit new --markdown ./new",
+        "--junit sub/../new -o $PWD/new",  "--markdown here/new -o new",
+        "--junit sub/link --markdown new", "--junit old --markdown twin",
+        "--junit here/old >> old",         "--junit /dev/fd/3 -o old 3>> old",
+    };
+    for (size_t i = 0; i < COUNT_OF(outputs); i++) {
+        struct command_result result =
+            run_command("(" PROGRAM " check --min-samples 1 cut %s)", outputs[i]);
+        cr_assert_eq(result.status, 2, "%s", outputs[i]);
+        assert_contains(result.err, "would overwrite another report");
+        cr_assert_str_eq(run_command("cat old new").out, "old\n", "%s", outputs[i]);
+    }
+    expect_status(0, "check --min-samples 1 --junit new --markdown sub/new cut");
+    expect_status(0, "check --min-samples 1 --junit /dev/null --markdown /dev/null cut");
+    expect_status(0, "check --min-samples 1 --junit - --markdown /dev/stdout cut");
+}
+
 Test(check, names_stay_text_in_every_report)
 {
     require_program("python3");
