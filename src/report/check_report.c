@@ -86,35 +86,56 @@ void check_write_text(const struct check_report *report, FILE *out)
     write_summary(report, out);
 }
 
-/* json_real() gives NULL for a NAN, and "o*" then leaves the field out. */
-static json_t *verdict_to_json(const struct check_result *result, const struct verdict *verdict)
+static void put_status(struct json_writer *writer, enum verdict_status status)
 {
-    return json_pack(
-        "{s:s, s:s*, s:o*, s:s, s:b, s:o*, s:o*, s:o*, s:s, s:o*}", "rule", verdict->rule,
-        "pattern", verdict->pattern, "limit", json_real(verdict->limit), "status",
-        verdict_status_name(verdict->status), "passed", verdict_passes(verdict->status), "value",
-        json_real(verdict->value), "lower", json_real(verdict->lower), "upper",
-        json_real(verdict->upper), "evidence", verdict->evidence, "functions",
-        verdict->lists_regressions ? diff_rows_to_json(&result->diff.regressions) : NULL);
+    json_put_string(writer, "status", verdict_status_name(status));
+    json_put_bool(writer, "passed", verdict_passes(status));
+}
+
+/* The numbers that a verdict lacks are NANs, and so are left out. */
+static void put_verdict(struct json_writer *writer, const struct check_result *result,
+                        const struct verdict *verdict)
+{
+    json_open(writer, NULL, '{');
+    json_put_string(writer, "rule", verdict->rule);
+    if (verdict->pattern)
+        json_put_string(writer, "pattern", verdict->pattern);
+    json_put_real(writer, "limit", verdict->limit);
+    put_status(writer, verdict->status);
+    json_put_real(writer, "value", verdict->value);
+    json_put_real(writer, "lower", verdict->lower);
+    json_put_real(writer, "upper", verdict->upper);
+    json_put_string(writer, "evidence", verdict->evidence);
+    if (verdict->lists_regressions)
+        diff_rows_put_json(writer, "functions", &result->diff.regressions);
+    json_close(writer, '}');
+}
+
+static void put_result(struct json_writer *writer, const struct check_result *result)
+{
+    json_open(writer, NULL, '{');
+    json_put_string(writer, "path", result->path);
+    put_status(writer, check_result_status(result));
+    json_open(writer, "verdicts", '[');
+    ARRAY_FOREACH(verdict, &result->verdicts)
+        put_verdict(writer, result, verdict);
+    json_close(writer, ']');
+    diff_notes_put_json(writer, "notes", &result->diff);
+    json_close(writer, '}');
 }
 
 void check_write_json(const struct check_report *report, FILE *out)
 {
-    json_t *inputs = json_array();
-    ARRAY_FOREACH(result, report) {
-        json_t *verdicts = json_array();
-        ARRAY_FOREACH(verdict, &result->verdicts)
-            json_array_append_new(verdicts, verdict_to_json(result, verdict));
-        enum verdict_status status = check_result_status(result);
-        json_array_append_new(inputs, json_pack("{s:s, s:s, s:b, s:o, s:o}", "path", result->path,
-                                                "status", verdict_status_name(status), "passed",
-                                                verdict_passes(status), "verdicts", verdicts,
-                                                "notes", diff_notes_to_json(&result->diff)));
-    }
-    write_json_report(json_pack("{s:i, s:b, s:o, s:o}", "version", SCHEMA_VERSION, "passed",
-                                count_failed(report) == 0, "baselines",
-                                count_to_json(report->baselines), "inputs", inputs),
-                      out);
+    struct json_writer writer = {.out = out, .style = STYLE_REPORT};
+    json_open(&writer, NULL, '{');
+    json_put(&writer, "version", json_integer(SCHEMA_VERSION));
+    json_put_bool(&writer, "passed", count_failed(report) == 0);
+    json_put(&writer, "baselines", count_to_json(report->baselines));
+    json_open(&writer, "inputs", '[');
+    ARRAY_FOREACH(result, report)
+        put_result(&writer, result);
+    json_close(&writer, ']');
+    json_close(&writer, '}');
 }
 
 static void write_junit_counts(const struct check_result *results, size_t count, FILE *out)

@@ -15,126 +15,98 @@ static const char *unit_name(enum diff_unit unit)
     return names[unit];
 }
 
-static json_t *change_to_json(const struct change *change)
+static void put_change_members(struct json_writer *writer, const struct change *change)
 {
     double size = change_size(change);
-    return json_pack("{s:f, s:f, s:f, s:f, s:f, s:s}", "base", change->base, "new", change->now,
-                     "change", size, "lower", size - change->margin, "upper", size + change->margin,
-                     "finding", finding_name(change->finding));
+    json_put_real(writer, "base", change->base);
+    json_put_real(writer, "new", change->now);
+    json_put_real(writer, "change", size);
+    json_put_real(writer, "lower", size - change->margin);
+    json_put_real(writer, "upper", size + change->margin);
+    json_put_string(writer, "finding", finding_name(change->finding));
 }
 
-static json_t *path_to_json(const struct diff_row *row)
+static void put_strings(struct json_writer *writer, const char *key, const char *const *strings,
+                        size_t count)
 {
-    json_t *functions = json_array();
-    for (size_t i = 0; i < row->path_length; i++)
-        json_array_append_new(functions, json_string(row->path[i]));
-    return json_pack("{s:o, s:b, s:f}", "functions", functions, "reaches_root",
-                     row->path_reaches_root, "percent_of_change", 100 * row->path_carries);
+    json_open(writer, key, '[');
+    for (size_t i = 0; i < count; i++)
+        json_put_string(writer, NULL, strings[i]);
+    json_close(writer, ']');
 }
 
-static json_t *row_to_json(const struct diff_row *row)
+static void put_row(struct json_writer *writer, const struct diff_row *row)
 {
-    json_t *entry =
-        json_pack("{s:s, s:s}", "name", row->function, "measure", measure_name(row->measure));
-    json_object_update_new(entry, change_to_json(&row->change));
+    json_open(writer, NULL, '{');
+    json_put_string(writer, "name", row->function);
+    json_put_string(writer, "measure", measure_name(row->measure));
+    put_change_members(writer, &row->change);
     if (row->is_hot_spot)
-        json_object_set_new(entry, "hot_spot", json_true());
+        json_put_bool(writer, "hot_spot", true);
     if (row->partner)
-        json_object_set_new(entry, "partner", json_string(row->partner));
-    if (row->path_length)
-        json_object_set_new(entry, "path", path_to_json(row));
-    return entry;
+        json_put_string(writer, "partner", row->partner);
+    if (row->path_length) {
+        json_open(writer, "path", '{');
+        put_strings(writer, "functions", row->path, row->path_length);
+        json_put_bool(writer, "reaches_root", row->path_reaches_root);
+        json_put_real(writer, "percent_of_change", 100 * row->path_carries);
+        json_close(writer, '}');
+    }
+    json_close(writer, '}');
 }
 
-json_t *diff_rows_to_json(const struct diff_rows *rows)
+void diff_rows_put_json(struct json_writer *writer, const char *key, const struct diff_rows *rows)
 {
-    json_t *list = json_array();
+    json_open(writer, key, '[');
     ARRAY_FOREACH(row, rows)
-        json_array_append_new(list, row_to_json(row));
-    return list;
+        put_row(writer, row);
+    json_close(writer, ']');
 }
 
-json_t *diff_notes_to_json(const struct diff *diff)
+void diff_notes_put_json(struct json_writer *writer, const char *key, const struct diff *diff)
 {
-    json_t *notes = json_array();
-    ARRAY_FOREACH(note, &diff->notes)
-        json_array_append_new(notes, json_string(*note));
-    return notes;
+    put_strings(writer, key, diff->notes.items, diff->notes.count);
 }
 
-static json_t *input_to_json(const struct diff_input *input)
+static void put_input(struct json_writer *writer, const char *key, const struct diff_input *input)
 {
-    return json_pack("{s:s, s:o, s:b, s:o, s:f, s:b}", "path", input->path, "samples",
-                     count_to_json(input->samples), "samples_are_inferred",
-                     input->samples_are_inferred, "weight", count_to_json(input->weight),
-                     "truncated_percent", input->cut_percent, "truncated_is_lower_bound",
-                     input->may_hide_cuts);
+    json_open(writer, key, '{');
+    json_put_string(writer, "path", input->path);
+    json_put(writer, "samples", count_to_json(input->samples));
+    json_put_bool(writer, "samples_are_inferred", input->samples_are_inferred);
+    json_put(writer, "weight", count_to_json(input->weight));
+    json_put_real(writer, "truncated_percent", input->cut_percent);
+    json_put_bool(writer, "truncated_is_lower_bound", input->may_hide_cuts);
+    json_close(writer, '}');
 }
 
-/* NULL if the report's member of this name is no list of changes. */
-static const struct diff_rows *rows_named(const struct diff *diff, const char *name)
+void diff_put_json(struct json_writer *writer, const char *key, const struct diff *diff)
 {
-    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
-        if (strcmp(name, measure_name(measure)) == 0)
-            return &diff->ranked[measure];
-    if (strcmp(name, "added") == 0)
-        return &diff->added;
-    return strcmp(name, "vanished") == 0 ? &diff->vanished : NULL;
-}
-
-/* The report with null for each list of changes. */
-static json_t *outline_to_json(const struct diff *diff)
-{
-    json_t *baselines = json_array();
+    json_open(writer, key, '{');
+    json_put(writer, "version", json_integer(SCHEMA_VERSION));
+    json_put_string(writer, "unit", unit_name(diff->unit));
+    json_put_string(writer, "weight_unit", unit_name(diff->weight_unit));
+    json_open(writer, "baselines", '[');
     for (size_t i = 0; i + 1 < diff->inputs.count; i++)
-        json_array_append_new(baselines, input_to_json(&diff->inputs.items[i]));
-    return json_pack("{s:i, s:s, s:s, s:o, s:o, s:o?, s:n, s:n, s:n, s:n, s:o}", "version",
-                     SCHEMA_VERSION, "unit", unit_name(diff->unit), "weight_unit",
-                     unit_name(diff->weight_unit), "baselines", baselines, "new",
-                     input_to_json(array_last(&diff->inputs)), "total",
-                     diff->has_total ? change_to_json(&diff->total) : NULL, "self", "inclusive",
-                     "added", "vanished", "notes", diff_notes_to_json(diff));
-}
-
-json_t *diff_to_json(const struct diff *diff)
-{
-    json_t *report = outline_to_json(diff);
-    for (void *member = json_object_iter(report); member;
-         member = json_object_iter_next(report, member)) {
-        const struct diff_rows *rows = rows_named(diff, json_object_iter_key(member));
-        if (rows)
-            json_object_iter_set_new(report, member, diff_rows_to_json(rows));
+        put_input(writer, NULL, &diff->inputs.items[i]);
+    json_close(writer, ']');
+    put_input(writer, "new", array_last(&diff->inputs));
+    if (diff->has_total) {
+        json_open(writer, "total", '{');
+        put_change_members(writer, &diff->total);
+        json_close(writer, '}');
+    } else {
+        json_put(writer, "total", json_null());
     }
-    return report;
+    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
+        diff_rows_put_json(writer, measure_name(measure), &diff->ranked[measure]);
+    diff_rows_put_json(writer, "added", &diff->added);
+    diff_rows_put_json(writer, "vanished", &diff->vanished);
+    diff_notes_put_json(writer, "notes", diff);
+    json_close(writer, '}');
 }
 
-static void write_rows(const struct diff_rows *rows, FILE *out)
-{
-    fputc('[', out);
-    ARRAY_FOREACH(row, rows) {
-        fputs(row == rows->items ? "\n    " : ",\n    ", out);
-        write_json_part(row_to_json(row), 2, out);
-    }
-    fputs(rows->count ? "\n  ]" : "]", out);
-}
-
-/* A row at a time, since a row takes over a kilobyte as JSON values. */
 void diff_write_json(const struct diff *diff, FILE *out)
 {
-    json_t *report = outline_to_json(diff);
-    const char *separator = "{";
-    const char *name;
-    json_t *value;
-    json_object_foreach(report, name, value)
-    {
-        fprintf(out, "%s\n  \"%s\": ", separator, name);
-        separator = ",";
-        const struct diff_rows *rows = rows_named(diff, name);
-        if (rows)
-            write_rows(rows, out);
-        else
-            write_json_part(json_incref(value), 1, out);
-    }
-    fputs("\n}\n", out);
-    json_decref(report);
+    diff_put_json(&(struct json_writer){.out = out, .style = STYLE_REPORT}, NULL, diff);
 }

@@ -13,7 +13,6 @@ void diff_rows_write_text(const struct diff *diff, const struct diff_rows *rows,
 void diff_rows_write_markdown(const struct diff *diff, const struct diff_rows *rows, FILE *out);
 void diff_notes_write_markdown(const struct diff *diff, FILE *out);
 
-/* These return new references. */
-json_t *diff_to_json(const struct diff *diff);
-json_t *diff_rows_to_json(const struct diff_rows *rows);
-json_t *diff_notes_to_json(const struct diff *diff);
+void diff_put_json(struct json_writer *writer, const char *key, const struct diff *diff);
+void diff_rows_put_json(struct json_writer *writer, const char *key, const struct diff_rows *rows);
+void diff_notes_put_json(struct json_writer *writer, const char *key, const struct diff *diff);

@@ -71,28 +71,22 @@ static void write_names(const struct call_tree *tree, FILE *out)
     array_free(&text);
 }
 
-/* Takes the reference. */
-static void write_facts(json_t *facts, FILE *out)
-{
-    char *json = json_dumps(facts, JSON_COMPACT | JSON_REAL_PRECISION(12));
-    if (!json)
-        out_of_memory();
-    for (const char *next = json; *next; next++) {
-        if (*next == '<')
-            fputs("\\u003c", out);
-        else
-            fputc(*next, out);
-    }
-    free(json);
-    json_decref(facts);
-}
-
-static void write_page(const struct graph *graph, json_t *facts, FILE *out)
+/* Takes the reference. The writer that it returns can add to the facts. */
+static struct json_writer begin_page(json_t *facts, FILE *out)
 {
     fputs(PAGE_MARKUP "<style>\n" PAGE_STYLE "</style>\n", out);
     fputs("<script type=\"application/json\" id=\"facts\">", out);
-    json_object_set_new(facts, "nodes", count_to_json(graph->tree->nodes.count));
-    write_facts(facts, out);
+    struct json_writer writer = {.out = out, .style = STYLE_PAGE};
+    json_open(&writer, NULL, '{');
+    json_put_members(&writer, facts);
+    return writer;
+}
+
+static void end_page(struct json_writer *facts, const struct graph *graph)
+{
+    json_put(facts, "nodes", count_to_json(graph->tree->nodes.count));
+    json_close(facts, '}');
+    FILE *out = facts->out;
     fputs("</script>\n<script type=\"text/plain\" id=\"names\">", out);
     write_names(graph->tree, out);
     fputs("</script>\n<script type=\"text/plain\" id=\"nodes\">", out);
@@ -202,8 +196,8 @@ void html_write(const struct measured_run *run, const struct summary *summaries,
     struct call_tree tree;
     call_tree_build(&tree, &run->profile, 1);
     uint64_t *weights = call_tree_weigh(&tree, 0, run->by_samples);
-    write_page(&(struct graph){&tree, &weights, 1}, facts_of(&tree, run, summaries, summary_count),
-               out);
+    struct json_writer facts = begin_page(facts_of(&tree, run, summaries, summary_count), out);
+    end_page(&facts, &(struct graph){&tree, &weights, 1});
     free(weights);
     call_tree_free(&tree);
 }
@@ -230,12 +224,12 @@ static json_t *findings_to_json(const struct comparison *comparison)
 void html_write_diff(const struct comparison *comparison, const struct diff *diff,
                      const struct summary *summaries, size_t summary_count, FILE *out)
 {
-    json_t *facts = facts_of(&comparison->tree, &comparison->runs[comparison->baselines], summaries,
-                             summary_count);
-    json_object_set_new(facts, "diff", diff_to_json(diff));
-    json_object_set_new(facts, "findings", findings_to_json(comparison));
+    const struct measured_run *run = &comparison->runs[comparison->baselines];
+    struct json_writer facts =
+        begin_page(facts_of(&comparison->tree, run, summaries, summary_count), out);
+    diff_put_json(&facts, "diff", diff);
+    json_put(&facts, "findings", findings_to_json(comparison));
     double whole = comparison->options.absolute ? comparison->whole : 100;
-    json_object_set_new(facts, "nodeUnit", json_real(whole * NODE_WEIGHT_UNIT));
-    write_page(&(struct graph){&comparison->tree, comparison->self_weights, SIDE_COUNT}, facts,
-               out);
+    json_put_real(&facts, "nodeUnit", whole * NODE_WEIGHT_UNIT);
+    end_page(&facts, &(struct graph){&comparison->tree, comparison->self_weights, SIDE_COUNT});
 }

@@ -1,10 +1,5 @@
 #include "report/json.h"
 
-enum {
-    SIGNIFICANT_DIGITS = 12,
-    INDENT = 2,
-};
-
 json_t *count_to_json(uint64_t count)
 {
     return count <= INT64_MAX ? json_integer((json_int_t)count) : json_real((double)count);
@@ -42,24 +37,7 @@ json_t *advice_to_json(const struct summary *summary, size_t count)
     return array;
 }
 
-void write_json_part(json_t *part, int depth, FILE *out)
-{
-    char *text = json_dumps(part, JSON_INDENT(INDENT) | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS) |
-                                      JSON_ENCODE_ANY);
-    if (!text)
-        out_of_memory();
-    for (char *rest = text; rest;) {
-        fputs(strsep(&rest, "\n"), out);
-        if (rest)
-            fprintf(out, "\n%*s", INDENT * depth, "");
-    }
-    free(text);
-    json_decref(part);
-}
-
 void write_json_report(json_t *report, FILE *out)
 {
-    json_dumpf(report, out, JSON_INDENT(INDENT) | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS));
-    fputc('\n', out);
-    json_decref(report);
+    json_put(&(struct json_writer){.out = out, .style = STYLE_REPORT}, NULL, report);
 }

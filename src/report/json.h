@@ -1,10 +1,8 @@
 /* What the JSON reports and the HTML page's data have in common. */
 #pragma once
 
+#include "report/json_writer.h"
 #include "stats/summary.h"
-
-#include <jansson.h>
-#include <stdio.h>
 
 /* These return new references. */
 json_t *count_to_json(uint64_t count);
@@ -14,5 +12,3 @@ json_t *advice_to_json(const struct summary *summary, size_t count);
 
 /* Indented and followed by a newline. Takes the reference. */
 void write_json_report(json_t *report, FILE *out);
-/* A value `depth` levels into a report that is too large to build whole. Takes the reference. */
-void write_json_part(json_t *part, int depth, FILE *out);

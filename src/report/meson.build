@@ -5,6 +5,7 @@ core_sources += files(
   'explanation.c',
   'html.c',
   'json.c',
+  'json_writer.c',
   'markup.c',
   'shares_json.c',
   'shares_text.c',

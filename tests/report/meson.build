@@ -1,3 +1,4 @@
 test_sources += files(
   'html_test.c',
+  'json_writer_test.c',
 )
