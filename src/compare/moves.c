@@ -9,6 +9,7 @@
 enum {
     /* A stray sample or two on the other side does not make a call common to both. */
     ONE_SIDED_RATIO = 20,
+    LOOK_AHEAD = 16, /* sites whose places are on their way from memory */
 };
 
 /* Two amounts are the same cost if the smaller is this much of the larger. */
@@ -22,21 +23,30 @@ struct call {
     double gain, unpaid;     /* in self cost; negative for a loss */
 };
 
-struct call_table {
-    ARRAY(struct call) calls;
-    struct table indices; /* by host and name, plus one */
+/* A node that makes a call. Node 0 stands for a host's own call, which it has even if none does. */
+struct call_site {
+    uint32_t host, name, node;
 };
 
 struct place {
     double inclusive[SIDE_COUNT];
     double moved;  /* of the growth in `inclusive` */
     uint32_t host; /* of its callees: its own name, unless it is a guest */
+    uint32_t call; /* the index of its own, under its caller's host */
 };
 
 struct finder {
     struct comparison *comparison;
     struct place *places; /* by node */
-    struct call_table table;
+    /*
+     * By host and name. There can be nearly as many as nodes, and a hash table of that size would
+     * miss the CPU's cache at every step, so they are found by sorting.
+     */
+    ARRAY(struct call) calls;
+    ARRAY(uint32_t) call_names; /* the same names, packed for searching */
+    uint32_t *host_starts;      /* by name, and one more: where its calls begin */
+    uint32_t *own_calls;        /* by host, the index of the call that has its name */
+    ARRAY(struct call_site) sites, spare_sites;
 };
 
 static double growth_of(const double amounts[SIDE_COUNT])
@@ -49,60 +59,116 @@ static bool is_one_sided(double base, double now)
     return fmin(base, now) * ONE_SIDED_RATIO <= fmax(base, now);
 }
 
-/* Valid until the next is added. */
-static struct call *call_of(struct call_table *table, uint32_t host, uint32_t name)
+/* NULL if there is none. */
+static const struct call *find_call(const struct finder *finder, uint32_t host, uint32_t name)
 {
-    struct table_slot *slot = table_find_or_add(&table->indices, (uint64_t)host << 32 | name);
-    if (!slot->number) {
-        array_push(&table->calls, (struct call){.host = host, .name = name});
-        slot->number = table->calls.count;
-    }
-    return &table->calls.items[slot->number - 1];
+    const uint32_t *names = finder->call_names.items;
+    size_t first = finder->host_starts[host];
+    size_t count = finder->host_starts[host + 1] - first;
+    for (; count > 1; count -= count / 2)
+        first += names[first + count / 2] <= name ? count / 2 : 0;
+    return count && names[first] == name ? &finder->calls.items[first] : NULL;
 }
 
-static void call_table_free(struct call_table *table)
-{
-    array_free(&table->calls);
-    table_free(&table->indices);
-}
-
-/* Judges by the previous round's table, if there was one and the host is known. */
-static bool is_guest(struct finder *finder, const struct place *place, uint32_t host, uint32_t name)
+/* Judges by the previous round's calls, if there was one and the host is known. */
+static bool is_guest(const struct finder *finder, const struct place *place, uint32_t host,
+                     uint32_t name)
 {
     /* Waiting is never the result of inlining or renaming. */
     if (is_time_label(finder->comparison->tree.names.items[name]))
         return false;
-    const struct change *anywhere = &finder->comparison->functions[name].by[MEASURE_INCLUSIVE];
-    double base = anywhere->base;
-    double now = anywhere->now;
-    if (host && finder->table.calls.count) {
-        const struct call *call = call_of(&finder->table, host, name);
-        base = fmax(call->inclusive[SIDE_BASE], place->inclusive[SIDE_BASE]);
-        now = fmax(call->inclusive[SIDE_NEW], place->inclusive[SIDE_NEW]);
+    if (!host || !finder->calls.count) {
+        const struct change *anywhere = &finder->comparison->functions[name].by[MEASURE_INCLUSIVE];
+        return is_one_sided(anywhere->base, anywhere->now);
     }
-    return is_one_sided(base, now);
+    const struct call *call = find_call(finder, host, name);
+    const double *all = call ? call->inclusive : place->inclusive;
+    return is_one_sided(fmax(all[SIDE_BASE], place->inclusive[SIDE_BASE]),
+                        fmax(all[SIDE_NEW], place->inclusive[SIDE_NEW]));
 }
 
+/* Sets the hosts, and lists the sites. */
 static void find_guests(struct finder *finder)
 {
-    const struct comparison *comparison = finder->comparison;
-    struct call_table table = {0};
-    for (size_t i = 1; i < comparison->tree.nodes.count; i++) {
-        const struct call_node *node = &comparison->tree.nodes.items[i];
+    const struct call_tree *tree = &finder->comparison->tree;
+    bool *is_host = allocate(tree->names.count, sizeof *is_host);
+    finder->sites.count = 0;
+    for (uint32_t i = 1; i < tree->nodes.count; i++) {
+        const struct call_node *node = &tree->nodes.items[i];
         struct place *place = &finder->places[i];
         if (!node_is_function(node))
             continue;
         uint32_t host = finder->places[node->parent].host;
         place->host = is_guest(finder, place, host, node->name) ? host : node->name;
-        struct call *owner = call_of(&table, place->host, node->name);
-        for (enum side side = 0; side < SIDE_COUNT; side++)
-            owner->self[side] += (double)comparison->self_weights[side][i] * NODE_WEIGHT_UNIT;
-        struct call *call = call_of(&table, host, node->name);
-        for (enum side side = 0; side < SIDE_COUNT; side++)
-            call->inclusive[side] += place->inclusive[side];
+        is_host[node->name] |= place->host == node->name;
+        array_push(&finder->sites, (struct call_site){host, node->name, i});
     }
-    call_table_free(&finder->table);
-    finder->table = table;
+    for (uint32_t name = 0; name < tree->names.count; name++)
+        if (is_host[name])
+            array_push(&finder->sites, (struct call_site){name, name, 0});
+    free(is_host);
+}
+
+/* A stable counting sort. */
+static void sort_sites(const struct finder *finder, const struct call_site *from,
+                       struct call_site *to, bool by_host)
+{
+    size_t names = finder->comparison->tree.names.count;
+    uint32_t *starts = allocate(names + 1, sizeof *starts);
+    for (size_t i = 0; i < finder->sites.count; i++)
+        starts[(by_host ? from[i].host : from[i].name) + 1]++;
+    for (size_t name = 1; name < names; name++)
+        starts[name] += starts[name - 1];
+    for (size_t i = 0; i < finder->sites.count; i++)
+        to[starts[by_host ? from[i].host : from[i].name]++] = from[i];
+    free(starts);
+}
+
+/* Replaces the previous round's calls. */
+static void sum_calls(struct finder *finder)
+{
+    array_reserve(&finder->spare_sites, finder->sites.count);
+    sort_sites(finder, finder->sites.items, finder->spare_sites.items, false);
+    sort_sites(finder, finder->spare_sites.items, finder->sites.items, true);
+    finder->calls.count = finder->call_names.count = 0;
+    const struct call_site *site = finder->sites.items;
+    const struct call_site *end = site + finder->sites.count;
+    for (uint32_t host = 0; host < finder->comparison->tree.names.count; host++) {
+        for (struct call *call = NULL; site < end && site->host == host; site++) {
+            if (end - site > LOOK_AHEAD)
+                __builtin_prefetch(&finder->places[site[LOOK_AHEAD].node]);
+            if (!call || call->name != site->name) {
+                array_push(&finder->calls, (struct call){.host = host, .name = site->name});
+                array_push(&finder->call_names, site->name);
+            }
+            call = array_last(&finder->calls);
+            struct place *place = &finder->places[site->node];
+            *(site->node ? &place->call : &finder->own_calls[host]) =
+                (uint32_t)finder->calls.count - 1;
+            for (enum side side = 0; site->node && side < SIDE_COUNT; side++)
+                call->inclusive[side] += place->inclusive[side];
+        }
+        finder->host_starts[host + 1] = (uint32_t)finder->calls.count;
+    }
+}
+
+/* The index of the call that bears the self cost of a function's node. */
+static uint32_t owner_of(const struct finder *finder, size_t node)
+{
+    const struct place *place = &finder->places[node];
+    uint32_t name = finder->comparison->tree.nodes.items[node].name;
+    return place->host == name ? finder->own_calls[name] : place->call;
+}
+
+static void sum_self_costs(struct finder *finder)
+{
+    const struct comparison *comparison = finder->comparison;
+    for (size_t i = 1; i < comparison->tree.nodes.count; i++)
+        for (enum side side = 0; side < SIDE_COUNT; side++)
+            if (comparison->self_weights[side][i] &&
+                node_is_function(&comparison->tree.nodes.items[i]))
+                finder->calls.items[owner_of(finder, i)].self[side] +=
+                    (double)comparison->self_weights[side][i] * NODE_WEIGHT_UNIT;
 }
 
 /*
@@ -160,20 +226,24 @@ static void settle(struct comparison *comparison, struct call **calls, size_t co
  * A callee that is inlined at only some of a host's call sites is no guest. Its loss must stand
  * out, and be twice what growth of the host would take from its share; or the reverse.
  */
-static void find_partial_inlining(struct comparison *comparison, const struct call *call)
+static bool is_partly_inlined(const struct comparison *comparison, const struct call *call)
 {
     const struct change *host = &comparison->functions[call->host].by[MEASURE_SELF];
-    struct function_change *callee = &comparison->functions[call->name];
+    const struct change *callee = &comparison->functions[call->name].by[MEASURE_INCLUSIVE];
     double gain = growth_of(call->inclusive);
     double loss = -change_size(host);
     double larger = fmax(call->inclusive[SIDE_BASE], call->inclusive[SIDE_NEW]);
-    if (call->gain != 0 || gain * loss <= 0 || fmin(gain / loss, loss / gain) < SAME_COST ||
-        2 * larger > 1 - fmin(host->base, host->now) ||
-        fabs(gain) <= fmax(host->margin, callee->by[MEASURE_INCLUSIVE].margin))
-        return;
+    return call->gain == 0 && gain * loss > 0 && fmin(gain / loss, loss / gain) >= SAME_COST &&
+           2 * larger <= 1 - fmin(host->base, host->now) &&
+           fabs(gain) > fmax(host->margin, callee->margin);
+}
+
+static void move_whole_call(struct comparison *comparison, const struct call *call)
+{
+    double gain = growth_of(call->inclusive);
     transfer(comparison, &(struct call){.name = call->host, .unpaid = -gain},
              &(struct call){.name = call->name, .unpaid = gain});
-    callee->moved[MEASURE_INCLUSIVE] += gain;
+    comparison->functions[call->name].moved[MEASURE_INCLUSIVE] += gain;
 }
 
 /*
@@ -215,35 +285,49 @@ static int order_calls(const void *first, const void *second)
 {
     const struct call *a = *(struct call *const *)first;
     const struct call *b = *(struct call *const *)second;
-    int order = COMPARE(a->host, b->host);
-    order = order ?: COMPARE(fabs(b->gain), fabs(a->gain));
-    return order ?: COMPARE(a->name, b->name);
+    return COMPARE(fabs(b->gain), fabs(a->gain)) ?: COMPARE(a->name, b->name);
 }
 
 static void settle_hosts(struct finder *finder)
 {
-    /* By host, its self cost and that of its guests. */
-    double(*shares)[SIDE_COUNT] = allocate(finder->comparison->tree.names.count, sizeof *shares);
-    ARRAY_FOREACH(call, &finder->table.calls)
-        for (enum side side = 0; side < SIDE_COUNT; side++)
-            shares[call->host][side] += call->self[side];
     ARRAY(struct call *) calls = {0};
-    ARRAY_FOREACH(call, &finder->table.calls) {
-        double before = call->self[SIDE_BASE] * dilution(finder->comparison, shares[call->host]);
-        call->gain = call->unpaid = call->self[SIDE_NEW] - before;
-        array_push(&calls, call);
+    for (uint32_t host = 0; host < finder->comparison->tree.names.count; host++) {
+        calls.count = 0;
+        for (size_t i = finder->host_starts[host]; i < finder->host_starts[host + 1]; i++)
+            array_push(&calls, &finder->calls.items[i]);
+        double shares[SIDE_COUNT] = {0}; /* its self cost and that of its guests */
+        ARRAY_FOREACH(call, &calls)
+            for (enum side side = 0; side < SIDE_COUNT; side++)
+                shares[side] += (*call)->self[side];
+        double diluted = dilution(finder->comparison, shares);
+        ARRAY_FOREACH(call, &calls)
+            (*call)->gain = (*call)->unpaid =
+                (*call)->self[SIDE_NEW] - (*call)->self[SIDE_BASE] * diluted;
+        array_sort(&calls, order_calls);
+        settle(finder->comparison, calls.items, calls.count);
+        find_stand_ins(finder->comparison, calls.items, calls.count);
     }
-    array_sort(&calls, order_calls);
-    for (size_t first = 0, end = 0; first < calls.count; first = end) {
-        while (end < calls.count && calls.items[end]->host == calls.items[first]->host)
-            end++;
-        settle(finder->comparison, calls.items + first, end - first);
-        find_stand_ins(finder->comparison, calls.items + first, end - first);
-    }
-    ARRAY_FOREACH(call, &finder->table.calls)
-        find_partial_inlining(finder->comparison, call);
-    free(shares);
     array_free(&calls);
+}
+
+/* Of two equal moves the first names the partner, so they are made in the order of the tree. */
+static void settle_partial_inlining(struct finder *finder)
+{
+    struct comparison *comparison = finder->comparison;
+    bool *is_due = allocate(finder->calls.count, sizeof *is_due);
+    for (size_t i = 0; i < finder->calls.count; i++)
+        is_due[i] = is_partly_inlined(comparison, &finder->calls.items[i]);
+    for (size_t i = 1; i < comparison->tree.nodes.count; i++) {
+        if (!node_is_function(&comparison->tree.nodes.items[i]))
+            continue;
+        const uint32_t calls[] = {owner_of(finder, i), finder->places[i].call};
+        for (size_t k = 0; k < COUNT_OF(calls); k++) {
+            if (is_due[calls[k]])
+                move_whole_call(comparison, &finder->calls.items[calls[k]]);
+            is_due[calls[k]] = false;
+        }
+    }
+    free(is_due);
 }
 
 /* What moved into a guest is its paid self cost, and the calls that it took over from its host. */
@@ -255,8 +339,7 @@ static void sum_inclusive_moves(struct finder *finder)
         struct place *place = &finder->places[i];
         if (!node_is_function(node))
             continue;
-        const struct call *call =
-            call_of(&finder->table, finder->places[node->parent].host, node->name);
+        const struct call *call = &finder->calls.items[place->call];
         double growth = growth_of(place->inclusive);
         double call_growth = call->inclusive[SIDE_NEW] -
                              call->inclusive[SIDE_BASE] * dilution(comparison, call->inclusive);
@@ -274,8 +357,13 @@ static void sum_inclusive_moves(struct finder *finder)
 void moves_find(struct comparison *comparison)
 {
     const struct call_tree *tree = &comparison->tree;
-    struct finder finder = {.comparison = comparison,
-                            .places = allocate(tree->nodes.count, sizeof *finder.places)};
+    struct finder finder = {
+        .comparison = comparison,
+        .places = allocate(tree->nodes.count, sizeof *finder.places),
+        .host_starts = allocate(tree->names.count + 1, sizeof *finder.host_starts),
+        .own_calls = allocate(tree->names.count, sizeof *finder.own_calls),
+    };
+    array_reserve(&finder.sites, tree->nodes.count + tree->names.count);
     for (size_t i = tree->nodes.count; i-- > 1;) {
         for (enum side side = 0; side < SIDE_COUNT; side++) {
             double *inclusive = &finder.places[i].inclusive[side];
@@ -287,10 +375,19 @@ void moves_find(struct comparison *comparison)
      * The first round finds functions that one side lacks, and the second calls that it lacks. The
      * third sees which of those the other side makes too, only from within a guest.
      */
-    for (int round = 0; round < 3; round++)
+    for (int round = 0; round < 3; round++) {
         find_guests(&finder);
+        sum_calls(&finder);
+    }
+    array_free(&finder.call_names);
+    array_free(&finder.sites);
+    array_free(&finder.spare_sites);
+    sum_self_costs(&finder);
     settle_hosts(&finder);
+    settle_partial_inlining(&finder);
     sum_inclusive_moves(&finder);
-    call_table_free(&finder.table);
+    array_free(&finder.calls);
+    free(finder.own_calls);
+    free(finder.host_starts);
     free(finder.places);
 }
