@@ -52,10 +52,14 @@ static bool is_mostly_marked(const struct call_tree *tree, const struct measured
 bool *interruptions_find(const struct call_tree *tree, const struct measured_run *runs)
 {
     bool *marks = allocate(tree->nodes.count, sizeof *marks);
+    bool *entries = allocate(tree->names.count, sizeof *entries);
+    for (size_t name = 0; name < tree->names.count; name++)
+        entries[name] = is_entry(tree, name);
     for (size_t i = 1; i < tree->nodes.count; i++) {
         const struct call_node *node = &tree->nodes.items[i];
-        marks[i] = marks[node->parent] || (node_is_function(node) && is_entry(tree, node->name));
+        marks[i] = marks[node->parent] || (node_is_function(node) && entries[node->name]);
     }
+    free(entries);
     for (size_t i = 0; i < tree->sources.count; i++)
         if (is_mostly_marked(tree, runs, i, marks))
             memset(marks, 0, tree->nodes.count * sizeof *marks);
