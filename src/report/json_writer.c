@@ -39,8 +39,10 @@ static struct decimal round_to_digits(double magnitude)
         return (struct decimal){0};
     int exponent = DIGITS - 1;
     double power = 1;
-    for (; magnitude * power < LEAST_DIGITS && power < LARGEST_EXACT_POWER; power *= 10)
+    while (magnitude * power < LEAST_DIGITS && power < LARGEST_EXACT_POWER) {
+        power *= 10;
         exponent--;
+    }
     double scaled = magnitude * power;
     if (scaled < LEAST_DIGITS || scaled > BEYOND_DIGITS - 1)
         return round_by_printf(magnitude);
@@ -50,7 +52,7 @@ static struct decimal round_to_digits(double magnitude)
                           : (struct decimal){whole + (scaled > half), exponent};
 }
 
-static void append_char(struct text *text, char character)
+static inline void append_char(struct text *text, char character)
 {
     array_push(text, character);
 }
