@@ -142,7 +142,7 @@ static enum exit_status check_together(struct check_command *command, struct ses
             check_result_add_error(&result, (*loaded)->error.message);
     }
     if (status != EXIT_UNUSABLE &&
-        !check_runs(&result, &command->rules, list->runs.items, list->runs.count))
+        !check_runs(&result, &command->rules, &list->draft, list->runs.items, list->runs.count))
         status = EXIT_UNUSABLE;
     while (count--)
         run_list_drop_last(list);
@@ -157,7 +157,7 @@ static enum exit_status check_inputs(struct check_command *command)
     struct session *session = session_create(&command->common.session);
     struct run_list list = {0};
     ARRAY_FOREACH(path, &command->rules.baselines)
-        run_list_require(&list, session, &command->common, *path);
+        run_list_add_to_draft(&list, session, &command->common, *path);
     enum exit_status status = EXIT_DONE;
     command->report.baselines = command->rules.baselines.count;
     command->report.inputs = command->common.inputs.count;

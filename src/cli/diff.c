@@ -98,12 +98,12 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     }
 }
 
-static void write_comparison(const struct diff_command *command, const struct run_list *list,
-                             FILE *out)
+static void write_comparison(const struct diff_command *command, struct run_list *list, FILE *out)
 {
     struct comparison comparison;
-    comparison_make(&comparison, list->runs.items, list->runs.count - 1, list->runs.count,
-                    command->comparison);
+    comparison_make(&comparison, list->draft, list->runs.items, list->runs.count - 1,
+                    list->runs.count, command->comparison);
+    list->draft = (struct tree_draft){0};
     struct diff diff;
     diff_make(&diff, &comparison, command->top);
     const struct summary *summary = run_list_last_summary(list);
@@ -152,8 +152,14 @@ static enum exit_status compare_inputs(void *context, FILE *out)
     struct session *session = session_create(&command->common.session);
     struct run_list list = {0};
     enum exit_status status = EXIT_DONE;
-    ARRAY_FOREACH(path, &command->common.inputs)
-        status = worse_status(status, run_list_require(&list, session, &command->common, *path));
+    struct common_options *options = &command->common;
+    ARRAY_FOREACH(path, &options->inputs) {
+        /* The page also shows the new run's source lines. */
+        bool is_kept = command->format == FORMAT_HTML && path == array_last(&options->inputs);
+        status =
+            worse_status(status, is_kept ? run_list_require(&list, session, options, *path)
+                                         : run_list_add_to_draft(&list, session, options, *path));
+    }
     if (status != EXIT_UNUSABLE)
         status = worse_status(status, check_units(command, &list));
     if (status != EXIT_UNUSABLE)

@@ -38,6 +38,16 @@ enum exit_status run_list_require(struct run_list *list, struct session *session
     return loaded->status;
 }
 
+enum exit_status run_list_add_to_draft(struct run_list *list, struct session *session,
+                                       struct common_options *options, const char *path)
+{
+    enum exit_status status = run_list_require(list, session, options, path);
+    struct profile *profile = &(*array_last(&list->loaded))->profile;
+    tree_draft_add(&list->draft, profile);
+    run_drop_calls(array_last(&list->runs), profile);
+    return status;
+}
+
 const struct summary *run_list_last_summary(const struct run_list *list)
 {
     return &(*array_last(&list->loaded))->summary;
@@ -56,6 +66,7 @@ void run_list_free(struct run_list *list)
 {
     while (list->loaded.count)
         run_list_drop_last(list);
+    tree_draft_free(&list->draft);
     array_free(&list->loaded);
     array_free(&list->runs);
 }

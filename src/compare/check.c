@@ -23,6 +23,7 @@ enum {
 struct judge {
     struct check_result *result;
     const struct rules *rules;
+    const struct tree_draft *baselines;
     const struct measured_run *runs, *new_runs, *end; /* the baselines come first */
     const struct measured_run *run; /* the new one that the rules of quality look at */
 };
@@ -288,12 +289,12 @@ static void report_regression(struct check_result *result)
     const struct diff_rows *rows = &result->diff.regressions;
     const struct diff_row *row = rows->items;
     set_value(array_last(&result->verdicts), &row->change);
-    size_t callers = row->path_carries >= 0.5 ? row->path_length - 1 : 0;
-    while (callers && strcmp(row->path[callers - 1], row->function) == 0)
+    size_t callers = row->path->carries >= 0.5 ? row->path->length - 1 : 0;
+    while (callers && strcmp(row->path->functions[callers - 1], row->function) == 0)
         callers--;
     if (callers)
-        conclude(result, VERDICT_FAIL, "%s > %s carries the growth: ", row->path[callers - 1],
-                 row->function);
+        conclude(result, VERDICT_FAIL,
+                 "%s > %s carries the growth: ", row->path->functions[callers - 1], row->function);
     conclude(result, VERDICT_FAIL, "%s grew from %.2f%% to %.2f%%", row->function, row->change.base,
              row->change.now);
     if (rows->count == 1 || !(++row)->is_hot_spot)
@@ -394,8 +395,8 @@ static void check_regression(const struct judge *judge)
         .noise_percent = limit_or(judge->rules, LIMIT_NOISE, DEFAULT_NOISE_PERCENT),
     };
     struct comparison comparison;
-    comparison_make(&comparison, judge->runs, judge->rules->baselines.count,
-                    (size_t)(judge->end - judge->runs), options);
+    comparison_make(&comparison, tree_draft_copy(judge->baselines), judge->runs,
+                    judge->rules->baselines.count, (size_t)(judge->end - judge->runs), options);
     diff_make_regressions(&judge->result->diff, &comparison);
     check_increase(judge, &comparison);
     check_total(judge);
@@ -403,10 +404,15 @@ static void check_regression(const struct judge *judge)
 }
 
 bool check_runs(struct check_result *result, const struct rules *rules,
-                const struct measured_run *runs, size_t run_count)
+                const struct tree_draft *baselines, const struct measured_run *runs,
+                size_t run_count)
 {
-    struct judge judge = {result,           rules, runs, runs + rules->baselines.count,
-                          runs + run_count, NULL};
+    struct judge judge = {.result = result,
+                          .rules = rules,
+                          .baselines = baselines,
+                          .runs = runs,
+                          .new_runs = runs + rules->baselines.count,
+                          .end = runs + run_count};
     check_each_run(&judge, check_min_samples);
     for (const struct measured_run *run = judge.new_runs; run < judge.end; run++) {
         struct error error;

@@ -41,11 +41,13 @@ void check_result_add_error(struct check_result *result, const char *message);
 enum verdict_status check_result_status(const struct check_result *result);
 
 /*
- * The first of the runs are the rules' baselines; the others are runs of one build, and are judged
- * together. Returns false if the runs cannot be compared; the result then holds an error as well.
+ * The first of the runs are the rules' baselines, which the draft holds. The others are runs of one
+ * build, and are judged together. Returns false if the runs cannot be compared; the result then
+ * holds an error as well.
  */
 bool check_runs(struct check_result *result, const struct rules *rules,
-                const struct measured_run *runs, size_t run_count);
+                const struct tree_draft *baselines, const struct measured_run *runs,
+                size_t run_count);
 
 static inline bool verdict_passes(enum verdict_status status)
 {

@@ -139,11 +139,15 @@ static void judge_functions(struct comparison *comparison, struct displacement d
     }
 }
 
-void comparison_make(struct comparison *comparison, const struct measured_run *runs,
-                     size_t baselines, size_t run_count, struct comparison_options options)
+void comparison_make(struct comparison *comparison, struct tree_draft draft,
+                     const struct measured_run *runs, size_t baselines, size_t run_count,
+                     struct comparison_options options)
 {
     *comparison = (struct comparison){
         .options = options, .runs = runs, .baselines = baselines, .run_count = run_count};
+    for (size_t i = draft.sources.count; i < run_count; i++)
+        tree_draft_add(&draft, runs[i].profile);
+    call_tree_finish(&comparison->tree, &draft);
     measure_runs(comparison);
     moves_find(comparison);
     judge_functions(comparison, (struct displacement){.shown = 1, .possible = 1});

@@ -58,6 +58,22 @@ static const char *keep_name(struct maker *maker, uint32_t name)
     return *kept;
 }
 
+static const struct diff_path *trace_path(struct maker *maker, uint32_t name, enum measure measure,
+                                          size_t longest)
+{
+    if (!maker->paths.comparison)
+        path_finder_init(&maker->paths, maker->comparison);
+    struct call_path traced = path_finder_trace(&maker->paths, name, measure, longest);
+    struct diff_path *path = arena_allocate(
+        &maker->diff->strings, sizeof *path + traced.names.count * sizeof *path->functions);
+    path->carries = traced.carried;
+    path->reaches_root = traced.reaches_root;
+    for (size_t i = traced.names.count; i-- > 0;)
+        path->functions[path->length++] = keep_name(maker, traced.names.items[i]);
+    array_free(&traced.names);
+    return path;
+}
+
 static void add_row(struct maker *maker, struct diff_rows *rows, uint32_t name,
                     enum measure measure)
 {
@@ -70,18 +86,8 @@ static void add_row(struct maker *maker, struct diff_rows *rows, uint32_t name,
     if (row.change.finding == FINDING_MOVED && function->partner)
         row.partner = keep_name(maker, function->partner);
     bool is_regression = rows == &maker->diff->regressions;
-    if (is_regression || is_large(maker->comparison, fabs(change_size(&function->by[measure])))) {
-        if (!maker->paths.comparison)
-            path_finder_init(&maker->paths, maker->comparison);
-        size_t longest = is_regression ? SIZE_MAX : LONGEST_RANKED_PATH;
-        struct call_path path = path_finder_trace(&maker->paths, name, measure, longest);
-        row.path = arena_allocate(&maker->diff->strings, path.names.count * sizeof *row.path);
-        for (size_t i = path.names.count; i-- > 0;)
-            row.path[row.path_length++] = keep_name(maker, path.names.items[i]);
-        row.path_reaches_root = path.reaches_root;
-        row.path_carries = path.carried;
-        array_free(&path.names);
-    }
+    if (is_regression || is_large(maker->comparison, fabs(change_size(&function->by[measure]))))
+        row.path = trace_path(maker, name, measure, is_regression ? SIZE_MAX : LONGEST_RANKED_PATH);
     array_push(rows, row);
 }
 
@@ -93,6 +99,7 @@ static void take_best(struct maker *maker, struct diff_rows *rows)
     while (count > 1 && maker->limit != SIZE_MAX &&
            maker->candidates.items[count - 1].score < maker->comparison->min_change * NEGLIGIBLE)
         count--;
+    array_reserve(rows, count);
     for (size_t i = 0; i < count; i++)
         add_row(maker, rows, maker->candidates.items[i].name, maker->candidates.items[i].measure);
     rows->omitted += maker->candidates.count - count;

@@ -6,17 +6,21 @@
 
 #include "compare/comparison.h"
 
+struct diff_path {
+    double carries; /* a fraction of the change */
+    bool reaches_root;
+    size_t length;
+    const char *functions[]; /* outermost first, ending in the row's */
+};
+
 /* Amounts are in the diff's unit. */
 struct diff_row {
     const char *function;
     const char *partner; /* with whom cost changed hands, if the finding is FINDING_MOVED */
-    enum measure measure;
+    const struct diff_path *path; /* NULL for a small change, unless it is a regression */
     struct change change;
-    const char **path; /* outermost first, ending in the function; none for a small change */
-    size_t path_length;
-    bool path_reaches_root;
-    bool is_hot_spot;    /* of the regression in the row before */
-    double path_carries; /* a fraction of the change */
+    enum measure measure;
+    bool is_hot_spot; /* of the regression in the row before */
 };
 
 struct diff_rows {

@@ -171,12 +171,6 @@ static void set_margins(const struct meter *meter)
 
 void measure_runs(struct comparison *comparison)
 {
-    ARRAY(const struct profile *) profiles = {0};
-    for (size_t i = 0; i < comparison->run_count; i++)
-        array_push(&profiles, comparison->runs[i].profile);
-    call_tree_build(&comparison->tree, profiles.items, profiles.count);
-    array_free(&profiles);
-
     comparison->noise = (struct noise_model){
         .runs = {(double)comparison->baselines,
                  (double)(comparison->run_count - comparison->baselines)},

@@ -3,5 +3,5 @@
 
 #include "compare/changes.h"
 
-/* Needs the comparison's runs and options. Sets everything but moves and functions' findings. */
+/* Needs the comparison's runs, tree and options. Sets all but moves and functions' findings. */
 void measure_runs(struct comparison *comparison);

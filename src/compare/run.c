@@ -124,6 +124,20 @@ struct measured_run run_describe(const char *path, const struct profile *profile
     return run;
 }
 
+void run_drop_calls(struct measured_run *run, struct profile *profile)
+{
+    struct profile whole = *profile;
+    profile_init(profile);
+    profile->event = intern_string(&profile->strings, profile_string(&whole, whole.event));
+    profile->weight_is_nanoseconds = whole.weight_is_nanoseconds;
+    profile->has_sample_counts = whole.has_sample_counts;
+    profile->stacks = whole.stacks;
+    whole.stacks.items = NULL;
+    run->unnamed.file = interner_keep_string(&profile->strings, run->unnamed.file);
+    run->fileless.file = interner_keep_string(&profile->strings, run->fileless.file);
+    profile_free(&whole);
+}
+
 bool run_is_comparable(const struct measured_run *runs, size_t index, struct error *error)
 {
     const char *event = profile_string(runs[index].profile, runs[index].profile->event);

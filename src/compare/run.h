@@ -28,6 +28,12 @@ struct measured_run {
 /* `path` and `profile` must outlive the run. */
 struct measured_run run_describe(const char *path, const struct profile *profile, bool by_samples);
 
+/*
+ * Cuts `profile`, which is the run's, down to what a comparison needs once a tree draft has
+ * its calls: its event, how it was weighed, and the counts of its stacks, which do not move.
+ */
+void run_drop_calls(struct measured_run *run, struct profile *profile);
+
 /* Whether its weights are numbers of samples rather than times or counts of events. */
 static inline bool run_weighs_samples(const struct measured_run *run)
 {

@@ -36,18 +36,37 @@ enum name_uses {
 };
 
 struct tree_source {
-    const struct profile *profile;
-    uint32_t *stack_nodes; /* by stack, the node it ends in */
+    uint32_t *stack_nodes;              /* by stack, the node it ends in */
+    const struct profile_stack *stacks; /* the profile's; only their counts are read */
+    size_t stack_count;
+};
+
+/*
+ * Profiles that are to begin one or more trees. Of each profile only the array of stacks has to
+ * outlive the draft and those trees, so many profiles never need to be in memory together. All
+ * zeroes is empty.
+ */
+struct tree_draft {
+    struct interner spellings;
+    ARRAY(uint8_t) name_uses; /* by spelling */
+    struct tree paths;        /* a label is a spelling and a role */
+    ARRAY(struct tree_source) sources;
 };
 
 struct call_tree {
     ARRAY(const char *) names; /* the first is the root's, which is empty */
     ARRAY(struct call_node) nodes;
     ARRAY(struct tree_source) sources;
-    uint8_t *name_uses;        /* by name, enum name_uses */
-    struct interner spellings; /* owns the names */
+    uint8_t *name_uses;     /* by name, enum name_uses */
+    struct arena spellings; /* owns the names */
 };
 
+void tree_draft_add(struct tree_draft *draft, const struct profile *profile);
+struct tree_draft tree_draft_copy(const struct tree_draft *draft);
+void tree_draft_free(struct tree_draft *draft);
+
+/* Takes over the draft, which holds at least one profile. */
+void call_tree_finish(struct call_tree *tree, struct tree_draft *draft);
 /* The profiles must outlive the tree. */
 void call_tree_build(struct call_tree *tree, const struct profile *const *profiles, size_t count);
 void call_tree_free(struct call_tree *tree);

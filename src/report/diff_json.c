@@ -45,11 +45,11 @@ static void put_row(struct json_writer *writer, const struct diff_row *row)
         json_put_bool(writer, "hot_spot", true);
     if (row->partner)
         json_put_string(writer, "partner", row->partner);
-    if (row->path_length) {
+    if (row->path) {
         json_open(writer, "path", '{');
-        put_strings(writer, "functions", row->path, row->path_length);
-        json_put_bool(writer, "reaches_root", row->path_reaches_root);
-        json_put_real(writer, "percent_of_change", 100 * row->path_carries);
+        put_strings(writer, "functions", row->path->functions, row->path->length);
+        json_put_bool(writer, "reaches_root", row->path->reaches_root);
+        json_put_real(writer, "percent_of_change", 100 * row->path->carries);
         json_close(writer, '}');
     }
     json_close(writer, '}');

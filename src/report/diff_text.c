@@ -69,19 +69,19 @@ static struct row_text format_row(const struct diff *diff, const struct change *
 /* The row's callers, outermost first; of a ranked row, the nearest. The caller frees the string. */
 static char *format_path(const struct diff_row *row, bool is_regression)
 {
-    size_t callers = row->path_length - 1;
+    size_t callers = row->path->length - 1;
     size_t first = !is_regression && callers > SHOWN_CALLERS ? callers - SHOWN_CALLERS : 0;
     struct text path = {0};
-    text_append_string(&path, first || !row->path_reaches_root ? "... > " : "");
+    text_append_string(&path, first || !row->path->reaches_root ? "... > " : "");
     for (size_t i = first; i < callers; i++)
-        text_printf(&path, "%s%s", i > first ? " > " : "", row->path[i]);
+        text_printf(&path, "%s%s", i > first ? " > " : "", row->path->functions[i]);
     text_string(&path);
     return path.items;
 }
 
 static bool shows_path(const struct diff_row *row)
 {
-    return row->path_length > 1 && !row->partner;
+    return row->path && row->path->length > 1 && !row->partner;
 }
 
 void diff_rows_write_text(const struct diff *diff, const struct diff_rows *rows, const char *indent,
@@ -104,7 +104,7 @@ void diff_rows_write_text(const struct diff *diff, const struct diff_rows *rows,
         if (shows_path(row)) {
             char *path = format_path(row, lists_regressions);
             fprintf(out, columns, indent, "", "", "", "", "", "");
-            fprintf(out, "  %.0f%% of it under %s\n", 100 * row->path_carries, path);
+            fprintf(out, "  %.0f%% of it under %s\n", 100 * row->path->carries, path);
             free(path);
         }
     }
@@ -131,7 +131,7 @@ void diff_rows_write_markdown(const struct diff *diff, const struct diff_rows *r
         } else if (shows_path(row)) {
             char *path = format_path(row, lists_regressions);
             write_markdown_code(out, path);
-            fprintf(out, " (%.0f%%)", 100 * row->path_carries);
+            fprintf(out, " (%.0f%%)", 100 * row->path->carries);
             free(path);
         }
         fputs(" |\n", out);

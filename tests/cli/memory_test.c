@@ -34,6 +34,19 @@ Test(cli_memory, a_json_report_loses_no_entry, .timeout = 120)
     assert_whole_or_refused("diff --json --top 0 --weight samples base new");
 }
 
+Test(cli_memory, baselines_of_one_program_share_their_names_and_calls, .timeout = 120)
+{
+    run_command("seq -f 'app;main;%%0200g 1000' 1000 > run");
+    /* Their profiles would take 150 MB together. */
+    static const char *const commands[] = {"diff $(yes run | head -300)",
+                                           "check $(yes -- --baseline=run | head -300)"};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        struct command_result result =
+            run_command("ulimit -v 65536; " PROGRAM " %s -j1 --weight samples run", commands[i]);
+        cr_assert_eq(result.status, 0, "%s", result.err);
+    }
+}
+
 Test(cli_memory, a_file_that_cannot_be_mapped_is_not_called_missing, .timeout = 120)
 {
     run_command("cp -r " FIXTURES "/demo/root .; truncate -s 12M root/tmp/fixture/demo");

@@ -35,6 +35,19 @@ Test(findings, growth_is_blamed_on_the_outermost_call_that_is_all_growth)
     assert_lacks(out, "inclusive");
 }
 
+Test(findings, an_input_leaves_no_trace_in_the_baselines_of_the_next)
+{
+    write_text("base", OTHERS "app;main;load;lex 10000\n");
+    write_text("first", OTHERS "app;main;added 30000\n");
+    write_text("new", OTHERS "app;main;load;lex 20000\n");
+    const char *alone = run_command(PROGRAM " " CHECK " | sed '1d;$d'").out;
+    assert_contains(alone, "lex grew");
+    assert_contains(
+        expect_status(1, "check --weight samples $(yes -- --baseline=base | head -5) first new")
+            .out,
+        alone);
+}
+
 Test(findings, the_path_is_the_one_that_carries_the_change)
 {
     const char *out = compare(1, OTHERS "app;main;a;copy 20000\napp;main;b;copy 1000\n",

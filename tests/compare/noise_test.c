@@ -72,7 +72,8 @@ static struct outcomes try_out(unsigned trials, size_t baselines, double new_sha
             runs[i] = run_describe("run", &profiles[i], false);
         }
         struct comparison comparison;
-        comparison_make(&comparison, runs, baselines, baselines + 1, options);
+        comparison_make(&comparison, (struct tree_draft){0}, runs, baselines, baselines + 1,
+                        options);
         struct diff diff;
         diff_make_regressions(&diff, &comparison);
         if (diff.regressions.count) {
