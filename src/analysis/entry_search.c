@@ -257,7 +257,7 @@ static bool saves_many_registers(struct code_reader *reader, uint64_t at)
         saved |= registers_pushed(&instruction, arch);
         at += instruction.length;
     }
-    return __builtin_popcountll(saved & arch->callee_saved) >= MANY_SAVES;
+    return count_bits(saved & arch->callee_saved) >= MANY_SAVES;
 }
 
 bool frame_from_far_prologue(const struct code_view *code, struct goal goal,

@@ -107,7 +107,7 @@ enum step_result {
 enum step_result explorer_step(struct explorer *explorer, uint64_t limit,
                                struct departure *departure);
 
-/* Works out the state of one of the explorer's paths, which costs as much as the path is long. */
+/* Works out the state of one of the explorer's paths. */
 void explorer_trace(struct explorer *explorer, const struct path *path, struct route *route);
 
 /* Whether the way on from here would be the same for a path that began here. */

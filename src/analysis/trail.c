@@ -1,5 +1,10 @@
 #include "analysis/trail.h"
 
+enum {
+    /* Bytes of code. So much may be replayed again for each path that forks from a trail. */
+    BETWEEN_STATES = 128,
+};
+
 void trails_free(struct trails *trails)
 {
     array_free(&trails->legs);
@@ -24,7 +29,7 @@ void trail_forget(struct trails *trails, struct trail *trail, register_set forgo
     if (!forgotten && !popped && trail->start == trail->end)
         return;
     array_push(&trails->legs,
-               (struct leg){trail->start, trail->end, forgotten, popped, trail->leg});
+               (struct leg){trail->start, trail->end, forgotten, popped, trail->leg, 0});
     trail->leg = (unsigned)trails->legs.count;
     trail->start = trail->end;
     if (popped)
@@ -33,7 +38,7 @@ void trail_forget(struct trails *trails, struct trail *trail, register_set forgo
 
 void trail_pass(struct trails *trails, struct trail *trail, uint64_t start, uint64_t end)
 {
-    if (start != trail->end) {
+    if (start != trail->end || trail->end - trail->start >= BETWEEN_STATES) {
         trail_forget(trails, trail, 0, 0);
         trail->start = start;
     }
@@ -83,19 +88,27 @@ static void replay_run(struct code_reader *reader, uint64_t at, uint64_t end,
 void trail_replay(struct trails *trails, const struct trail *trail, struct code_reader *reader,
                   struct emulator *emulator)
 {
-    if (trail->state)
-        *emulator = trails->states.items[trail->state - 1];
+    unsigned last = trail->leg;
+    for (; last && !trails->legs.items[last - 1].state;
+         last = trails->legs.items[last - 1].previous)
+        array_push(&trails->replayed, last - 1);
+    unsigned state = last ? trails->legs.items[last - 1].state : trail->state;
+    if (state)
+        *emulator = trails->states.items[state - 1];
     else
         emulator_begin(emulator);
-    for (unsigned leg = trail->leg; leg; leg = trails->legs.items[leg - 1].previous)
-        array_push(&trails->replayed, leg - 1);
     struct value *sp = &emulator->registers[reader->code->arch->sp];
-    while (trails->replayed.count) {
-        const struct leg *leg =
-            &trails->legs.items[trails->replayed.items[--trails->replayed.count]];
+    for (uint64_t since_state = 0; trails->replayed.count;) {
+        struct leg *leg = &trails->legs.items[trails->replayed.items[--trails->replayed.count]];
         replay_run(reader, leg->start, leg->end, emulator);
         emulator_forget(emulator, leg->forgotten);
         *sp = value_plus(*sp, leg->popped);
+        since_state += 1 + leg->end - leg->start;
+        if (since_state >= BETWEEN_STATES) {
+            array_push(&trails->states, *emulator);
+            leg->state = (unsigned)trails->states.count;
+            since_state = 0;
+        }
     }
     replay_run(reader, trail->start, trail->end, emulator);
 }

@@ -23,6 +23,7 @@ struct leg {
     register_set forgotten;
     int32_t popped;
     unsigned previous;
+    unsigned state; /* the one at its end, if that was kept; counting from 1 */
 };
 
 /* All zeroes is empty. */
@@ -49,6 +50,6 @@ void trail_execute(struct trails *trails, struct trail *trail, struct code_reade
 void trail_forget(struct trails *trails, struct trail *trail, register_set forgotten,
                   int32_t popped);
 
-/* Runs the emulator over the trail. */
+/* Runs the emulator over the trail. What it shares with trails run earlier costs little. */
 void trail_replay(struct trails *trails, const struct trail *trail, struct code_reader *reader,
                   struct emulator *emulator);

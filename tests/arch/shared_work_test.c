@@ -1,6 +1,7 @@
 /* What the analysis keeps between questions must not change its answers. */
 #include "analysis/analysis.h"
 #include "analysis/callee.h"
+#include "analysis/trail.h"
 #include "analysis/visits.h"
 #include "arch/run.h"
 #include "arm_support.h"
@@ -93,6 +94,19 @@ Test(shared_work, a_comparison_with_sp_is_not_taken_for_plain)
     encoding_cache_destroy(code.view.encodings);
 }
 
+Test(shared_work, an_or_that_changes_sp_is_not_taken_for_the_probe_that_does_not)
+{
+    /* or $0,%rsp; or $15,%rsp; ret; and room to look them up */
+    static const char bytes[32] = "\x48\x83\xcc\x00\x48\x83\xcc\x0f\xc3";
+    struct test_code code = code_in(EM_X86_64, bytes, sizeof bytes);
+    code.view.encodings = encoding_cache_create();
+    struct run run = {TEST_CODE_ADDRESS, NO_LIMIT, sizeof bytes};
+    struct instruction last;
+    cr_assert(read_run(&(struct code_reader){.code = &code.view}, &run, &last));
+    cr_expect_eq(run.address, TEST_CODE_ADDRESS + 4);
+    encoding_cache_destroy(code.view.encodings);
+}
+
 Test(shared_work, what_a_call_reaches_is_the_same_with_and_without_the_cache)
 {
     /* jz 1f; ret; nop; nop; 1: xor %eax,%eax; ret; nop; ret */
@@ -167,6 +181,30 @@ Test(shared_work, the_end_of_a_long_function_is_found_from_anywhere_in_any_order
         callee_cache_free(&callees);
     }
     array_free(&text);
+}
+
+Test(shared_work, a_trail_is_replayed_from_the_last_state_that_another_left)
+{
+    enum {
+        PUSHES = 2000,
+    };
+    static uint8_t pushes[PUSHES];
+    memset(pushes, 0x53, sizeof pushes);
+    struct test_code code = code_in(EM_X86_64, pushes, sizeof pushes);
+    struct code_reader reader = {.code = &code.view};
+    struct trails trails = {0};
+    struct trail trail = trail_begin(&trails, code.view.arch, NULL);
+    for (int i = 0; i < PUSHES; i++) {
+        uint64_t address = TEST_CODE_ADDRESS + (uint64_t)i;
+        trail_pass(&trails, &trail, address, address + 1);
+        struct emulator emulator;
+        trail_replay(&trails, &trail, &reader, &emulator);
+        cr_assert_eq(emulator.registers[code.view.arch->sp].offset, -8 * (i + 1));
+        /* Code that is replayed again from far back now gives the wrong sp. */
+        if (i >= PUSHES / 4)
+            pushes[i - PUSHES / 4] = 0x90;
+    }
+    trails_free(&trails);
 }
 
 Test(shared_work, what_a_path_did_before_a_shortcut_still_counts)

@@ -361,9 +361,13 @@ __attribute__((noinline)) static bool decode_and_keep(const struct code_view *co
     if (!x86_read_form(code->arch, bytes, false, &new.form))
         return false;
     reduce(code->arch, &new.form, bytes, address, instruction);
-    /* Whether a comparison with sp is plain depends on what follows it. */
-    bool all_are_plain =
-        is_plain(instruction, code->arch) && compared_with_sp(code->arch, &new.form) == NO_REGISTER;
+    /*
+     * Whether a comparison with sp is plain depends on what follows it, and whether an `or` changes
+     * sp depends on its immediate.
+     */
+    bool all_are_plain = is_plain(instruction, code->arch) &&
+                         compared_with_sp(code->arch, &new.form) == NO_REGISTER &&
+                         !(new.form.written &REGISTER_BIT(code->arch->sp));
     encoding_cache_add(code->encodings, (struct bytes){bytes.data, new.form.key_size},
                        (struct encoding){&new.kept, all_are_plain ? new.form.length : 0});
     return true;
