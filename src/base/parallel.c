@@ -4,6 +4,7 @@
 
 #include <sched.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 /* The default follows `ulimit -s`, and can be too small for demangling a deeply nested name. */
 enum {
@@ -29,7 +30,8 @@ static void *run_jobs(void *argument)
 static void move_to_another_cpu(pthread_t thread)
 {
     cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+    /* The main thread's, since the caller may be in the middle of being moved itself. */
+    if (sched_getaffinity(getpid(), sizeof allowed, &allowed) != 0)
         return;
     cpu_set_t others = allowed;
     CPU_CLR((size_t)sched_getcpu(), &others);

@@ -24,7 +24,7 @@ struct call {
 };
 
 /* A node that makes a call. Node 0 stands for a host's own call, which it has even if none does. */
-struct call_site {
+struct calling_place {
     uint32_t host, name, node;
 };
 
@@ -46,7 +46,7 @@ struct finder {
     ARRAY(uint32_t) call_names; /* the same names, packed for searching */
     uint32_t *host_starts;      /* by name, and one more: where its calls begin */
     uint32_t *own_calls;        /* by host, the index of the call that has its name */
-    ARRAY(struct call_site) sites, spare_sites;
+    ARRAY(struct calling_place) sites, spare_sites;
 };
 
 static double growth_of(const double amounts[SIDE_COUNT])
@@ -101,17 +101,17 @@ static void find_guests(struct finder *finder)
         uint32_t host = finder->places[node->parent].host;
         place->host = is_guest(finder, place, host, node->name) ? host : node->name;
         is_host[node->name] |= place->host == node->name;
-        array_push(&finder->sites, (struct call_site){host, node->name, i});
+        array_push(&finder->sites, (struct calling_place){host, node->name, i});
     }
     for (uint32_t name = 0; name < tree->names.count; name++)
         if (is_host[name])
-            array_push(&finder->sites, (struct call_site){name, name, 0});
+            array_push(&finder->sites, (struct calling_place){name, name, 0});
     free(is_host);
 }
 
 /* A stable counting sort. */
-static void sort_sites(const struct finder *finder, const struct call_site *from,
-                       struct call_site *to, bool by_host)
+static void sort_sites(const struct finder *finder, const struct calling_place *from,
+                       struct calling_place *to, bool by_host)
 {
     size_t names = finder->comparison->tree.names.count;
     uint32_t *starts = allocate(names + 1, sizeof *starts);
@@ -131,8 +131,8 @@ static void sum_calls(struct finder *finder)
     sort_sites(finder, finder->sites.items, finder->spare_sites.items, false);
     sort_sites(finder, finder->spare_sites.items, finder->sites.items, true);
     finder->calls.count = finder->call_names.count = 0;
-    const struct call_site *site = finder->sites.items;
-    const struct call_site *end = site + finder->sites.count;
+    const struct calling_place *site = finder->sites.items;
+    const struct calling_place *end = site + finder->sites.count;
     for (uint32_t host = 0; host < finder->comparison->tree.names.count; host++) {
         for (struct call *call = NULL; site < end && site->host == host; site++) {
             if (end - site > LOOK_AHEAD)

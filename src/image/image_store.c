@@ -60,8 +60,8 @@ void image_store_destroy(struct image_store *store)
     ARRAY_FOREACH(image, &store->images)
         destroy_image(*image);
     array_free(&store->images);
-    for (size_t i = 0; i < store->sightings.capacity; i++)
-        free(store->sightings.slots[i].pointer);
+    TABLE_FOREACH(slot, &store->sightings)
+        free(slot->pointer);
     table_free(&store->sightings);
     interner_free(&store->keys);
     interner_free(&store->strings);

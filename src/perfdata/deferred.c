@@ -86,9 +86,8 @@ void deferred_give_up_thread(struct deferred *deferred, int32_t tid)
 
 void deferred_give_up_all(struct deferred *deferred)
 {
-    for (size_t i = 0; i < deferred->by_thread.capacity; i++) {
-        if (deferred->by_thread.slots[i].pointer)
-            make_ready(deferred, deferred->by_thread.slots[i].pointer);
+    TABLE_FOREACH(slot, &deferred->by_thread) {
+        make_ready(deferred, slot->pointer);
     }
     table_free(&deferred->by_thread);
 }

@@ -73,7 +73,7 @@ static struct event_attr read_attr(struct cursor fields)
     uint32_t clock = cursor_u32(&fields);
     attr.interrupt_register_mask = cursor_u64(&fields);
 
-    attr.user_register_count = (uint32_t)__builtin_popcountll(attr.user_register_mask);
+    attr.user_register_count = count_bits(attr.user_register_mask);
     attr.is_inherited = has_flag(flags, FLAG_INHERIT);
     attr.excludes_user = has_flag(flags, FLAG_EXCLUDE_USER);
     attr.excludes_kernel = has_flag(flags, FLAG_EXCLUDE_KERNEL);

@@ -146,8 +146,7 @@ static void skip_trailing_fields(struct cursor *body, const struct event_attr *a
                     PERF_SAMPLE_TRANSACTION);
     if (type & PERF_SAMPLE_REGS_INTR) {
         struct words unused;
-        take_registers(body, (uint32_t)__builtin_popcountll(attr->interrupt_register_mask),
-                       &unused);
+        take_registers(body, count_bits(attr->interrupt_register_mask), &unused);
     }
     skip_fields(body, type,
                 PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CGROUP | PERF_SAMPLE_DATA_PAGE_SIZE |

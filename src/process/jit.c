@@ -177,7 +177,7 @@ static bool may_be_outdated(const struct jit_process *jit, struct jit_answer ans
     if ((int64_t)time < answer.lost_from)
         return false;
     runtime_set runtimes = jit->runtimes;
-    return __builtin_popcount(runtimes) != 1 || !runtime_facts(runtimes)->keeps_all_code;
+    return count_bits(runtimes) != 1 || !runtime_facts(runtimes)->keeps_all_code;
 }
 
 const struct jit_code *jit_load_since(struct jit_process *jit, uint64_t address, uint64_t time,

@@ -90,9 +90,8 @@ static void take_event(struct map_watch *watch, const struct inotify_event *even
         look(watch, path, watch->quiet_at);
         free(path);
     } else if (event->mask & IN_Q_OVERFLOW) {
-        for (size_t i = 0; i < watch->maps.capacity; i++) {
-            if (watch->maps.slots[i].pointer)
-                note_growth(watch->maps.slots[i].pointer, watch->quiet_at);
+        TABLE_FOREACH(slot, &watch->maps) {
+            note_growth(slot->pointer, watch->quiet_at);
         }
     }
 }
@@ -141,10 +140,8 @@ static void *keep_watch(void *context)
 
 static void free_watch(struct map_watch *watch)
 {
-    for (size_t i = 0; i < watch->maps.capacity; i++) {
-        struct watched_map *map = watch->maps.slots[i].pointer;
-        if (!map)
-            continue;
+    TABLE_FOREACH(slot, &watch->maps) {
+        struct watched_map *map = slot->pointer;
         array_free(&map->growths);
         free(map->path);
         free(map);

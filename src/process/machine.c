@@ -60,10 +60,10 @@ static void destroy_process(struct process *process)
 
 void machine_destroy(struct machine *machine)
 {
-    for (size_t i = 0; i < machine->processes.capacity; i++)
-        destroy_process(machine->processes.slots[i].pointer);
-    for (size_t i = 0; i < machine->threads.capacity; i++)
-        free(machine->threads.slots[i].pointer);
+    TABLE_FOREACH(slot, &machine->processes)
+        destroy_process(slot->pointer);
+    TABLE_FOREACH(slot, &machine->threads)
+        free(slot->pointer);
     address_space_release(machine->kernel.code);
     array_free(&machine->dump_writers);
     table_free(&machine->threads);

@@ -179,11 +179,10 @@ void call_tree_finish(struct call_tree *tree, struct tree_draft *draft)
     annotate(tree);
 }
 
-void call_tree_build(struct call_tree *tree, const struct profile *const *profiles, size_t count)
+void call_tree_build(struct call_tree *tree, const struct profile *profile)
 {
     struct tree_draft draft = {0};
-    for (size_t i = 0; i < count; i++)
-        tree_draft_add(&draft, profiles[i]);
+    tree_draft_add(&draft, profile);
     call_tree_finish(tree, &draft);
 }
 

@@ -67,8 +67,8 @@ void tree_draft_free(struct tree_draft *draft);
 
 /* Takes over the draft, which holds at least one profile. */
 void call_tree_finish(struct call_tree *tree, struct tree_draft *draft);
-/* The profiles must outlive the tree. */
-void call_tree_build(struct call_tree *tree, const struct profile *const *profiles, size_t count);
+/* The tree of one profile, which must outlive it. */
+void call_tree_build(struct call_tree *tree, const struct profile *profile);
 void call_tree_free(struct call_tree *tree);
 
 /* By node, the weight of the source's stacks that end there. The caller frees it. */

@@ -100,7 +100,7 @@ static inline uint32_t entry_at(const struct unwound_sample *sample, size_t leve
 static uint32_t add_callers(struct collector *collector, const struct unwound_sample *sample,
                             size_t count)
 {
-    struct path *path = &collector->paths[sample->life % RECENT_THREADS];
+    struct recent_path *path = &collector->paths[sample->life % RECENT_THREADS];
     size_t level = 0;
     while (level < MIN(count, path->count) && path->items[level].entry == entry_at(sample, level))
         level++;

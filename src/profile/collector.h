@@ -30,7 +30,7 @@ struct path_step {
     uint32_t entry, chain;
 };
 
-struct path {
+struct recent_path {
     struct path_step *items; /* outermost first */
     size_t count, capacity;
 };
@@ -43,7 +43,7 @@ struct collector {
     uint32_t *stack_index; /* of positions plus one; at most half full */
     size_t stack_index_mask;
     /* By life, the last callers. The next sample is likely to have most of them. */
-    struct path paths[RECENT_THREADS];
+    struct recent_path paths[RECENT_THREADS];
     ARRAY(struct known_thread) threads; /* by life */
     bool merges_threads, keeps_cpus;
     bool has_borrowed_frames;

@@ -29,7 +29,7 @@ struct search {
 
 void family_build(struct family *family, const struct profile *profile, bool by_samples)
 {
-    call_tree_build(&family->tree, &profile, 1);
+    call_tree_build(&family->tree, profile);
     family->totals = call_tree_weigh(&family->tree, 0, by_samples);
     for (size_t node = family->tree.nodes.count; node-- > 1;)
         family->totals[family->tree.nodes.items[node].parent] += family->totals[node];

@@ -194,7 +194,7 @@ void html_write(const struct measured_run *run, const struct summary *summaries,
                 size_t summary_count, FILE *out)
 {
     struct call_tree tree;
-    call_tree_build(&tree, &run->profile, 1);
+    call_tree_build(&tree, run->profile);
     uint64_t *weights = call_tree_weigh(&tree, 0, run->by_samples);
     struct json_writer facts = begin_page(facts_of(&tree, run, summaries, summary_count), out);
     end_page(&facts, &(struct graph){&tree, &weights, 1});

@@ -36,7 +36,7 @@ struct feed {
 
 /*
  * Fills an empty batch with the wanted ones among the next samples; there may be none. With many
- * `workers` it takes fewer, so that together they keep no more of the recording in memory.
+ * `workers` it takes fewer, so that their batches together hold a bounded part of the recording.
  */
 void feed_batch(struct feed *feed, struct batch *batch, unsigned workers);
 

@@ -34,8 +34,8 @@ struct pipeline {
     atomic_uint workers_at_work; /* they take their numbers from this */
     atomic_uint waiting_for_feed, waiting_for_slot;
 
-    pthread_mutex_t
-        feed_lock; /* guards the next, the feed and its address spaces' reference counts */
+    /* Guards `workers_called`, the feed, and its address spaces' reference counts. */
+    pthread_mutex_t feed_lock;
     unsigned workers_called;
 
     pthread_mutex_t order_lock; /* guards the slots' flags and the rest; taken after feed_lock */

@@ -87,8 +87,8 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 {
     if (!symbolizer)
         return;
-    for (size_t i = 0; i < symbolizer->images.capacity; i++)
-        image_names_destroy(symbolizer->images.slots[i].pointer);
+    TABLE_FOREACH(slot, &symbolizer->images)
+        image_names_destroy(slot->pointer);
     table_free(&symbolizer->images);
     name_cache_free(&symbolizer->cache);
     injected_lines_free(&symbolizer->injected);

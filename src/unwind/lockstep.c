@@ -78,7 +78,10 @@ HOT void aim(struct lane *lane, struct routine_step step, uint64_t base)
     stack_prefetch(lane->stack, lane->return_slot - sizeof(uint64_t));
 }
 
-/* Describes the caller at `pc` in `found`, and in `recent` too if it lasts. */
+/*
+ * Describes the caller at `pc` in `found`, or in `recent` if it lasts. Only in JIT code, which does
+ * not, can the check of a call differ between the sites of one callee.
+ */
 static __attribute__((noinline)) const struct recent_site *
 look_for_caller(const struct lane *lane, uint64_t pc, struct recent_site *recent,
                 struct recent_site *found)

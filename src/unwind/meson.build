@@ -1,6 +1,7 @@
 core_sources += files(
   'outcome.c',
   'call_check.c',
+  'compact_rule.c',
   'derivation.c',
   'derive.c',
   'derive_jit.c',

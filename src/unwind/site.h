@@ -19,7 +19,7 @@
 struct routine_step {
     int32_t cfa_offset;    /* 0 if the rule is not such a one */
     int32_t return_offset; /* from the CFA */
-    int32_t fp_offset;     /* likewise, where it saves fp; 0 if it does not */
+    int32_t fp_offset;     /* likewise, where it saves fp; 0 unless that is in the frame */
     bool is_from_fp;
     bool keeps_fp;    /* its caller has the same */
     bool is_presumed; /* as in its rule, and only from fp */

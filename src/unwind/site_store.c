@@ -2,6 +2,7 @@
 
 #include "base/shared_table.h"
 #include "process/jit.h"
+#include "unwind/compact_rule.h"
 #include "unwind/derive.h"
 #include "unwind/module_code.h"
 
@@ -10,12 +11,6 @@ struct site_store {
     pthread_mutex_t lock; /* for adding a site, and for the rest; never held while deriving */
     ARRAY(const struct site *) by_id;
     struct table code; /* by module id and machine */
-};
-
-/* Room for the largest rule. */
-union rule_storage {
-    struct step_rule rule;
-    char bytes[sizeof(struct step_rule) + REGISTER_COUNT * sizeof(struct rule)];
 };
 
 struct site_store *site_store_create(void)
@@ -28,9 +23,8 @@ struct site_store *site_store_create(void)
 
 void site_store_destroy(struct site_store *store)
 {
-    for (size_t i = 0; i < store->code.capacity; i++)
-        if (store->code.slots[i].pointer)
-            module_code_destroy(store->code.slots[i].pointer);
+    TABLE_FOREACH(slot, &store->code)
+        module_code_destroy(slot->pointer);
     table_free(&store->code);
     shared_table_free(&store->sites);
     array_free(&store->by_id);
@@ -70,81 +64,6 @@ void site_cache_free(struct site_cache *cache)
     arena_free(&cache->arena);
 }
 
-/* Member by member, since rules are interned as bytes and padding must stay zero. */
-static void copy_rule(struct rule *to, const struct rule *from)
-{
-    to->kind = from->kind;
-    to->base = from->base;
-    to->expression_size = from->expression_size;
-    to->offset = from->offset;
-}
-
-static bool is_slot_in_frame(const struct step_rule *rule, const struct arch *arch, int64_t offset)
-{
-    return offset >= -rule->cfa.offset && offset <= -(int64_t)arch->word_size;
-}
-
-static void find_routine_step(struct step_rule *rule, const struct arch *arch)
-{
-    if (!rule->is_plain || (rule->is_presumed && rule->cfa.base != arch->fp) ||
-        rule->cfa.offset > INT32_MAX || rule->cfa.offset & (arch->word_size - 1) ||
-        !is_slot_in_frame(rule, arch, rule->return_address.offset))
-        return;
-    struct routine_step *step = &rule->routine;
-    step->cfa_offset = (int32_t)rule->cfa.offset;
-    step->return_offset = (int32_t)rule->return_address.offset;
-    if (is_slot_in_frame(rule, arch, rule->frame_pointer_slot))
-        step->fp_offset = (int32_t)rule->frame_pointer_slot;
-    step->is_from_fp = rule->cfa.base == arch->fp;
-    step->is_presumed = rule->is_presumed;
-    step->keeps_fp = !(rule->specified & REGISTER_BIT(arch->fp));
-}
-
-/* Returns the size of the compact rule. */
-static size_t compact(const struct derivation *derivation, const struct arch *arch,
-                      union rule_storage *storage)
-{
-    struct step_rule *rule = &storage->rule;
-    const struct row *row = &derivation->row;
-    memset(rule, 0, sizeof *rule);
-    rule->method = derivation->method;
-    rule->stops = derivation->stops || row->registers[row->return_column].kind == RULE_UNDEFINED;
-    rule->outcome = derivation->stops ? derivation->outcome : OUTCOME_COMPLETE;
-    if (rule->stops)
-        return sizeof *rule;
-    rule->is_presumed = derivation->is_presumed;
-    rule->signal_frame = row->signal_frame;
-    rule->cfa_addend = row->cfa_addend;
-    rule->return_column = row->return_column;
-    copy_rule(&rule->cfa, &row->cfa);
-    copy_rule(&rule->return_address, &row->registers[row->return_column]);
-    size_t count = 0;
-    for (unsigned number = 0; number < REGISTER_COUNT; number++) {
-        if (row->registers[number].kind == RULE_UNSPECIFIED)
-            continue;
-        rule->specified |= REGISTER_BIT(number);
-        memset(&rule->registers[count], 0, sizeof(struct rule));
-        copy_rule(&rule->registers[count++], &row->registers[number]);
-    }
-    rule->is_plain = row->cfa.kind == RULE_REGISTER &&
-                     (row->cfa.base == arch->sp || row->cfa.base == arch->fp) &&
-                     row->cfa.offset > 0 && row->cfa_addend == 0 && !row->signal_frame &&
-                     rule->return_address.kind == RULE_AT_CFA &&
-                     !(rule->specified & REGISTER_BIT(arch->sp));
-    if (row->registers[arch->fp].kind == RULE_AT_CFA)
-        rule->frame_pointer_slot = row->registers[arch->fp].offset;
-    find_routine_step(rule, arch);
-    return sizeof *rule + count * sizeof(struct rule);
-}
-
-static const struct step_rule *
-keep_rule(struct site_cache *cache, const struct derivation *derivation, const struct arch *arch)
-{
-    union rule_storage storage;
-    uint32_t id = intern(&cache->rules, &storage, compact(derivation, arch, &storage));
-    return interned(&cache->rules, id);
-}
-
 static struct module_code *code_for(struct site_cache *cache, const struct site_key *key)
 {
     uint64_t identity = (uint64_t)key->arch->elf_machine << 32 | key->module->id;
@@ -176,7 +95,7 @@ static struct site *make_site(struct site_cache *cache, struct site_key key)
         struct derivation derivation;
         site->code = code_for(cache, &key);
         derive_site(site, &derivation);
-        site->rule = keep_rule(cache, &derivation, key.arch);
+        site->rule = keep_rule(&cache->rules, &derivation, key.arch);
     }
     site->function = function_identity(site);
     return site;
@@ -187,11 +106,10 @@ static uint64_t hash_of(struct site_key key)
     return 2 * key.offset + key.is_return + ((uint64_t)key.module->id << 40);
 }
 
-/* For a site with the same hash, which then has the same `is_return` too. */
 static inline bool has_key(const struct site *site, struct site_key key)
 {
     return site->key.module == key.module && site->key.offset == key.offset &&
-           site->key.arch == key.arch;
+           site->key.arch == key.arch && site->key.is_return == key.is_return;
 }
 
 static inline struct site *find_site(struct site_store *store, struct site_key key)
@@ -220,8 +138,14 @@ static __attribute__((noinline)) void
 add_sites(struct site_cache *cache, const struct site_key *keys, size_t count, struct site **sites)
 {
     struct site *made[SITES_AT_ONCE];
-    for (size_t i = 0; i < count; i++)
-        made[i] = sites[i] ? NULL : make_site(cache, keys[i]);
+    for (size_t i = 0; i < count; i++) {
+        made[i] = NULL;
+        for (size_t earlier = 0; earlier < i && !sites[i]; earlier++)
+            if (made[earlier] && has_key(made[earlier], keys[i]))
+                made[i] = made[earlier];
+        if (!sites[i] && !made[i])
+            made[i] = make_site(cache, keys[i]);
+    }
     pthread_mutex_lock(&cache->store->lock);
     for (size_t i = 0; i < count; i++)
         if (made[i])
@@ -316,7 +240,7 @@ const struct step_rule *site_second_rule(struct site_cache *cache, struct site *
     if (!site->second_rule) {
         struct derivation derivation;
         derive_second_rule(site, &derivation);
-        site->second_rule = keep_rule(cache, &derivation, site->key.arch);
+        site->second_rule = keep_rule(&cache->rules, &derivation, site->key.arch);
     }
     return site->second_rule;
 }

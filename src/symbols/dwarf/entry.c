@@ -15,8 +15,8 @@ struct child_list {
 
 void unit_set_free(struct unit_set *set)
 {
-    for (size_t i = 0; i < set->units.capacity; i++)
-        unit_close(set->units.slots[i].pointer);
+    TABLE_FOREACH(slot, &set->units)
+        unit_close(slot->pointer);
     table_free(&set->units);
     libdw_view_close(&set->alt_strings);
     arena_free(&set->memory);

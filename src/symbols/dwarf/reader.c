@@ -37,10 +37,8 @@ void dwarf_reader_destroy(struct dwarf_reader *reader)
 {
     if (!reader)
         return;
-    for (size_t i = 0; i < reader->sampled.capacity; i++) {
-        struct sampled_unit *unit = reader->sampled.slots[i].pointer;
-        if (!unit)
-            continue;
+    TABLE_FOREACH(slot, &reader->sampled) {
+        struct sampled_unit *unit = slot->pointer;
         function_index_free(&unit->functions);
         function_namer_free(&unit->namer);
         line_table_free(&unit->lines);
