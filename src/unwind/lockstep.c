@@ -162,7 +162,7 @@ static void begin_lane(struct lane *lane, struct walk *walk)
 {
     lane->walk = walk;
     lane->stack = memory_stack_words(walk);
-    lane->scope = scope_of_returns(walk->input->task->code, walk->arch);
+    lane->scope = scope_of(walk->input->task->code, walk->arch, true);
     lane->address_mask = walk->code_address_mask;
     lane->mode_mask = ~(uint64_t)walk->arch->mode_bit;
     follow_walk(lane);
@@ -176,9 +176,7 @@ void walk_in_lockstep(struct site_cache *sites, struct walk *const *walks, size_
     for (size_t i = 0; i < count; i++)
         if (walks[i]->last_step == STEP_TAKEN)
             begin_lane(*end++ = &lanes[i], walks[i]);
-    if (!sites->recent)
-        sites->recent = allocate_lines(sizeof *sites->recent);
-    struct recent_sites *recents = sites->recent;
+    struct recent_sites *recents = recent_sites_of(sites);
     while (end > running) {
         for (struct lane **at = running; at < end;) {
             struct lane *lane = *at;

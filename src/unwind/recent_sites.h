@@ -19,6 +19,7 @@ struct recent_site {
     uint64_t pc;
     uint64_t scope;
     struct site *site;
+    /* The rest is only for the callers in a walk. */
     uint64_t callee; /* a `function` that the call before `pc` is known to lead to */
     /* Copied from the site. */
     uint64_t function;
@@ -30,10 +31,13 @@ struct recent_sites {
     struct recent_site entries[1 << RECENT_SITE_BITS];
 };
 
-/* Equal wherever equal return addresses have equal sites. It is never 0. */
-static inline uint64_t scope_of_returns(const struct address_space *code, const struct arch *arch)
+/*
+ * Equal wherever equal addresses have equal sites, and never 0. `kind` is any pointer that stands
+ * for the rest of the sites' keys.
+ */
+static inline uint64_t scope_of(const struct address_space *code, const void *kind, bool is_return)
 {
-    return (address_space_fingerprint(code) + (uintptr_t)arch) | 1;
+    return (address_space_fingerprint(code) + (uintptr_t)kind) << 2 | (uint64_t)is_return << 1 | 1;
 }
 
 /* The only entry that can hold the address. */

@@ -31,25 +31,45 @@ static struct site *marked_site(struct chain_builder *builder, const struct mapp
     return site_at(builder->sites, key);
 }
 
+static const struct address_space *code_of(const struct task *task, enum sample_mode mode)
+{
+    if (mode == SAMPLE_MODE_KERNEL)
+        return task->kernel_code;
+    return mode == SAMPLE_MODE_USER ? task->code : NULL;
+}
+
+static struct site *recorded_site(struct chain_builder *builder, enum sample_mode mode,
+                                  uint64_t address, bool is_return)
+{
+    struct site_cache *sites = builder->sites;
+    const struct task *task = builder->input->task;
+    const struct address_space *code = code_of(task, mode);
+    const struct module *rest = mode == SAMPLE_MODE_KERNEL ? task->kernel : sites->unmapped;
+    uint64_t scope = scope_of(code, rest, is_return);
+    struct recent_site *recent = recent_site_for(recent_sites_of(sites), scope, address);
+    bool is_marked = builder->remark &&
+                     builder->remark->marked_frame == builder->kernel_frames + builder->user_frames;
+    if (recent->pc == address && recent->scope == scope && !is_marked)
+        return recent->site;
+
+    const struct mapping elsewhere = {.module = rest};
+    const struct mapping *mapping = address_space_find(code, address);
+    /* Where a process has no mapping, one with the same fingerprint may have JIT code. */
+    bool lasts = mapping ? !mapping->jit : mode == SAMPLE_MODE_KERNEL;
+    struct site_key key = {.offset = address, .is_return = is_return};
+    if (is_marked)
+        return marked_site(builder, mapping, key);
+    struct site *site =
+        site_at(sites, key_in_mapping(sites, mapping ?: &elsewhere, key, builder->input->time));
+    if (lasts)
+        *recent = (struct recent_site){address, scope, .site = site};
+    return site;
+}
+
 static void add_recorded_frame(struct chain_builder *builder, enum sample_mode mode,
                                uint64_t address, bool is_return)
 {
-    const struct task *task = builder->input->task;
-    const struct mapping kernel = {.module = task->kernel};
-    const struct mapping *mapping = NULL;
-    if (mode == SAMPLE_MODE_KERNEL) {
-        mapping = address_space_find(task->kernel_code, address);
-        mapping = mapping ? mapping : &kernel;
-    } else {
-        mapping = mode == SAMPLE_MODE_USER ? address_space_find(task->code, address) : NULL;
-    }
-    struct site_key key = {.offset = address, .is_return = is_return};
-    bool is_marked = builder->remark &&
-                     builder->remark->marked_frame == builder->kernel_frames + builder->user_frames;
-    struct site *site =
-        is_marked ? marked_site(builder, mapping, key)
-                  : site_at(builder->sites,
-                            key_in_mapping(builder->sites, mapping, key, builder->input->time));
+    struct site *site = recorded_site(builder, mode, address, is_return);
     builder->kernel_frames += mode == SAMPLE_MODE_KERNEL;
     builder->user_frames += mode != SAMPLE_MODE_KERNEL;
     array_push(builder->frames, (struct frame){.site = site, .pc = address});

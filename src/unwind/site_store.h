@@ -19,7 +19,7 @@ struct site_cache {
     struct arena arena;    /* the sites that this cache made, for all to use */
     struct interner rules; /* likewise */
     struct table code;
-    struct recent_sites *recent; /* NULL until the first walk */
+    struct recent_sites *recent; /* NULL until it is needed */
     struct table jit_modules;    /* by jit_module_hash() */
     struct table call_verdicts;  /* see unwind/call_check.h */
 };
@@ -34,6 +34,11 @@ void site_store_list(struct site_store *store, size_t first, size_t count,
 struct site_cache site_cache_make(struct site_store *store, struct module_store *modules);
 /* Ends the life of the store's sites. */
 void site_cache_free(struct site_cache *cache);
+
+static inline struct recent_sites *recent_sites_of(struct site_cache *cache)
+{
+    return cache->recent ?: (cache->recent = allocate_lines(sizeof *cache->recent));
+}
 
 struct site *site_at(struct site_cache *cache, struct site_key key);
 
