@@ -17,6 +17,7 @@ struct session {
     struct site_store *sites;
     struct site_cache *caches; /* one for each thread */
     struct site_names names;
+    struct entry_numbers scratch;
 };
 
 /* One recording on its way through the session. */
@@ -52,6 +53,7 @@ void session_destroy(struct session *session)
 {
     symbolizer_destroy(session->names.symbolizer);
     site_names_free(&session->names);
+    array_free(&session->scratch);
     for (unsigned i = 0; i < session->options->threads; i++)
         site_cache_free(&session->caches[i]);
     free(session->caches);
@@ -294,7 +296,7 @@ static bool add_to_profile(struct reading *reading, struct profile *profile, str
                                               selection->counts_nanoseconds, reading->path, error))
         return false;
     translate_collectors(&reading->collectors, &reading->session->names, reading->session->caches,
-                         reading->session->options, profile);
+                         reading->session->options, &reading->session->scratch, profile);
     const struct summary *summary = reading->summary;
     profile->lost_samples += summary->lost_samples;
     profile->other_samples +=

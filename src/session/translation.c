@@ -12,10 +12,11 @@ struct translation {
     enum profile_detail detail;
     bool groups_unnamed;
     struct site_cache *sites;
-    struct table by_names; /* locations without addresses, by their array of names */
-    uint32_t *locations;   /* by chain entry */
-    struct table modules;  /* by module id */
-    struct table strings;  /* by the address of a name, or of a module that lacks one */
+    struct table by_names;   /* locations without addresses, by their array of names */
+    uint32_t *locations;     /* by chain entry */
+    ARRAY(uint32_t) located; /* the entries that have one */
+    struct table modules;    /* by module id */
+    struct table strings;    /* by the address of a name, or of a module that lacks one */
     ARRAY(struct profile_frame) frames;
     struct collectors *collectors;
     uint32_t **threads; /* by collector, the profile's threads by its own */
@@ -121,8 +122,10 @@ static uint32_t translate_entry(struct translation *translation, uint32_t entry)
 static inline uint32_t location_of(struct translation *translation, uint32_t entry)
 {
     uint32_t *location = &translation->locations[entry];
-    if (!*location)
+    if (!*location) {
         *location = translate_entry(translation, entry) + 1;
+        array_push(&translation->located, entry);
+    }
     return *location - 1;
 }
 
@@ -210,15 +213,16 @@ static void make_parts(struct translation *translation, unsigned threads)
 
 void translate_collectors(struct collectors *collectors, const struct site_names *names,
                           struct site_cache *sites, const struct session_options *options,
-                          struct profile *profile)
+                          struct entry_numbers *scratch, struct profile *profile)
 {
+    array_resize(scratch, 2 * names->by_id.count);
     struct translation translation = {
         .names = names,
         .profile = profile,
         .detail = options->detail,
         .groups_unnamed = options->groups_unnamed,
         .sites = sites,
-        .locations = allocate(2 * names->by_id.count, sizeof(uint32_t)),
+        .locations = scratch->items,
         .collectors = collectors,
         .threads = allocate(collectors->count, sizeof(uint32_t *)),
     };
@@ -236,5 +240,7 @@ void translate_collectors(struct collectors *collectors, const struct site_names
     table_free(&translation.by_names);
     table_free(&translation.strings);
     table_free(&translation.modules);
-    free(translation.locations);
+    ARRAY_FOREACH(entry, &translation.located)
+        scratch->items[*entry] = 0;
+    array_free(&translation.located);
 }
