@@ -57,6 +57,7 @@ static inline uint64_t stack_word_at(struct stack_words stack, uint64_t address)
 static inline __attribute__((always_inline)) void stack_prefetch(struct stack_words stack,
                                                                  uint64_t address)
 {
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie outside the dump, as no pointer may */
     __builtin_prefetch((const void *)((uintptr_t)stack.data + (uintptr_t)(address - stack.start)));
 }
 

@@ -14,7 +14,9 @@
 #define NEXT(function)                                                                             \
     ({                                                                                             \
         static __typeof__(function) *_Atomic next;                                                 \
-        next ?: (next = dlsym(RTLD_NEXT, #function));                                              \
+        if (!next)                                                                                 \
+            next = dlsym(RTLD_NEXT, #function);                                                    \
+        atomic_load(&next);                                                                        \
     })
 
 enum {
