@@ -118,6 +118,7 @@ struct symbol_table *symbol_table_create(const struct elf_file *file, const char
     table->buckets = allocate(table->bucket_count, sizeof *table->buckets);
     table->next = reallocate(NULL, symbols.count, sizeof *table->next);
     fill_buckets(table);
+    file_contents_evict(&file->contents, section->stored); /* few entries will be read again */
     return table;
 }
 

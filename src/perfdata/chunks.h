@@ -10,7 +10,7 @@
 
 enum {
     /* Pages read further ahead than this are faulted in twice rather than kept. */
-    RESIDENT_LOOKAHEAD = 12 << 20,
+    RESIDENT_LOOKAHEAD = 10 << 20,
     IDLE_RANGES = 6,
 };
 
