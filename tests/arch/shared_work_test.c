@@ -81,30 +81,30 @@ Test(shared_work, a_run_ends_in_the_same_place_whatever_is_cached)
     }
 }
 
+/* Where a run from the start ends, with a cache that fills on the way. */
+static uint64_t end_of_cached_run(const char *bytes, unsigned size)
+{
+    struct test_code code = code_in(EM_X86_64, bytes, size);
+    code.view.encodings = encoding_cache_create();
+    struct run run = {TEST_CODE_ADDRESS, NO_LIMIT, size};
+    struct instruction last;
+    cr_assert(read_run(&(struct code_reader){.code = &code.view}, &run, &last));
+    encoding_cache_destroy(code.view.encodings);
+    return run.address;
+}
+
 Test(shared_work, a_comparison_with_sp_is_not_taken_for_plain)
 {
     /* cmp %r11,%rsp; nop; cmp %r11,%rsp; jne .-3; and room to look them up */
     static const char bytes[32] = "\x4c\x39\xdc\x90\x4c\x39\xdc\x75\xfb";
-    struct test_code code = code_in(EM_X86_64, bytes, sizeof bytes);
-    code.view.encodings = encoding_cache_create();
-    struct run run = {TEST_CODE_ADDRESS, NO_LIMIT, sizeof bytes};
-    struct instruction last;
-    cr_assert(read_run(&(struct code_reader){.code = &code.view}, &run, &last));
-    cr_expect_eq(run.address, TEST_CODE_ADDRESS + 4);
-    encoding_cache_destroy(code.view.encodings);
+    cr_expect_eq(end_of_cached_run(bytes, sizeof bytes), TEST_CODE_ADDRESS + 4);
 }
 
 Test(shared_work, an_or_that_changes_sp_is_not_taken_for_the_probe_that_does_not)
 {
     /* or $0,%rsp; or $15,%rsp; ret; and room to look them up */
     static const char bytes[32] = "\x48\x83\xcc\x00\x48\x83\xcc\x0f\xc3";
-    struct test_code code = code_in(EM_X86_64, bytes, sizeof bytes);
-    code.view.encodings = encoding_cache_create();
-    struct run run = {TEST_CODE_ADDRESS, NO_LIMIT, sizeof bytes};
-    struct instruction last;
-    cr_assert(read_run(&(struct code_reader){.code = &code.view}, &run, &last));
-    cr_expect_eq(run.address, TEST_CODE_ADDRESS + 4);
-    encoding_cache_destroy(code.view.encodings);
+    cr_expect_eq(end_of_cached_run(bytes, sizeof bytes), TEST_CODE_ADDRESS + 4);
 }
 
 Test(shared_work, what_a_call_reaches_is_the_same_with_and_without_the_cache)
