@@ -49,10 +49,7 @@ libraries = [
   dependency('inih'),
   dependency('libtraceevent', include_type: 'system'),
   cc.find_library('Zydis', has_headers: ['Zydis/Zydis.h']),
-  # libbfd's soname changes with every release, so distributions require static linking.
-  cc.find_library('bfd', has_headers: ['bfd.h'], static: true),
-  cc.find_library('iberty', static: true),
-  cc.find_library('sframe', static: true, required: false),
+  cc.find_library('iberty', has_headers: ['libiberty/demangle.h'], static: true),
   dependency('zlib'),
   dependency('libzstd'),
   cc.find_library('m'),

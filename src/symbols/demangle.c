@@ -1,14 +1,10 @@
 #include "symbols/demangle.h"
 
-#define PACKAGE "perf-unwind" /* bfd.h refuses to be included without it */
-#include <bfd.h>
 #include <ctype.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 
 enum {
-    /* Back references let a name expand exponentially; up to here the result is still small. */
-    SHORT_SYMBOL = 96,
     /* The C++ demangler needs up to 200 bytes of stack for each byte of a symbol. */
     LONGEST_SYMBOL = 16 * 1024,
     LONGEST_NAME = 1024 * 1024,
@@ -75,8 +71,8 @@ static void append_bounded(const char *piece, size_t size, void *context)
     text_append(output->text, piece, size);
 }
 
-/* bfd_demangle() has no bound on its output; its demanglers have, through their callbacks. */
-static bool append_long_name(struct text *text, const char *symbol)
+/* Back references let a name expand exponentially, and only a callback can put an end to that. */
+static bool append_rust_or_cxx_name(struct text *text, const char *symbol)
 {
     const size_t start = text->count;
     struct bounded_output output = {.text = text, .limit = start + LONGEST_NAME};
@@ -109,6 +105,16 @@ static size_t length_without_d_parameters(const char *name)
     return length;
 }
 
+static bool append_d_name(struct text *text, const char *symbol)
+{
+    char *name = dlang_demangle(symbol, DMGL_DLANG);
+    if (!name)
+        return false;
+    text_append(text, name, length_without_d_parameters(name));
+    free(name);
+    return true;
+}
+
 static bool is_d_symbol(const char *symbol)
 {
     return starts_with(symbol, "_D") &&
@@ -125,15 +131,7 @@ static bool append_demangled(struct text *text, const char *symbol, size_t lengt
 {
     if (length > LONGEST_SYMBOL)
         return false;
-    bool is_d = is_d_symbol(symbol);
-    if (length > SHORT_SYMBOL && !is_d)
-        return append_long_name(text, symbol);
-    char *name = bfd_demangle(NULL, symbol, is_d ? DMGL_DLANG : DMGL_ANSI);
-    if (!name)
-        return false;
-    text_append(text, name, is_d ? length_without_d_parameters(name) : strlen(name));
-    free(name);
-    return true;
+    return (is_d_symbol(symbol) ? append_d_name : append_rust_or_cxx_name)(text, symbol);
 }
 
 void append_function_name(struct text *text, const char *symbol)
