@@ -145,17 +145,18 @@ struct ending {
     struct stacks_command *command;
     struct session *session;
     struct profile profile;
+    struct folded_lines lines;
     FILE *out;
 };
 
 static void write_or_destroy(void *context, size_t job)
 {
-    const struct ending *ending = context;
+    struct ending *ending = context;
     struct stacks_command *command = ending->command;
     if (job == 1)
         session_destroy(ending->session);
     else if (command->format == FORMAT_FOLDED)
-        folded_write(&ending->profile, &command->folded, ending->out);
+        folded_write(&ending->lines, ending->out);
     else if (command->read.count && command->format == FORMAT_PPROF)
         pprof_write(&ending->profile, command->common.session.threads, ending->out);
     else if (command->read.count)
@@ -167,6 +168,9 @@ static enum exit_status write_merged(struct stacks_command *command, FILE *out)
     struct ending ending = {command, session_create(&command->common.session), .out = out};
     enum exit_status worst =
         merge_inputs(ending.session, &command->common, &ending.profile, &command->read);
+    /* Folding keeps every thread busy by itself. */
+    if (command->format == FORMAT_FOLDED)
+        ending.lines = fold_profile(&ending.profile, &command->folded);
     parallel_for(command->common.session.threads, 2, write_or_destroy, &ending);
     profile_free(&ending.profile);
     return worst;

@@ -1,6 +1,5 @@
 #include "formats/folded.h"
 
-#include "formats/line_list.h"
 #include "profile/spelling.h"
 
 #include <inttypes.h>
@@ -100,15 +99,29 @@ static struct projection spell_profile(struct folder *folder)
     return projection;
 }
 
-static void write_lines(const struct interner *words, struct line_list list, FILE *out)
+struct folded_lines fold_profile(const struct profile *profile,
+                                 const struct folded_options *options)
+{
+    struct folder folder = {.profile = profile, .options = options};
+    struct projection projection = spell_profile(&folder);
+    struct line_list list = list_lines(
+        (struct line_source){profile, &projection, &folder.words, options->counts_samples},
+        options->threads);
+    projection_free(&projection);
+    table_free(&folder.plain_words);
+    array_free(&folder.text);
+    return (struct folded_lines){folder.words, list};
+}
+
+void folded_write(struct folded_lines *lines, FILE *out)
 {
     struct text line = {0};
     ARRAY(size_t) lengths = {0}; /* of the line before a word, by its depth */
     array_resize(&lengths, 1);
-    ARRAY_FOREACH(word, &list) {
+    ARRAY_FOREACH(word, &lines->list) {
         lengths.count = word->depth + 1;
         line.count = *array_last(&lengths);
-        struct bytes text = label_text(words, word->label);
+        struct bytes text = label_text(&lines->words, word->label);
         text_append(&line, text.data, text.size);
         array_push(&lengths, line.count);
         if (!label_ends_line(word->label))
@@ -120,19 +133,6 @@ static void write_lines(const struct interner *words, struct line_list list, FIL
     }
     array_free(&lengths);
     array_free(&line);
-}
-
-void folded_write(const struct profile *profile, const struct folded_options *options, FILE *out)
-{
-    struct folder folder = {.profile = profile, .options = options};
-    struct projection projection = spell_profile(&folder);
-    struct line_list list = list_lines(
-        (struct line_source){profile, &projection, &folder.words, options->counts_samples},
-        options->threads);
-    write_lines(&folder.words, list, out);
-    array_free(&list);
-    projection_free(&projection);
-    table_free(&folder.plain_words);
-    interner_free(&folder.words);
-    array_free(&folder.text);
+    array_free(&lines->list);
+    interner_free(&lines->words);
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "profile/profile.h"
+#include "formats/line_list.h"
 
 #include <stdio.h>
 
@@ -23,4 +23,14 @@ struct folded_options {
     unsigned threads;
 };
 
-void folded_write(const struct profile *profile, const struct folded_options *options, FILE *out);
+/* Lines that are ready to be written. They no longer need their profile. */
+struct folded_lines {
+    struct interner words;
+    struct line_list list;
+};
+
+struct folded_lines fold_profile(const struct profile *profile,
+                                 const struct folded_options *options);
+
+/* Frees the lines. */
+void folded_write(struct folded_lines *lines, FILE *out);

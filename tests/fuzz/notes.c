@@ -51,7 +51,8 @@ static char *folded_text(const struct profile *profile)
     char *text;
     size_t size;
     FILE *out = open_memstream(&text, &size);
-    folded_write(profile, &everything, out);
+    struct folded_lines lines = fold_profile(profile, &everything);
+    folded_write(&lines, out);
     fuzz_require(fclose(out) == 0);
     return text;
 }
