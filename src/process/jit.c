@@ -307,9 +307,3 @@ struct jit_claim jit_claim_at(const struct module *module, uint64_t address)
         return ambiguous;
     return claim;
 }
-
-bool jit_function_at(const struct module *module, uint64_t address, struct jit_range *extent)
-{
-    *extent = jit_claim_at(module, address).extent;
-    return extent->size != 0;
-}

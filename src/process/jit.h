@@ -91,6 +91,3 @@ struct jit_claim {
 /* `module` is a MODULE_ANONYMOUS. Its load answers if it has one, and else the perf map. This takes
  * a lock, so ask once for each address. */
 struct jit_claim jit_claim_at(const struct module *module, uint64_t address);
-
-/* Only the extent. False if it is empty. */
-bool jit_function_at(const struct module *module, uint64_t address, struct jit_range *extent);

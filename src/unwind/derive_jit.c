@@ -40,18 +40,24 @@ bool overlooks_promised_record(const struct site *site, struct rule cfa)
            !is_outside_record(site, cfa) && !may_be_that_call;
 }
 
+static bool is_named_entry(const struct module *module, uint64_t address)
+{
+    struct jit_range function = jit_claim_at(module, address).extent;
+    return function.size && function.start == address;
+}
+
 void derive_without_bytes(struct site *site, struct derivation *derivation)
 {
     const struct module *module = site->key.module;
     uint64_t address = without_mode(site->key.arch, site->address);
-    struct jit_range function;
-    if (site->key.is_return && jit_function_at(module, address, &function) &&
-        function.start == address)
+    if (site->key.is_return && is_named_entry(module, address))
         site->call.kind = CALL_NONE;
-    if (jit_function_at(module, site_running_address(site), &function)) {
-        site->function_start = function.start;
-        site->function_size = function.size;
+    struct jit_claim claim = jit_claim_at(module, site_running_address(site));
+    if (claim.extent.size) {
+        site->function_start = claim.extent.start;
+        site->function_size = claim.extent.size;
     }
+    site->is_named_as_method = claim.name && strpbrk(claim.name, ".;");
     derive_from_frame_pointer(site, derivation);
 }
 

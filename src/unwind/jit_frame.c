@@ -88,20 +88,41 @@ static bool may_hide_caller(const struct question *question, uint64_t from, bool
     return false;
 }
 
-/* Whether the chain of records has one that only a method compiled with frames can own. */
+/* A compiled method without a record starts its frame with the frame pointer that it was given. */
+static bool has_saved_same_record(struct walk *walk, uint64_t sp, uint64_t fp)
+{
+    size_t word = walk->arch->word_size;
+    for (uint64_t slot = sp; slot < fp; slot += word) {
+        if (memory_peek_word(walk, slot) == fp && return_site_in(walk, slot + word))
+            return true;
+    }
+    return false;
+}
+
+/*
+ * Whether the chain of records has one that only a method compiled with frames can own. A native
+ * method always has a record, but it calls no other method.
+ */
 static bool shows_compiled_record(const struct question *question)
 {
     struct walk *walk = question->walk;
-    uint64_t fp = question->fp;
-    for (;;) {
+    const struct site *callee = question->frame->site;
+    for (uint64_t fp = question->fp; fp > walk->last_record_searched;) {
+        walk->last_record_searched = fp;
         const struct site *caller = return_site_in(walk, fp + question->return_slot);
         uint64_t next = memory_peek_word(walk, fp + question->saved_fp_slot);
         if (!caller || next <= fp)
             return false;
         if (module_is_jit(caller->key.module) && next - fp < HOTSPOT_INTERPRETER_FRAME)
             return true;
+        if (callee->is_named_as_method && caller->is_named_as_method &&
+            return_site_in(walk, next + question->return_slot) &&
+            !has_saved_same_record(walk, fp + (uint64_t)question->frame->rule->cfa.offset, next))
+            return true;
+        callee = caller;
         fp = next;
     }
+    return false;
 }
 
 static bool body_owns_record(const struct question *question)

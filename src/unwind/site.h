@@ -66,6 +66,7 @@ struct site {
     bool is_in_retpoline;
     struct retpoline retpoline;
     bool is_overwritten;      /* as in its row */
+    bool is_named_as_method;  /* JIT code with its class in its name, unlike a runtime's stubs */
     struct call_site call;    /* before a return address */
     uint64_t function_start;  /* without the mode bit; 0 when not known */
     uint64_t function_size;   /* 0 when not known, as with .ARM.exidx */

@@ -46,7 +46,8 @@ struct walk {
     struct region window; /* the captured stack */
     bool window_is_full;
     bool on_other_stack;
-    bool all_jit_frames_shown; /* see JIT_FRAMES_ALL_OR_NONE */
+    bool all_jit_frames_shown;     /* see JIT_FRAMES_ALL_OR_NONE */
+    uint64_t last_record_searched; /* for a sign of that */
     uint64_t needed_end;
     uint64_t highest_address;
     uint64_t code_address_mask; /* clears an authentication code */

@@ -11,6 +11,8 @@ enum {
     MIDDLE = 0x700200,
     LEAF = 0x700300,
     OLD = 0x700400,
+    INNER_METHOD = 0x700500,
+    OUTER_METHOD = 0x700600,
     BODY = 0x80, /* past any prologue */
     STACK = 0x900000,
     IN_OUTER = OUTER + BODY,
@@ -63,9 +65,11 @@ static const char *last_stack_in(const char *runtime, const struct state *states
     const char *path = builder_write(&builder, "perf.data", CONTAINER_FILE);
     builder_free(&builder);
     return run_command("mkdir -p root/tmp && printf '%%x 100 %%s\\n' %d root %d outer %d middle %d "
-                       "leaf %d old >root/tmp/perf-%d.map && %s -q --symfs root --tid %d %s | "
+                       "leaf %d old %d A.inner %d A.outer >root/tmp/perf-%d.map && "
+                       "%s -q --symfs root --tid %d %s | "
                        "sed 's/^[^;]*;//; s/ 1$//' | tr -d '\\n'",
-                       ROOT, OUTER, MIDDLE, LEAF, OLD, PID, PROGRAM, PID, path)
+                       ROOT, OUTER, MIDDLE, LEAF, OLD, INNER_METHOD, OUTER_METHOD, PID, PROGRAM,
+                       PID, path)
         .out;
 }
 
@@ -139,6 +143,31 @@ Test(jit_frame, java_shows_its_option_by_a_small_frame)
         IN_LEAF, WORD(14),
         .stack = {1, 2, WORD(14), IN_MIDDLE, [14] = WORD(28), IN_OUTER, [28] = 0, ROOT}};
     cr_expect_str_eq(stack_in(JAVA, without_option), CUT "leaf");
+}
+
+Test(jit_frame, java_shows_its_option_by_a_large_frame_of_a_compiled_method)
+{
+    const uint64_t in_outer_method = OUTER_METHOD + BODY;
+    /* An old call has left what looks like a saved frame pointer in the inner method's frame. */
+    const struct state compiled = {
+        INNER_METHOD + BODY, WORD(4),
+        .stack = {1, 2, WORD(4), IN_OLD, WORD(18), in_outer_method, [18] = 0, ROOT}};
+    cr_expect_str_eq(stack_in(JAVA, compiled), "root;A.outer;A.inner");
+
+    /* Without the option, the records are the interpreter's, and each method saves the last. */
+    struct state interpreted = compiled;
+    interpreted.stack[8] = WORD(18);
+    interpreted.stack[9] = IN_OUTER;
+    cr_expect_str_eq(stack_in(JAVA, interpreted), CUT "A.inner");
+
+    /* A native method has a record even so, but only stubs and native code are its callees. */
+    struct state native = compiled;
+    native.pc = IN_LEAF;
+    cr_expect_str_eq(stack_in(JAVA, native), CUT "leaf");
+
+    struct state with_data_in_fp = compiled;
+    with_data_in_fp.stack[19] = 7;
+    cr_expect_str_eq(stack_in(JAVA, with_data_in_fp), CUT "A.inner");
 }
 
 Test(jit_frame, java_may_lower_sp_before_it_sets_the_frame_pointer)
