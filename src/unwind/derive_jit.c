@@ -2,6 +2,7 @@
 
 #include "arch/code.h"
 #include "arch/fixed_rows.h"
+#include "base/text.h"
 #include "process/jit.h"
 #include "unwind/jit_frame.h"
 #include "unwind/module_code.h"
@@ -46,6 +47,14 @@ static bool is_named_entry(const struct module *module, uint64_t address)
     return function.size && function.start == address;
 }
 
+static enum jit_role role_of(const char *name)
+{
+    if (strpbrk(name, ".;"))
+        return JIT_ROLE_METHOD;
+    return starts_with(name, "vtable ") || starts_with(name, "itable ") ? JIT_ROLE_DISPATCH
+                                                                        : JIT_ROLE_UNKNOWN;
+}
+
 void derive_without_bytes(struct site *site, struct derivation *derivation)
 {
     const struct module *module = site->key.module;
@@ -57,7 +66,7 @@ void derive_without_bytes(struct site *site, struct derivation *derivation)
         site->function_start = claim.extent.start;
         site->function_size = claim.extent.size;
     }
-    site->is_named_as_method = claim.name && strpbrk(claim.name, ".;");
+    site->jit_role = claim.name ? role_of(claim.name) : JIT_ROLE_UNKNOWN;
     derive_from_frame_pointer(site, derivation);
 }
 

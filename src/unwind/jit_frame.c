@@ -1,5 +1,6 @@
 #include "unwind/jit_frame.h"
 
+#include "process/jit.h"
 #include "unwind/call_check.h"
 #include "unwind/locate.h"
 #include "unwind/memory.h"
@@ -115,7 +116,7 @@ static bool shows_compiled_record(const struct question *question)
             return false;
         if (module_is_jit(caller->key.module) && next - fp < HOTSPOT_INTERPRETER_FRAME)
             return true;
-        if (callee->is_named_as_method && caller->is_named_as_method &&
+        if (callee->jit_role == JIT_ROLE_METHOD && caller->jit_role == JIT_ROLE_METHOD &&
             return_site_in(walk, next + question->return_slot) &&
             !has_saved_same_record(walk, fp + (uint64_t)question->frame->rule->cfa.offset, next))
             return true;
@@ -165,15 +166,18 @@ static bool is_near_entry(const struct site *site, uint64_t bytes)
  * Whether a return address on top of the stack is the function's own. Elsewhere than at its entry
  * it may be an old one, in a slot that the function has not used yet.
  */
-static bool has_no_frame_yet(const struct question *question, bool has_pushed_fp)
+static bool is_outside_frame(const struct question *question, bool has_pushed_fp)
 {
     const struct site *site = question->frame->site;
     if (question->promise == JIT_FRAMES_SOME)
         return is_near_entry(site, 2) && site->address - site->function_start == has_pushed_fp;
-    bool is_unbuilt = has_pushed_fp || (question->promise == JIT_FRAMES_ALL_OR_NONE
-                                            ? question->frame->sp % HOTSPOT_ALIGNMENT
-                                            : is_near_entry(site, SHORTEST_PROLOGUE));
-    return is_unbuilt && is_near_entry(site, LONGEST_PROLOGUE);
+    if (has_pushed_fp)
+        return is_near_entry(site, LONGEST_PROLOGUE);
+    if (question->promise != JIT_FRAMES_ALL_OR_NONE)
+        return is_near_entry(site, SHORTEST_PROLOGUE);
+    /* Of HotSpot's code, only the interpreter and some stubs misalign sp within a frame. */
+    return question->frame->sp % HOTSPOT_ALIGNMENT &&
+           (site->jit_role != JIT_ROLE_UNKNOWN || is_near_entry(site, LONGEST_PROLOGUE));
 }
 
 /* An interrupted function may be yet to set the frame pointer, or have restored it already. */
@@ -187,7 +191,7 @@ static bool confirm_interrupted(const struct question *question)
         return true;
     uint64_t pushed = memory_peek_word(walk, frame->sp) == question->fp ? walk->arch->word_size : 0;
     if (may_be_return_address(question, frame->sp + pushed)) {
-        if (!has_no_frame_yet(question, pushed))
+        if (!is_outside_frame(question, pushed))
             return false;
         frame->sp += pushed;
         frame->rule = site_second_rule(walk->sites, frame->site);
@@ -209,9 +213,11 @@ static bool confirm_interrupted(const struct question *question)
 static bool may_misplace_caller(const struct question *question)
 {
     struct walk *walk = question->walk;
+    const struct jit_process *jit = question->frame->site->key.module->jit;
+    if (question->promise != JIT_FRAMES_ALL_OR_NONE || (jit && !jit_process_is_live(jit)))
+        return false;
     const struct site *caller = return_site_in(walk, question->fp + question->return_slot);
-    if (question->promise != JIT_FRAMES_ALL_OR_NONE || !caller || !caller->key.module->page ||
-        caller->rule->cfa.base != walk->arch->sp)
+    if (!caller || !caller->key.module->page || caller->rule->cfa.base != walk->arch->sp)
         return false;
     uint64_t kept = memory_peek_word(walk, question->fp - walk->arch->word_size);
     return kept > question->fp + (uint64_t)question->frame->rule->cfa.offset &&

@@ -48,6 +48,13 @@ static inline const struct rule *step_rule_for(const struct step_rule *rule, uns
     return &rule->registers[count_bits(rule->specified & (REGISTER_BIT(number) - 1))];
 }
 
+/* What a perf map's name says of JIT code without bytes. */
+enum __attribute__((packed)) jit_role {
+    JIT_ROLE_UNKNOWN,
+    JIT_ROLE_METHOD,   /* it has its class in its name, unlike a runtime's own code */
+    JIT_ROLE_DISPATCH, /* HotSpot's stubs that jump through a table of methods */
+};
+
 struct site_key {
     const struct module *module;
     uint64_t offset;         /* with the mode bit, for a return address */
@@ -65,8 +72,8 @@ struct site {
     bool returns_from_clone; /* a new thread starts here, with 0 as the result */
     bool is_in_retpoline;
     struct retpoline retpoline;
-    bool is_overwritten;      /* as in its row */
-    bool is_named_as_method;  /* JIT code with its class in its name, unlike a runtime's stubs */
+    bool is_overwritten; /* as in its row */
+    enum jit_role jit_role;
     struct call_site call;    /* before a return address */
     uint64_t function_start;  /* without the mode bit; 0 when not known */
     uint64_t function_size;   /* 0 when not known, as with .ARM.exidx */

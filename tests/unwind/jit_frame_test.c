@@ -13,6 +13,7 @@ enum {
     OLD = 0x700400,
     INNER_METHOD = 0x700500,
     OUTER_METHOD = 0x700600,
+    DISPATCH_STUBS = 0x700700,
     BODY = 0x80, /* past any prologue */
     STACK = 0x900000,
     IN_OUTER = OUTER + BODY,
@@ -65,11 +66,12 @@ static const char *last_stack_in(const char *runtime, const struct state *states
     const char *path = builder_write(&builder, "perf.data", CONTAINER_FILE);
     builder_free(&builder);
     return run_command("mkdir -p root/tmp && printf '%%x 100 %%s\\n' %d root %d outer %d middle %d "
-                       "leaf %d old %d A.inner %d A.outer >root/tmp/perf-%d.map && "
+                       "leaf %d old %d A.inner %d A.outer %d 'vtable chunks' "
+                       ">root/tmp/perf-%d.map && "
                        "%s -q --symfs root --tid %d %s | "
                        "sed 's/^[^;]*;//; s/ 1$//' | tr -d '\\n'",
-                       ROOT, OUTER, MIDDLE, LEAF, OLD, INNER_METHOD, OUTER_METHOD, PID, PROGRAM,
-                       PID, path)
+                       ROOT, OUTER, MIDDLE, LEAF, OLD, INNER_METHOD, OUTER_METHOD, DISPATCH_STUBS,
+                       PID, PROGRAM, PID, path)
         .out;
 }
 
@@ -130,6 +132,22 @@ Test(jit_frame, the_word_on_top_is_the_caller_only_at_an_entry)
     cr_expect_str_eq(stack_in(JAVA, state), CUT "leaf");
     state.pc = LEAF + 1;
     cr_expect_str_eq(stack_in(UNKNOWN, state), WHOLE);
+}
+
+Test(jit_frame, java_is_outside_a_frame_wherever_a_method_has_sp_misaligned)
+{
+    struct state state = {
+        INNER_METHOD + BODY, WORD(4), 3, {[3] = IN_MIDDLE, WORD(6), IN_OUTER, 0, ROOT}};
+    cr_expect_str_eq(stack_in(JAVA, state), "root;outer;middle;A.inner");
+    cr_expect_str_eq(stack_in(NODE, state), CUT "A.inner");
+    state.pc = DISPATCH_STUBS + BODY;
+    cr_expect_str_eq(stack_in(JAVA, state), "root;outer;middle;vtable chunks");
+    state.pc = IN_LEAF; /* it may be the interpreter */
+    cr_expect_str_eq(stack_in(JAVA, state), CUT "leaf");
+
+    struct state aligned = {
+        INNER_METHOD + BODY, WORD(4), 2, {[2] = IN_OLD, 1, WORD(6), IN_OUTER, 0, ROOT}};
+    cr_expect_str_eq(stack_in(JAVA, aligned), CUT "A.inner");
 }
 
 Test(jit_frame, java_shows_its_option_by_a_small_frame)
