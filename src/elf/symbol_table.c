@@ -29,6 +29,7 @@ struct symbol_table {
     struct bucket *buckets;
     uint32_t bucket_count;
     uint32_t *next; /* by entry: the next in its bucket */
+    bool has_labels;
 };
 
 /* A symbol under consideration; `index` is 0 while there is none. */
@@ -79,6 +80,11 @@ static bool is_placed(const struct symbol_table *table, const struct elf_symbol 
     return is_function(symbol) || symbol->type == STT_NOTYPE || symbol->type == STT_OBJECT;
 }
 
+static bool is_label(const struct elf_symbol *symbol)
+{
+    return !symbol->size && symbol->type != STT_OBJECT;
+}
+
 static void fill_buckets(struct symbol_table *table)
 {
     /* The copy tells the compiler that the stores below change none of it. */
@@ -93,6 +99,7 @@ static void fill_buckets(struct symbol_table *table)
         bucket->reach = MAX(bucket->reach, (uint32_t)(end >> fixed.bucket_shift));
         fixed.next[i] = bucket->first;
         bucket->first = i;
+        table->has_labels |= is_label(&symbol);
     }
     for (uint32_t i = 1; i < fixed.bucket_count; i++)
         fixed.buckets[i].reach = MAX(fixed.buckets[i].reach, fixed.buckets[i - 1].reach);
@@ -271,7 +278,7 @@ static struct candidate find_label(const struct symbol_table *table, uint64_t ad
                                    uint64_t *size)
 {
     struct candidate label = find_previous(table, address, false);
-    if (!label.index || label.symbol.size || label.symbol.type == STT_OBJECT)
+    if (!label.index || !is_label(&label.symbol))
         return (struct candidate){0};
     const char *name = name_of(table, &label);
     uint64_t end = end_of_code_at(table, &label);
@@ -301,7 +308,7 @@ bool symbol_table_find(const struct symbol_table *table, uint64_t address,
         MIN(add_saturating(address + 1, rest_of_bucket), table->code_start + table->code_size);
     struct candidate found = find_sized(table, address, &next_start);
     uint64_t size = found.symbol.size;
-    if (!found.index)
+    if (!found.index && table->has_labels)
         found = find_label(table, address, &size);
     if (!found.index)
         return false;
