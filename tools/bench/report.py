@@ -1,10 +1,11 @@
 """Prints measurements as Markdown tables and judges them against their targets."""
 import operator
 import statistics
-from dataclasses import dataclass
+import sys
+from dataclasses import dataclass, replace
 from typing import Sequence
 
-from measure import Command, Measurement, Stopwatch
+from measure import Command, CommandFailed, Measurement, Stopwatch
 
 RELATIONS = {"at least": operator.ge, "at most": operator.le, "under": operator.lt}
 
@@ -78,6 +79,18 @@ class Report:
 
     def under(self, title: str, figures: dict[str, float], target: float, unit: str) -> None:
         self._judge_worst(title, "under", target, figures, unit)
+
+    def _can_run(self, command: Command) -> bool:
+        try:
+            self.measure(command)
+        except CommandFailed as failure:
+            print(f"Left out: {failure}", file=sys.stderr)
+            return False
+        return True
+
+    def without_failing_peers(self, race: Race) -> Race:
+        return replace(race, peers={title: command for title, command in race.peers.items()
+                                    if self._can_run(command)})
 
     def race(self, title: str, races: Sequence[Race], *, mean: float | None = None,
              each: float | None = None, by_cpu: bool = False) -> None:

@@ -173,8 +173,11 @@ class Rows:
         paths, options = self._small_and(FEW_LARGE_RECORDINGS), ("--format", "perf")
         ratios = self._against_folded(paths, {"--format perf": options})
         self.report.at_most("`--format perf` against folded", ratios["--format perf"], 2)
-        self.report.race("`--format perf` against `perf inject --convert-callchain`",
-                         self._races(self.programs.perf_inject, *options, on=paths), each=20)
+        # perf 7.2 aborts on some recordings with large dumps.
+        races = map(self.report.without_failing_peers,
+                    self._races(self.programs.perf_inject, *options, on=paths))
+        self.report.race("`--format perf` against `perf inject --convert-callchain`", list(races),
+                         each=20)
 
     def wall(self) -> None:
         """--event wall against the plain run and against samply"""
