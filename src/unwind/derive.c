@@ -299,6 +299,17 @@ static bool derive_from_other_base(const struct site *site, struct derivation *d
                               &derivation->row);
 }
 
+/* Interpreters, such as V8's, size their frames at run time and leave them by computed jumps. */
+static bool may_presume_record(const struct site *site)
+{
+    const struct step_rule *first = site->rule;
+    return site->code && !site->code->view.is_fragment && site->key.is_return &&
+           site->key.arch->pushed_by_call &&
+           (first->stops ? first->outcome == OUTCOME_NO_UNWIND_INFO ||
+                               first->outcome == OUTCOME_BAD_UNWIND_INFO
+                         : first->method == METHOD_CODE_ANALYSIS);
+}
+
 void derive_second_rule(const struct site *site, struct derivation *derivation)
 {
     enum method first = site->rule->method;
@@ -306,8 +317,12 @@ void derive_second_rule(const struct site *site, struct derivation *derivation)
     *derivation = (struct derivation){0};
     if (derive_second_jit_rule(site, derivation))
         return;
-    if (!site->code || site->is_overwritten ||
-        !(derive_from_other_base(site, derivation) ||
-          (from_tables && derive_from_code(site, derivation))))
+    if (site->code && !site->is_overwritten &&
+        (derive_from_other_base(site, derivation) ||
+         (from_tables && derive_from_code(site, derivation))))
+        return;
+    if (may_presume_record(site))
+        derive_from_frame_pointer(site, derivation);
+    else
         derivation_stop(derivation, OUTCOME_NO_UNWIND_INFO);
 }

@@ -4,6 +4,7 @@
 #include "unwind/call_check.h"
 #include "unwind/locate.h"
 #include "unwind/memory.h"
+#include "unwind/module_code.h"
 #include "unwind/registers.h"
 
 /* All in bytes. */
@@ -126,11 +127,17 @@ static bool shows_compiled_record(const struct question *question)
     return false;
 }
 
+static bool is_promised(const struct question *question)
+{
+    return question->promise == JIT_FRAMES_ALL ||
+           (question->promise == JIT_FRAMES_ALL_OR_NONE && question->walk->all_jit_frames_shown);
+}
+
 static bool body_owns_record(const struct question *question)
 {
     struct walk *walk = question->walk;
     uint64_t sp = question->frame->sp ? question->frame->sp : question->frame[-1].cfa;
-    if (question->promise == JIT_FRAMES_ALL || walk->all_jit_frames_shown)
+    if (is_promised(question))
         return true;
     if (question->promise != JIT_FRAMES_ALL_OR_NONE)
         return !may_hide_caller(question, sp, false);
@@ -245,6 +252,8 @@ static bool confirm_promised_caller(struct walk *walk, struct frame *frame)
 static enum jit_frames promise_for(const struct walk *walk, const struct site *site)
 {
     enum jit_frames promise = walk->input->task->jit_frames;
+    if (site->code && !site->code->view.is_fragment)
+        return JIT_FRAMES_SOME;
     if (promise != JIT_FRAMES_IF_NAMED)
         return promise;
     return site->function_size ? JIT_FRAMES_ALL : JIT_FRAMES_SOME;
@@ -261,7 +270,7 @@ bool confirm_presumed_rule(struct walk *walk)
         .saved_fp_slot = (uint64_t)(rule->cfa.offset + rule->frame_pointer_slot),
         .return_slot = (uint64_t)(rule->cfa.offset + rule->return_address.offset),
     };
-    bool is_promised = question.promise == JIT_FRAMES_ALL || walk->all_jit_frames_shown;
+    bool was_promised = is_promised(&question);
     if (frame->site->key.is_return && question.promise == JIT_FRAMES_ALL)
         return confirm_promised_caller(walk, frame);
     if (!register_value(walk, walk_depth(walk), walk->arch->fp, &question.fp))
@@ -270,6 +279,6 @@ bool confirm_presumed_rule(struct walk *walk)
         (frame->rule == rule && may_misplace_caller(&question)))
         return walk_stop(walk, OUTCOME_NO_UNWIND_INFO);
     /* Unless frames are promised, a value that points off this stack is mere data. */
-    return is_promised || frame->rule != rule || memory_is_on_stack(walk, question.fp) ||
+    return was_promised || frame->rule != rule || memory_is_on_stack(walk, question.fp) ||
            walk_stop(walk, OUTCOME_NO_UNWIND_INFO);
 }

@@ -180,7 +180,7 @@ static bool may_be_wrong_rule(const struct walk *walk, enum step last)
     if (last == STEP_STOPPED && walk->outcome == OUTCOME_BELOW_STACK)
         return array_last(walk->frames)->rule->cfa.kind == RULE_REGISTER;
     return last == STEP_REJECTED || walk->outcome == OUTCOME_UNKNOWN_REGISTER ||
-           walk->outcome == OUTCOME_BAD_UNWIND_INFO;
+           walk->outcome == OUTCOME_BAD_UNWIND_INFO || walk->outcome == OUTCOME_NO_UNWIND_INFO;
 }
 
 static bool is_new_thread(const struct walk *walk)

@@ -155,6 +155,18 @@ Test(walk, a_remembered_caller_is_forgotten_when_other_code_is_mapped_there)
                   "[truncated: missing-file];[absent];never_called _start;main;never_called");
 }
 
+Test(walk, a_caller_without_a_rule_is_left_by_its_record_unless_that_may_skip_a_frame)
+{
+    struct state state = {
+        at("never_called"),
+        word(4),
+        1,
+        {at("in_interpreter"), 1, 2, 3, word(6), at("after_pointer"), 0, at("after_main")}};
+    expect_stack(state, "_start;main;interpreter;never_called");
+    state.stack[3] = JIT_START + 0x80;
+    expect_stack(state, "[truncated: no-unwind-info];interpreter;never_called");
+}
+
 Test(walk, a_call_was_diverted_if_cfi_and_code_agree_on_the_caller)
 {
     expect_stack(called_from_main("never_called", "after_plain"), "_start;main;never_called");
