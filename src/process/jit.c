@@ -5,6 +5,7 @@
 #include "image/host.h"
 #include "process/jit_capture.h"
 #include "process/jit_map.h"
+#include "process/jit_map_watch.h"
 #include "process/jit_mapped_dump.h"
 #include "process/jit_timed_map.h"
 
@@ -37,6 +38,7 @@ struct jit_process {
     struct jit_capture *capture;
     struct timed_map *timed_map;
     uint64_t clock_lead; /* of that clock over the recording's, modulo 2^64 */
+    bool has_made_map;   /* only for the watch's thread */
 
     pthread_mutex_t lock; /* guards what follows */
     struct jit_map *map;  /* under its own pid */
@@ -48,6 +50,22 @@ struct jit_process {
     struct interner names;
 };
 
+/*
+ * HotSpot's map is written at exit, and lists only the last code at each address. The moment when
+ * it is made is the last chance to see where that is not the code that the samples met.
+ */
+static void look_for_replaced_code(void *context)
+{
+    struct jit_process *jit = context;
+    bool awaits_map = jit->runtimes & 1U << RUNTIME_HOTSPOT && !jit->has_made_map;
+    char *path = awaits_map ? jit_find_own_map(&jit->places) : NULL;
+    if (path) {
+        jit->has_made_map = true;
+        jit_capture_refresh(jit->capture);
+    }
+    free(path);
+}
+
 static void follow_while_running(struct jit_process *jit, const struct origin *origin)
 {
     if (!jit->start.clock_is_monotonic) {
@@ -56,8 +74,12 @@ static void follow_while_running(struct jit_process *jit, const struct origin *o
         jit->clock_lead = origin->clock_date - (uint64_t)host_booted_at() - origin->clock_time;
     }
     jit->capture = jit_capture_create(jit->start.pid);
-    if (jit->start.watch)
-        jit->timed_map = timed_map_create(jit->start.watch, &jit->places, jit);
+    if (!jit->start.watch)
+        return;
+    jit->timed_map = timed_map_create(jit->start.watch, &jit->places, jit);
+    char *folder = format_string("/proc/%d/root" JIT_MAP_FOLDER, jit->start.pid);
+    map_watch_listen(jit->start.watch, folder, (struct map_listener){look_for_replaced_code, jit});
+    free(folder);
 }
 
 static int64_t on_host_clock(const struct jit_process *jit, uint64_t time)
@@ -82,6 +104,8 @@ void jit_process_destroy(struct jit_process *jit)
 {
     if (!jit)
         return;
+    if (jit->timed_map)
+        map_watch_ignore(jit->start.watch, jit);
     for (struct dump_link *link; (link = jit->dumps);) {
         jit->dumps = link->next;
         mapped_dump_destroy(link->dump);
@@ -302,7 +326,6 @@ struct jit_claim jit_claim_at(const struct module *module, uint64_t address)
     struct jit_claim claim = {0};
     if (!ask_maps(module->jit, own_map, address, &claim))
         ask_maps(module->jit, foreign_map, address, &claim);
-    /* A map that is written at exit lists only the last code at each address. */
     if (claim.is_claimed && module->page && jit_page_was_replaced_at(module->page, address))
         return ambiguous;
     return claim;

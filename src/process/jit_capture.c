@@ -191,6 +191,18 @@ struct region jit_page_code_at(struct jit_page *page, uint64_t address)
     return code;
 }
 
+void jit_capture_refresh(struct jit_capture *capture)
+{
+    pthread_mutex_lock(&capture->lock);
+    /* No page is added, so the table stays as it is. */
+    TABLE_FOREACH(slot, &capture->pages) {
+        struct jit_page *page = slot->pointer;
+        if (page->last_needed_at || page->earlier)
+            read_page(capture, page, page->address, page->last_read_at);
+    }
+    pthread_mutex_unlock(&capture->lock);
+}
+
 bool jit_page_was_replaced_at(const struct jit_page *page, uint64_t address)
 {
     pthread_mutex_lock(&page->capture->lock);

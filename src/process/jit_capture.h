@@ -24,5 +24,8 @@ bool jit_capture_confirms(struct jit_capture *capture, struct region code, int64
 /* The code around any address, as of about the time of `page`; absent if it cannot be read. */
 struct region jit_page_code_at(struct jit_page *page, uint64_t address);
 
+/* Reads every page again in which a frame was met, whether or not a sample needs it. */
+void jit_capture_refresh(struct jit_capture *capture);
+
 /* Whether other code has since been seen where a frame met this page. */
 bool jit_page_was_replaced_at(const struct jit_page *page, uint64_t address);

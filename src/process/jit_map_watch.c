@@ -44,6 +44,7 @@ struct map_watch {
     pthread_mutex_t lock; /* guards what follows */
     struct table maps;    /* by inotify's number */
     int64_t quiet_at;     /* all that happened to them before has been noted */
+    ARRAY(struct map_listener) listeners;
 };
 
 /* `after` is a time at which it was known to be as before. */
@@ -89,6 +90,8 @@ static void take_event(struct map_watch *watch, const struct inotify_event *even
         char *path = format_string("%s/%s", watch->folder, event->name);
         look(watch, path, watch->quiet_at);
         free(path);
+        ARRAY_FOREACH(listener, &watch->listeners)
+            listener->hear(listener->context);
     } else if (event->mask & IN_Q_OVERFLOW) {
         TABLE_FOREACH(slot, &watch->maps) {
             note_growth(slot->pointer, watch->quiet_at);
@@ -147,6 +150,7 @@ static void free_watch(struct map_watch *watch)
         free(map);
     }
     table_free(&watch->maps);
+    array_free(&watch->listeners);
     pthread_mutex_destroy(&watch->lock);
     close(watch->ending);
     close(watch->events);
@@ -187,6 +191,24 @@ void map_watch_destroy(struct map_watch *watch)
     eventfd_write(watch->ending, 1);
     pthread_join(watch->thread, NULL);
     free_watch(watch);
+}
+
+void map_watch_listen(struct map_watch *watch, const char *folder, struct map_listener listener)
+{
+    pthread_mutex_lock(&watch->lock);
+    inotify_add_watch(watch->events, folder, IN_CREATE);
+    array_push(&watch->listeners, listener);
+    pthread_mutex_unlock(&watch->lock);
+}
+
+void map_watch_ignore(struct map_watch *watch, const void *context)
+{
+    pthread_mutex_lock(&watch->lock);
+    for (size_t i = watch->listeners.count; i--;) {
+        if (watch->listeners.items[i].context == context)
+            watch->listeners.items[i] = watch->listeners.items[--watch->listeners.count];
+    }
+    pthread_mutex_unlock(&watch->lock);
 }
 
 int map_watch_look(struct map_watch *watch, const char *path)

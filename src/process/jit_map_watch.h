@@ -20,6 +20,16 @@ struct map_growth {
 struct map_watch *map_watch_create(const char *folder);
 void map_watch_destroy(struct map_watch *watch);
 
+struct map_listener {
+    void (*hear)(void *context); /* runs on the watch's thread, and must not call the watch */
+    void *context;
+};
+
+/* From now on, tells it whenever any map is made, in the watch's folder or in this one. */
+void map_watch_listen(struct map_watch *watch, const char *folder, struct map_listener listener);
+/* Takes off the listeners with this context. */
+void map_watch_ignore(struct map_watch *watch, const void *context);
+
 /* Watches a map, wherever it is, and brings its growths up to date. Its number, or -1. */
 int map_watch_look(struct map_watch *watch, const char *path);
 

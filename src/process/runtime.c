@@ -20,8 +20,11 @@ static const struct runtime_facts runtimes[RUNTIME_COUNT] = {
             .files = " libjvm ",
             .frames = JIT_FRAMES_ALL_OR_NONE,
             .launcher = "java",
-            .for_names = {.options = "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
-                          .variable = "JAVA_TOOL_OPTIONS"},
+            .for_names =
+                {.options =
+                     "-XX:-MethodFlushing -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
+                 .variable = "JAVA_TOOL_OPTIONS"},
+            .against_reuse = {.options = "-XX:-MethodFlushing", .variable = "JAVA_TOOL_OPTIONS"},
             .for_frames = {.options = "-XX:+PreserveFramePointer", .variable = "JAVA_TOOL_OPTIONS"},
         },
     [RUNTIME_JULIA] =

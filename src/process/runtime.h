@@ -46,6 +46,7 @@ struct runtime_facts {
     const char *launcher; /* a shell pattern for a program that takes options first; may be NULL */
     struct runtime_switch for_names, for_frames;
     struct runtime_switch against_precompiled; /* code, which comes in PE files */
+    struct runtime_switch against_reuse;       /* of addresses, where a map cannot show that */
     const char *map_option;    /* gives a perf map in place of `for_names`; may be NULL */
     const char *cost_of_names; /* a sentence; may be NULL */
     enum jit_frames frames;

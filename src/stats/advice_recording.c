@@ -371,7 +371,7 @@ static void advise_on_outcomes(const struct adviser *adviser)
         give_advice(
             adviser, GAIN_STACKS, outcomes[OUTCOME_BELOW_STACK], NULL,
             "Leaf functions saved registers in the red zone, which perf does not copy. Compile "
-            "them with -mno-red-zone.");
+            "them with -mno-red-zone; assembly, such as OpenSSL's, is not changed by that.");
     if (outcomes[OUTCOME_OTHER_STACK])
         give_advice(
             adviser, GAIN_STACKS, outcomes[OUTCOME_OTHER_STACK], with_call_graph(adviser, "fp"),

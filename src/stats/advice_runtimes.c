@@ -1,6 +1,8 @@
 /* Advice on code that a runtime made or interprets. */
 #include "stats/adviser.h"
 
+#include "base/numbers.h"
+
 static bool exists(const struct runtime_switch *change)
 {
     return change->options || change->variable;
@@ -97,6 +99,23 @@ static void advise_reading_live_code(const struct adviser *adviser,
     array_free(&restart.switches);
 }
 
+/* A map that names only some of the code was written after the rest had gone. */
+static bool has_freed_code(const struct troubled_file *file)
+{
+    return file->is_jit && file->runtime && exists(&file->runtime->against_reuse) &&
+           (file->ambiguous_samples ||
+            (file->unnamed_samples && file->unnamed_samples < file->samples));
+}
+
+static void advise_on_freed_code(const struct adviser *adviser, const struct troubled_file *file)
+{
+    struct restart restart = restart_of(adviser, file->runtime);
+    turn_on(&restart, &file->runtime->against_reuse);
+    advise_restart(adviser, &restart, GAIN_FUNCTIONS,
+                   MAX(file->unnamed_samples, file->ambiguous_samples),
+                   "frees compiled code, and its map lists only the last method at each address");
+}
+
 static void advise_on_jit(const struct adviser *adviser, const struct troubled_file *file)
 {
     static const struct runtime_facts unknown = {0};
@@ -125,7 +144,7 @@ static void advise_on_jit(const struct adviser *adviser, const struct troubled_f
                     "Stacks end in %s's JIT code, which has neither unwind data nor usable frame "
                     "pointers. No option of perf changes that.",
                     runtime->name ?: "the program");
-    if (!lacks_names || wins_names)
+    if (!lacks_names || wins_names || has_freed_code(file))
         return;
     if (exists(&runtime->for_names))
         give_advice(adviser, GAIN_NAMES, file->unnamed_samples, NULL,
@@ -186,7 +205,9 @@ static void advise_on_precompiled(const struct adviser *adviser, const struct tr
 void advise_on_runtime_code(const struct adviser *adviser, const struct troubled_file *file)
 {
     (file->is_jit ? advise_on_jit : advise_on_precompiled)(adviser, file);
-    if (file->ambiguous_samples)
+    if (has_freed_code(file))
+        advise_on_freed_code(adviser, file);
+    else if (file->ambiguous_samples)
         advise_on_reuse(adviser, file);
 }
 

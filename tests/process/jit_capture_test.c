@@ -188,6 +188,32 @@ Test(jit_capture, lines_that_may_have_waited_in_a_buffer_settle_nothing)
     map_watch_destroy(watch);
 }
 
+Test(jit_capture, code_that_was_replaced_unsampled_is_noticed_when_java_makes_its_map,
+     .timeout = 30)
+{
+    static const struct origin live = {0};
+    struct search_options options = {.symfs = scratch_folder(), .reads_processes = true};
+    struct map_watch *watch = map_watch_create(scratch_folder());
+    struct jit_process *jit = jit_process_create(
+        &options, &live,
+        (struct jit_start){.pid = getpid(), .clock_is_monotonic = true, .watch = watch});
+    jit_process_set_runtimes(jit, 1U << RUNTIME_HOTSPOT);
+    write_function(1024, 2);
+    struct jit_page *page = jit_page_at(jit, address, (uint64_t)host_time(), false);
+    cr_assert_eq(jit_page_at(jit, address + 1024, (uint64_t)host_time(), false), page);
+    write_function(0, 3);
+    cr_expect_not(jit_page_was_replaced_at(page, address));
+
+    char *name = format_string("perf-%d.map", getpid());
+    write_scratch_file(name, "1 1 f\n", 6);
+    while (!jit_page_was_replaced_at(page, address))
+        usleep(1000);
+    cr_expect_not(jit_page_was_replaced_at(page, address + 1024));
+    free(name);
+    jit_process_destroy(jit);
+    map_watch_destroy(watch);
+}
+
 Test(jit_capture, a_new_map_is_watched_before_anyone_asks, .timeout = 30)
 {
     struct map_watch *watch = map_watch_create(scratch_folder());

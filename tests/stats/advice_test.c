@@ -66,10 +66,12 @@ Test(advice, each_runtime_gets_its_own_switch_and_no_others)
 {
     static const char *const cases[][3] = {
         {"perf|record|java|App", "/jdk/libjvm.so",
-         "-- java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer "
+         "-- java -XX:-MethodFlushing -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit "
+         "-XX:+PreserveFramePointer "
          "App\n"},
         {"perf|record|./gradlew", "/jdk/libjvm.so",
-         "-- env 'JAVA_TOOL_OPTIONS=-XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions "
+         "-- env 'JAVA_TOOL_OPTIONS=-XX:+PreserveFramePointer -XX:-MethodFlushing "
+         "-XX:+UnlockDiagnosticVMOptions "
          "-XX:+DumpPerfMapAtExit' ./gradlew\n"},
         {"perf|record|node|a.js", "/bin/node",
          "perf record -k mono -- node --interpreted-frames-native-stack --perf-prof a.js\n"},
@@ -94,10 +96,33 @@ Test(advice, each_runtime_gets_its_own_switch_and_no_others)
     }
 }
 
+static const char *advice_on_partly_named_java(const char *command_line)
+{
+    begin(command_line);
+    map(OTHER_CODE, "//anon", 0);
+    map(RUNTIME_CODE, "/libjvm.so", 0);
+    sample_at(OTHER_CODE + 8, 3);
+    sample_at(OTHER_CODE + 0x108, 30);
+    scene_end(&scene);
+    run_command("echo '%x 100 A.run' >perf-%d.map", OTHER_CODE + 0x100, SCENE_PID);
+    return expect_status(0, "stats --symfs .").out;
+}
+
+Test(advice, java_whose_map_has_gaps_is_told_to_keep_its_code)
+{
+    assert_contains(advice_on_partly_named_java("perf|record|java|-XX:+DumpPerfMapAtExit"),
+                    "-- java -XX:-MethodFlushing -XX:+DumpPerfMapAtExit");
+    assert_lacks(
+        advice_on_partly_named_java("perf|record|java|-XX:-MethodFlushing|-XX:+DumpPerfMapAtExit"),
+        "frees compiled code");
+}
+
 Test(advice, java_that_has_its_flag_is_not_offered_it)
 {
     const char *text = jit_advice("perf|record|java|-XX:+PreserveFramePointer", "/libjvm.so");
-    assert_contains(text, "Start it with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit.");
+    assert_contains(
+        text,
+        "Start it with -XX:-MethodFlushing -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit.");
     assert_lacks(text, "frame pointers");
     text = jit_advice("perf|record|node|--perf-prof", "/node");
     assert_contains(text, "Node.js was asked to name its JIT code");
@@ -233,8 +258,9 @@ Test(advice, on_our_own_recording_changes_the_line_that_the_user_typed)
 Test(advice, jit_code_without_frame_pointers_is_offered_our_recorder_first)
 {
     const char *text = jit_advice("perf|record|-g|java|App", "/jdk/libjvm.so");
-    const char *ours = strstr(text, " perf-unwind record -- java -XX:+UnlockDiagnosticVMOptions "
-                                    "-XX:+DumpPerfMapAtExit App\n");
+    const char *ours = strstr(
+        text, " perf-unwind record -- java -XX:-MethodFlushing -XX:+UnlockDiagnosticVMOptions "
+              "-XX:+DumpPerfMapAtExit App\n");
     cr_assert(ours && strstr(text, "-XX:+PreserveFramePointer") > ours, "%s", text);
     text = jit_advice("perf|record|sh|-c|read|perf-unwind|record|luajit", "/bin/luajit");
     assert_contains(text, "No option of perf changes that");
