@@ -101,6 +101,17 @@ Test(debug_formats, zstd)
     expect_plain_frames("g++", "", "objcopy --compress-debug-sections=zstd chains");
 }
 
+Test(debug_formats, hundreds_of_units_without_aranges_around_one_with_them)
+{
+    build_program("echo 'static int unused __attribute__((used));' >filler.c;"
+                  "clang -g -c filler.c -o unlisted.o;"
+                  "echo '__attribute__((used)) static void unused(void) {}' >listed.c;"
+                  "gcc -g -c listed.c");
+    build_units("clang++ -g", "clang++ -g",
+                "clang++ $(yes unlisted.o | head -300) listed.o unlisted.o");
+    expect_own_frames();
+}
+
 Test(debug_formats, gcc_lto)
 {
     build("g++ -g -flto");

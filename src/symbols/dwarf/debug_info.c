@@ -5,6 +5,7 @@
 
 enum {
     EVICTION_STEP = 1024 * 1024,
+    UNITS_PER_HANDLE = 256,
 };
 
 /* The linker keeps the first copy of duplicated code, so the first unit must rank highest. */
@@ -118,14 +119,18 @@ static void read_other_units(struct debug_info *info)
 {
     if (!once_begin(&info->others_read))
         return;
-    for (struct unit_scan scan = {0}; scan_next_unit(&scan, &info->main);) {
-        if (table_find(&info->listed_units, scan.offset))
-            continue;
-        struct unit *unit = unit_open(&info->main.sections, scan.offset);
+    struct unit *unit = NULL;
+    size_t count = 0;
+    for (struct unit_scan scan = {0}; scan_next_unit(&scan, &info->main); count++) {
+        bool is_listed = table_find(&info->listed_units, scan.offset);
+        if (is_listed || !unit || count % UNITS_PER_HANDLE == 0 || !unit_step(unit)) {
+            unit_close(unit);
+            unit = is_listed ? NULL : unit_open_series(&info->main.sections, scan.offset);
+        }
         if (unit)
             unit_add_ranges(unit, &unit->root, &info->other_ranges, reverse_rank(scan.offset));
-        unit_close(unit);
     }
+    unit_close(unit);
     range_map_seal(&info->other_ranges);
     once_end(&info->others_read);
 }

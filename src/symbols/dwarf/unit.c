@@ -1,5 +1,27 @@
 #include "symbols/dwarf/unit.h"
 
+/* Reads the header of the unit after `previous`, or of the first. */
+static bool read_header(struct unit *unit, Dwarf_CU *previous)
+{
+    Dwarf_CU *handle;
+    return dwarf_get_units(unit->view.dwarf, previous, &handle, NULL, NULL, NULL, NULL) == 0 &&
+           dwarf_cu_info(handle, &unit->version, NULL, &unit->root, NULL, &unit->split_id,
+                         &unit->address_size, &unit->offset_size) == 0 &&
+           unit_cursor_at(unit, unit->root.addr).left;
+}
+
+static struct unit *open_first_in(const struct debug_sections *sections, struct bytes units)
+{
+    struct unit *unit = allocate(1, sizeof *unit);
+    unit->sections = *sections;
+    unit->sections.bytes[DEBUG_INFO] = units;
+    unit->view = libdw_view_open(&unit->sections);
+    if (read_header(unit, NULL))
+        return unit;
+    unit_close(unit);
+    return NULL;
+}
+
 struct unit *unit_open(const struct debug_sections *sections, uint64_t offset)
 {
     struct cursor cursor = debug_section_cursor(sections, DEBUG_INFO, offset);
@@ -7,20 +29,18 @@ struct unit *unit_open(const struct debug_sections *sections, uint64_t offset)
     uint8_t offset_size;
     if (cursor_split_contribution(&cursor, &offset_size).failed)
         return NULL;
+    return open_first_in(sections, (struct bytes){start, (size_t)(cursor.next - start)});
+}
 
-    struct unit *unit = allocate(1, sizeof *unit);
-    unit->sections = *sections;
-    unit->sections.bytes[DEBUG_INFO] = (struct bytes){start, (size_t)(cursor.next - start)};
-    unit->view = libdw_view_open(&unit->sections);
-    Dwarf_CU *handle;
-    if (dwarf_get_units(unit->view.dwarf, NULL, &handle, NULL, NULL, NULL, NULL) != 0 ||
-        dwarf_cu_info(handle, &unit->version, NULL, &unit->root, NULL, &unit->split_id,
-                      &unit->address_size, &unit->offset_size) != 0 ||
-        (const uint8_t *)unit->root.addr >= cursor.next) {
-        unit_close(unit);
-        return NULL;
-    }
-    return unit;
+struct unit *unit_open_series(const struct debug_sections *sections, uint64_t offset)
+{
+    struct cursor rest = debug_section_cursor(sections, DEBUG_INFO, offset);
+    return open_first_in(sections, (struct bytes){rest.next, rest.left});
+}
+
+bool unit_step(struct unit *unit)
+{
+    return read_header(unit, unit->root.cu);
 }
 
 void unit_close(struct unit *unit)

@@ -28,6 +28,14 @@ struct unit {
 struct unit *unit_open(const struct debug_sections *sections, uint64_t offset);
 void unit_close(struct unit *unit);
 
+/*
+ * Opening a handle takes several system calls, so a pass over the roots of many units shares one.
+ * Such a unit is fit only for reading its root. It keeps memory for each that it has passed.
+ */
+struct unit *unit_open_series(const struct debug_sections *sections, uint64_t offset);
+/* Turns it into the next unit of the section. If that fails, it can only be closed. */
+bool unit_step(struct unit *unit);
+
 /* A DIE is identified by where its bytes are, which must be within the unit. */
 Dwarf_Die unit_die_at(struct unit *unit, const void *bytes);
 
