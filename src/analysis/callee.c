@@ -139,9 +139,15 @@ struct callee describe_callee(const struct code_view *code, uint64_t target, uns
     return callee;
 }
 
+static uint64_t next_call_end(const struct arch *arch, struct region segment, uint64_t offset)
+{
+    return arch->next_call_end ? arch->next_call_end(segment, offset) : offset;
+}
+
 static void note_calls(struct table *called, const struct arch *arch, struct region segment)
 {
-    for (uint64_t offset = 0; offset <= segment.size; offset += arch->code_alignment) {
+    for (uint64_t offset = 0; (offset = next_call_end(arch, segment, offset)) <= segment.size;
+         offset += arch->code_alignment) {
         for (uint64_t mode = 0; mode <= arch->mode_bit; mode++) {
             struct instruction call;
             if (arch->calls_before(segment, (segment.address + offset) | mode, &call, 1) &&

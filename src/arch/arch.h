@@ -132,6 +132,9 @@ struct arch {
     /* Optional: a case of the FLOW_JUMP_INDIRECT at `address`, if it uses a jump table. */
     bool (*first_case)(const struct code_view *code, uint64_t address, uint64_t *target);
 
+    /* Optional: the first offset from `offset` on at which a direct call may end, or UINT64_MAX. */
+    uint64_t (*next_call_end)(struct region code, uint64_t offset);
+
     /* Optional: whether the bytes seem to hold a jump to `target`. Much faster than decoding. */
     bool (*holds_jump_to)(struct region code, uint64_t target);
 

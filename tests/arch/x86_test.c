@@ -108,6 +108,21 @@ Test(x86, finds_the_call_before_an_address)
     }
 }
 
+Test(x86, skipping_to_the_next_call_passes_no_direct_call)
+{
+    uint64_t seed = 1;
+    uint8_t bytes[2000] = {0xe8};
+    for (size_t i = 1; i < sizeof bytes; i++)
+        bytes[i] = next_random(&seed) % 4 ? 0x90 : 0xe8;
+    const struct region code = {bytes, sizeof bytes, 0};
+    for (uint64_t offset = 0; offset <= code.size; offset++) {
+        struct instruction call;
+        uint64_t next = x86_next_call_end(code, offset);
+        cr_assert_geq(next, offset);
+        cr_assert_eq(next == offset, x86_calls_before(code, offset, &call, 1) == 1);
+    }
+}
+
 Test(x86, a_direct_call_leads_into_its_module_unless_that_is_jit_code)
 {
     struct test_code code = CODE(&arch_x86_64, "\xe8\x05\0\0\0\xe8\0\0\x10\0\xc3");

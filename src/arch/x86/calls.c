@@ -5,6 +5,8 @@
 #include "arch/x86/x86.h"
 #include "base/numbers.h"
 
+#include <string.h>
+
 enum {
     OPCODE_CALL = 0xe8,
     OPCODE_GROUP_5 = 0xff, /* a call if the ModRM byte's middle field is 2 */
@@ -54,4 +56,13 @@ size_t x86_calls_before(struct region code, uint64_t return_address, struct inst
         }
     }
     return count;
+}
+
+uint64_t x86_next_call_end(struct region code, uint64_t offset)
+{
+    uint64_t start = offset - MIN(offset, (uint64_t)DIRECT_CALL_LENGTH);
+    const uint8_t *opcode = start < code.size
+                                ? memchr(code.data + start, OPCODE_CALL, code.size - (size_t)start)
+                                : NULL;
+    return opcode ? (uint64_t)(opcode - code.data) + DIRECT_CALL_LENGTH : UINT64_MAX;
 }

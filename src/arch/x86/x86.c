@@ -28,7 +28,7 @@ static bool read_stub_32(struct region plt, uint64_t got, uint64_t address, stru
     .decode_cached = x86_decode_cached, .calls_before = x86_calls_before,                          \
     .signal_row = x86_signal_row, .is_planted_return = x86_is_planted_return,                      \
     .retpoline_at = x86_retpoline_at, .first_case = x86_first_case,                                \
-    .holds_jump_to = x86_holds_jump_to
+    .next_call_end = x86_next_call_end, .holds_jump_to = x86_holds_jump_to
 
 const struct arch arch_x86_64 = {
     X86_TRAITS,

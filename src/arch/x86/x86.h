@@ -64,6 +64,7 @@ bool x86_retpoline_at(const struct arch *arch, struct region code, uint64_t addr
                       struct retpoline *retpoline);
 bool x86_first_case(const struct code_view *code, uint64_t address, uint64_t *target);
 bool x86_holds_jump_to(struct region code, uint64_t target);
+uint64_t x86_next_call_end(struct region code, uint64_t offset);
 bool x86_64_resumes_interpreter(const struct code_view *code, uint64_t address);
 bool x86_64_caller_at_jump(const struct code_view *code, uint64_t address,
                            const struct emulator *emulator, struct caller_values *caller);
