@@ -81,12 +81,16 @@ static void read_relocations(struct plt *plt, const struct elf_section *section)
     if (section->address == elf_file_dynamic_value(file, has_addends ? DT_RELA : DT_REL))
         cursor_take(&entries, entry_size * elf_file_dynamic_value(file, has_addends ? DT_RELACOUNT
                                                                                     : DT_RELCOUNT));
+    /* Those of a large C++ library are mostly for its vtables, through which no stub jumps. */
+    struct region vtables = elf_file_section(file, ".data.rel.ro");
     while (entries.left >= entry_size) {
         struct relocation relocation = {.slot = cursor_unsigned(&entries, word),
                                         .section = section};
         uint64_t info = cursor_unsigned(&entries, word);
         relocation.symbol = (uint32_t)(word == 8 ? ELF64_R_SYM(info) : ELF32_R_SYM(info));
         relocation.addend = has_addends ? cursor_unsigned(&entries, word) : 0;
+        if (region_from(vtables, relocation.slot).size)
+            continue;
         array_push(&plt->relocations, relocation);
         table_find_or_add(&plt->by_slot, relocation.slot)->number = plt->relocations.count;
     }
