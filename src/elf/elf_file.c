@@ -194,7 +194,7 @@ struct elf_file *elf_file_mapped_at(struct file_contents contents, uint64_t offs
     file->contents = contents;
     file->start = find_start(contents.bytes, offset);
     if (!has_elf_header_at(contents.bytes, file->start))
-        *problem = "not an ELF file";
+        *problem = NOT_ELF;
     else if (!read_headers(file))
         *problem = "its ELF header is damaged";
     else

@@ -10,6 +10,8 @@
 #include "base/file_contents.h"
 #include "base/once.h"
 
+#define NOT_ELF "not an ELF file"
+
 struct elf_section {
     const char *name;
     uint32_t type, link;

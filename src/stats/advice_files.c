@@ -30,6 +30,11 @@ static void advise_on_absent_file(const struct adviser *adviser, const struct tr
                     "%s was loaded from memory. Add the FILE that it was copied from to perf's "
                     "cache, where its build id finds it.",
                     path);
+    } else if (file->is_not_elf && !symfs) {
+        give_advice(adviser, GAIN_STACKS, cut, with_call_graph(adviser, "fp"),
+                    "%s holds code but is not an ELF file, so it gives no names or unwind data. "
+                    "If that code keeps frame pointers, they lead out of it.",
+                    path);
     } else {
         static const char *const problems[] = {
             [IMAGE_MISSING] = "was not found",

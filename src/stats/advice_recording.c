@@ -123,7 +123,7 @@ char *record_again(const struct adviser *adviser, struct perf_command *command)
     return perf_command_finish(command);
 }
 
-static char *with_call_graph(const struct adviser *adviser, const char *mode)
+char *with_call_graph(const struct adviser *adviser, const char *mode)
 {
     struct perf_command command = recorded_command(adviser);
     perf_command_remove(&command, "-g");

@@ -21,6 +21,7 @@ void give_advice(const struct adviser *adviser, enum gain gain, uint64_t samples
 struct perf_command recorded_command(const struct adviser *adviser);
 /* The line for a changed command, with a buffer that suits its dumps. Frees the command. */
 char *record_again(const struct adviser *adviser, struct perf_command *command);
+char *with_call_graph(const struct adviser *adviser, const char *mode);
 /* Makes it a line of `perf-unwind record`, without the options that its defaults improve on. */
 void switch_to_our_recorder(struct perf_command *command);
 /* Whether `perf-unwind record` made the recording. */

@@ -2,6 +2,7 @@
 
 #include "base/file_contents.h"
 #include "base/numbers.h"
+#include "elf/elf_file.h"
 
 #include <errno.h>
 
@@ -164,12 +165,12 @@ static int compare_files(const void *left, const void *right)
 }
 
 /* The recorded path is the first place that is tried. */
-static bool was_forbidden(const char *search_log)
+static bool first_try_met(const char *search_log, const char *problem)
 {
     char *first = format_string("%.*s", (int)strcspn(search_log, "\n"), search_log);
-    bool forbidden = ends_with(first, file_problem(EACCES));
+    bool met = ends_with(first, problem);
     free(first);
-    return forbidden;
+    return met;
 }
 
 /* JIT code is called after its process, as in /tmp/perf-12.map. */
@@ -194,7 +195,10 @@ static struct troubled_file describe_file(struct summary *summary, const struct 
         .is_jit = module_is_jit(module),
         .state = module->kind == MODULE_FILE ? image_open(module->image) : IMAGE_USABLE,
     };
-    file.is_forbidden = file.state == IMAGE_MISSING && was_forbidden(file.search_log);
+    file.is_forbidden =
+        file.state == IMAGE_MISSING && first_try_met(file.search_log, file_problem(EACCES));
+    file.is_not_elf =
+        file.state == IMAGE_BROKEN && !build_id[0] && first_try_met(file.search_log, NOT_ELF);
     file.is_portable_executable = file.state != IMAGE_USABLE && !build_id[0] &&
                                   (ends_with(file.path, ".dll") || ends_with(file.path, ".exe"));
     if (file.is_jit || file.is_portable_executable)

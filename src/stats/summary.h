@@ -80,6 +80,7 @@ struct troubled_file {
     enum image_state state;
     bool is_jit;
     bool is_forbidden; /* this user may not read the recorded path */
+    bool is_not_elf;   /* nor was it when it was recorded, as far as can be told */
     bool is_portable_executable;
     const struct runtime_facts *runtime; /* that runs its JIT or precompiled code; may be NULL */
     uint64_t samples;                    /* with a frame in it; 0 if not counted */

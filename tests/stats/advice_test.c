@@ -171,6 +171,7 @@ Test(advice, what_is_no_missing_file_gets_its_real_cause)
                     "perf buildid-cache --add FILE\n");
     assert_contains(advice_on_file(write_text("System.dll", "MZ"), 0),
                     "-- env DOTNET_ReadyToRun=0 DOTNET_PerfMapEnabled=1 ./app\n");
+    assert_contains(advice_on_file(write_text("lisp.core", "LCBS"), 0), "--call-graph fp");
 }
 
 Test(advice, a_file_that_may_not_be_read_is_not_called_missing)
