@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "image/host.h"
 #include "process/jit_capture.h"
+#include "process/jit_foreign_maps.h"
 #include "process/jit_map.h"
 #include "process/jit_map_watch.h"
 #include "process/jit_mapped_dump.h"
@@ -272,8 +273,9 @@ static const struct jit_map *own_map(struct jit_process *jit)
 static const struct jit_map *foreign_map(struct jit_process *jit)
 {
     struct file_contents contents;
-    if (!jit->has_sought_foreign_map && !jit->foreign_map &&
-        jit_load_maps_of_regions(&jit->places, jit->regions, jit->region_count, &contents))
+    if (!jit->has_sought_foreign_map && !jit->foreign_map && jit->start.foreign_maps &&
+        foreign_maps_load(jit->start.foreign_maps, &jit->places, jit->regions, jit->region_count,
+                          &contents))
         jit->foreign_map = jit_map_create(contents, false);
     jit->has_sought_foreign_map = true;
     return jit->foreign_map;

@@ -33,7 +33,9 @@ struct jit_start {
     struct jit_process *parent; /* whose code it inherited, or NULL; must outlive it */
     uint64_t first_sample_time; /* of the whole recording */
     bool clock_is_monotonic;
-    struct map_watch *watch; /* may be NULL; must outlive it */
+    /* Either may be NULL, and must outlive it. */
+    struct map_watch *watch;
+    struct foreign_maps *foreign_maps;
 };
 
 /* Reads nothing yet. `search` must outlive the result. */

@@ -3,18 +3,12 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "image/host.h"
-#include "process/jit_map.h"
-
-#include <dirent.h>
 
 #define LONGEST_RUN (3600 * NANOSECONDS_PER_SECOND)
 
 enum {
     LEEWAY_SECONDS = 2,
     DRIFT_DIVISOR = 2000, /* NTP corrects a clock by at most 500 parts in a million */
-    /* These bound what a process without a map costs, however many maps others have left. */
-    MOST_MAPS_TRIED = 256,
-    BYTES_TRIED = 1 << 20,
 };
 
 /* perf's own clock counts from boot. Any clock may drift a little from the one that dates files. */
@@ -99,72 +93,7 @@ bool jit_load_if_longer(const char *path, size_t size, struct file_contents *con
     return false;
 }
 
-struct map_search {
-    const struct jit_range *regions;
-    size_t region_count;
-    struct text found;
-};
-
-static bool describes_regions(const struct map_search *search, struct bytes map)
-{
-    map.size = MIN(map.size, BYTES_TRIED);
-    struct jit_range range;
-    for (struct bytes name; jit_map_take_line(&map, &range, &name);) {
-        for (size_t i = 0; i < search->region_count; i++) {
-            if (range.start - search->regions[i].start < search->regions[i].size)
-                return true;
-        }
-    }
-    return false;
-}
-
 bool jit_is_map_name(const char *name)
 {
     return starts_with(name, "perf-") && ends_with(name, ".map");
-}
-
-static int is_map(const struct dirent *entry)
-{
-    return jit_is_map_name(entry->d_name);
-}
-
-/* Does nothing once a folder has given maps. */
-static void search_folder(struct map_search *search, const char *root, const char *name,
-                          int64_t earliest_write)
-{
-    if (!root || search->found.count)
-        return;
-    char *folder = format_string("%s%s", root, name);
-    struct dirent **entries = NULL;
-    int count = scandir(folder, &entries, is_map, versionsort);
-    for (int i = 0, tried = 0; i < count; i++) {
-        struct file_contents map;
-        char *path = find_under(folder, entries[i]->d_name, earliest_write);
-        if (tried < MOST_MAPS_TRIED && jit_load_if_longer(path, 0, &map)) {
-            tried++;
-            if (describes_regions(search, map.bytes)) {
-                text_append(&search->found, map.bytes.data, map.bytes.size);
-                text_append_string(&search->found, "\n");
-            }
-            file_contents_free(&map);
-        }
-        free(path);
-        free(entries[i]);
-    }
-    free(entries);
-    free(folder);
-}
-
-bool jit_load_maps_of_regions(const struct jit_places *places, const struct jit_range *regions,
-                              size_t count, struct file_contents *contents)
-{
-    if (!count)
-        return false;
-    struct map_search search = {.regions = regions, .region_count = count};
-    search_folder(&search, places->search->symfs, "/tmp/", 0);
-    search_folder(&search, places->search->symfs, "/", 0);
-    search_folder(&search, places->earliest_write ? "" : NULL, "/tmp/", places->earliest_write);
-    *contents =
-        (struct file_contents){.bytes = {(uint8_t *)search.found.items, search.found.count}};
-    return search.found.count != 0;
 }

@@ -3,10 +3,12 @@
 
 #include "base/file_contents.h"
 #include "image/image.h"
-#include "process/jit_ranges.h"
 
 #define JIT_MAP_FOLDER "/tmp"
 #define JIT_MAP_PATH JIT_MAP_FOLDER "/perf-%d.map"
+
+/* A file's date may be behind by a tick of the kernel's clock. */
+#define LONGEST_TICK (NANOSECONDS_PER_SECOND / 100)
 
 /* Where the files of one process may be. */
 struct jit_places {
@@ -32,11 +34,3 @@ char *jit_find_own_map(const struct jit_places *places);
 
 /* False unless `path`, which may be NULL, is readable and has more than `size` bytes. */
 bool jit_load_if_longer(const char *path, size_t size, struct file_contents *contents);
-
-/*
- * A process in a pid namespace names its map by a pid that the recording does not hold. This loads,
- * as one text, the maps of any pid that describe code in one of the regions. Only regions at random
- * addresses are evidence.
- */
-bool jit_load_maps_of_regions(const struct jit_places *places, const struct jit_range *regions,
-                              size_t count, struct file_contents *contents);

@@ -17,9 +17,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* A file's date may be behind by a tick of the kernel's clock. */
-#define LONGEST_TICK (NANOSECONDS_PER_SECOND / 100)
-
 enum {
     /*
      * The watcher may wake late after a change, so it notes this often that nothing has changed

@@ -9,6 +9,7 @@ core_sources += files(
   'jit_capture.c',
   'jit_dump.c',
   'jit_files.c',
+  'jit_foreign_maps.c',
   'jit_map.c',
   'jit_map_watch.c',
   'jit_mapped_dump.c',

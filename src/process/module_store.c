@@ -2,6 +2,7 @@
 
 #include "base/interner.h"
 #include "process/jit_files.h"
+#include "process/jit_foreign_maps.h"
 #include "process/jit_map_watch.h"
 
 #include <pthread.h>
@@ -12,6 +13,7 @@ struct module_store {
     struct image_store *images;
     struct map_watch *watch; /* NULL unless processes are read */
     pthread_mutex_t lock;
+    struct foreign_maps *foreign_maps;
     struct arena arena;
     struct interner strings;
     struct interner stored_functions;
@@ -51,6 +53,7 @@ struct module_store *module_store_create(const struct search_options *search)
     store->images = image_store_create(search);
     store->watch = search->reads_processes ? map_watch_create(JIT_MAP_FOLDER) : NULL;
     pthread_mutex_init(&store->lock, NULL);
+    store->foreign_maps = foreign_maps_create();
     return store;
 }
 
@@ -60,6 +63,7 @@ void module_store_destroy(struct module_store *store)
         if ((*module)->kind == MODULE_ANONYMOUS && !(*module)->code && !(*module)->page)
             jit_process_destroy((*module)->jit);
     map_watch_destroy(store->watch);
+    foreign_maps_destroy(store->foreign_maps);
     image_store_destroy(store->images);
     array_free(&store->modules);
     table_free(&store->kernels);
@@ -107,6 +111,7 @@ const struct module *module_for_anonymous_code(struct module_store *store,
     char path[32];
     snprintf(path, sizeof path, JIT_MAP_PATH, start.pid);
     start.watch = store->watch;
+    start.foreign_maps = store->foreign_maps;
     struct jit_process *jit = jit_process_create(store->search, origin, start);
     return find_or_add(store, jit,
                        (struct module){.kind = MODULE_ANONYMOUS, .path = path, .jit = jit});

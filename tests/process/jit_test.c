@@ -1,6 +1,7 @@
 #include "base/file_contents.h"
 #include "image/host.h"
 #include "process/jit.h"
+#include "process/jit_foreign_maps.h"
 #include "process/jit_ranges.h"
 #include "process/module_store.h"
 #include "support/jitdump.h"
@@ -16,24 +17,32 @@
 static struct search_options options;
 static struct origin test_origin = {.recorded_at = 1};
 static struct jit_process *jit, *child;
+static struct foreign_maps *foreign_maps;
 static uint64_t writer; /* the pid in the loads to come */
 static struct text dump;
 static struct encoder out = {&dump, false};
+
+static void set_up(void)
+{
+    foreign_maps = foreign_maps_create();
+}
 
 static void tear_down(void)
 {
     jit_process_destroy(child);
     jit_process_destroy(jit);
+    foreign_maps_destroy(foreign_maps);
     array_free(&dump);
 }
 
-TestSuite(jit, .fini = tear_down);
+TestSuite(jit, .init = set_up, .fini = tear_down);
 
 static void start_process(void)
 {
     options.symfs = scratch_folder();
     jit_process_destroy(jit);
-    jit = jit_process_create(&options, &test_origin, (struct jit_start){.pid = 42});
+    jit = jit_process_create(&options, &test_origin,
+                             (struct jit_start){.pid = 42, .foreign_maps = foreign_maps});
 }
 
 static void fork_child(uint64_t time)

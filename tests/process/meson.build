@@ -3,5 +3,6 @@ test_sources += files(
   'dates_test.c',
   'machine_test.c',
   'jit_capture_test.c',
+  'jit_foreign_maps_test.c',
   'jit_test.c',
 )
