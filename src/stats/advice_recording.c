@@ -131,7 +131,8 @@ char *with_call_graph(const struct adviser *adviser, const char *mode)
     return record_again(adviser, &command);
 }
 
-#define FRAME_POINTERS "build with -fno-omit-frame-pointer and record with frame pointers"
+#define FRAME_POINTERS                                                                             \
+    "record with frame pointers, for which C and C++ need -fno-omit-frame-pointer"
 
 static const struct large_frame *largest_frame(const struct summary *summary, uint64_t above)
 {
@@ -373,10 +374,10 @@ static void advise_on_outcomes(const struct adviser *adviser)
             "Leaf functions saved registers in the red zone, which perf does not copy. Compile "
             "them with -mno-red-zone; assembly, such as OpenSSL's, is not changed by that.");
     if (outcomes[OUTCOME_OTHER_STACK])
-        give_advice(
-            adviser, GAIN_STACKS, outcomes[OUTCOME_OTHER_STACK], with_call_graph(adviser, "fp"),
-            "A dump holds one stack, so no size reaches the callers of a fiber, or of a "
-            "handler on a signal stack. Frame pointers may reach them: " FRAME_POINTERS ".");
+        give_advice(adviser, GAIN_STACKS, outcomes[OUTCOME_OTHER_STACK],
+                    with_call_graph(adviser, "fp"),
+                    "A dump holds one stack, so no size reaches the callers of a fiber, or of a "
+                    "handler on a signal stack. It may help to " FRAME_POINTERS ".");
     if (outcomes[OUTCOME_SKID])
         advise_on_skid(adviser, outcomes[OUTCOME_SKID]);
 }

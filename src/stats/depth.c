@@ -24,7 +24,8 @@ static struct observed_stack *stack_of(struct depth_evidence *evidence, uint32_t
             return stack;
     }
     array_push(&evidence->stacks,
-               (struct observed_stack){life, is_main_thread, .mapping_end = mapping_end});
+               (struct observed_stack){life, is_main_thread, .mapping_end = mapping_end,
+                                       .lowest_base = UINT64_MAX});
     table_add(&evidence->stack_indices, key)->number = evidence->stacks.count;
     return array_last(&evidence->stacks);
 }
@@ -60,8 +61,10 @@ void depth_observe(struct depth_evidence *evidence, const struct unwound_sample 
     }
     evidence->complete_needs[grains_of(walk->needed_end - walk->window_start)]++;
     /* A sample in the outermost frame itself reads nothing, and shows no base. */
-    if (walk->needed_end > walk->window_start)
+    if (walk->needed_end > walk->window_start) {
         stack->base = MAX(stack->base, walk->needed_end);
+        stack->lowest_base = MIN(stack->lowest_base, walk->needed_end);
+    }
 }
 
 void depth_merge(struct depth_evidence *total, const struct depth_evidence *part)
@@ -74,6 +77,7 @@ void depth_merge(struct depth_evidence *total, const struct depth_evidence *part
         struct observed_stack *stack =
             stack_of(total, seen->life, seen->mapping_end, seen->is_main_thread);
         stack->base = MAX(stack->base, seen->base);
+        stack->lowest_base = MIN(stack->lowest_base, seen->lowest_base);
         stack->highest_needed = MAX(stack->highest_needed, seen->highest_needed);
         TABLE_FOREACH(cut, &seen->cuts)
             table_find_or_add(&stack->cuts, cut->key)->number += cut->number;
@@ -106,7 +110,10 @@ static uint64_t add_cut_needs(const struct depth_evidence *evidence, uint32_t du
             uint64_t sp = cut->key & ~(uint64_t)CUT_IS_DOUBTFUL;
             uint64_t base = stack->highest_needed;
             bool is_near = base - sp < LARGEST_UNMAPPED_STACK;
-            if (stack->mapping_end && !stack->base) {
+            if (stack->base && stack->base - stack->lowest_base > LARGEST_DUMP) {
+                base = sp;
+                unsure += cut->number;
+            } else if (stack->mapping_end && !stack->base) {
                 base = MAX(base, stack->mapping_end - headroom[stack->is_main_thread]);
             } else if (!stack->mapping_end && (!stack->base || !is_near)) {
                 base = is_near ? base : sp;

@@ -21,6 +21,7 @@ struct observed_stack {
     bool is_main_thread;
     uint64_t mapping_end; /* 0 when not known */
     uint64_t base;        /* 0 until a sample on it is complete */
+    uint64_t lowest_base; /* far below `base` if the thread runs many stacks, as Go's do */
     uint64_t highest_needed;
     /*
      * Cut samples, by sp rounded down to the grain. The key has CUT_IS_DOUBTFUL added for those

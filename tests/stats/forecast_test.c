@@ -26,6 +26,7 @@ struct samples {
     unsigned count;
     uint64_t depth;
     uint32_t thread;
+    uint64_t distance; /* of its stack's base below the usual one */
     bool has_mapping;
     bool in_one_frame; /* from sp to the base */
 };
@@ -33,7 +34,7 @@ struct samples {
 static void observe(struct samples samples)
 {
     static const struct arch arch;
-    uint64_t sp = BASE - samples.depth;
+    uint64_t sp = BASE - samples.distance - samples.depth;
     enum outcome outcome = samples.depth <= DUMP ? OUTCOME_COMPLETE : OUTCOME_STACK_LIMIT;
     struct unwound_sample sample = {
         .arch = &arch,
@@ -110,6 +111,16 @@ Test(forecast, without_a_base_or_a_mapping_the_size_is_a_lower_bound)
     cr_assert_geq(forecast.recommended.stack_size, 2 * DUMP);
     assert_contains(summary.advice.items[0].text, "expect at most");
     assert_contains(summary.advice.items[1].text, "only a lower bound");
+}
+
+Test(forecast, one_goroutine_is_not_measured_from_the_base_of_another)
+{
+    observe((struct samples){.count = 40, .depth = 1000});
+    observe((struct samples){.count = 40, .depth = 1000, .distance = 1 << 20});
+    observe((struct samples){.count = 20, .depth = 9000, .distance = 1 << 19});
+    struct forecast forecast = conclude();
+    cr_assert(forecast.is_lower_bound && !forecast.too_deep);
+    cr_assert_geq(forecast.recommended.stack_size, 2 * DUMP);
 }
 
 Test(forecast, says_when_a_smaller_dump_would_do_despite_a_rare_deep_stack)
