@@ -105,6 +105,9 @@ struct region image_section(struct image *image, const char *name);
 /* The function that covers `address`, from the best symbol table of the build. */
 bool image_symbol_at(struct image *image, uint64_t address, struct code_symbol *symbol);
 
+/* As go_frame_size_at(). False in any other program. */
+bool image_go_frame_size_at(struct image *image, uint64_t address, uint32_t *size);
+
 /* Whether the binary has been overwritten since it was opened, as can happen under a live pipe. */
 bool image_was_overwritten(struct image *image);
 

@@ -39,6 +39,11 @@ static const struct go_table *go_functions_of(struct image *image)
     return &image->go.table;
 }
 
+bool image_go_frame_size_at(struct image *image, uint64_t address, uint32_t *size)
+{
+    return go_frame_size_at(go_functions_of(image), address, size);
+}
+
 /*
  * Where the first function with unwind data after `address` starts, by the search table in
  * .eh_frame_hdr. UINT64_MAX if none does, or if the table is not in the form that linkers write.

@@ -116,6 +116,24 @@ static enum cfi_status derive_from_cfi(struct site *site, const struct fde *fde,
     return CFI_FOUND;
 }
 
+/* Go's linker makes its CFI from this table, which stripping leaves in place. */
+static bool derive_from_go_table(const struct site *site, struct derivation *derivation)
+{
+    const struct arch *arch = site->key.arch;
+    uint32_t size;
+    if (!site->code->is_go || !arch->pushed_by_call ||
+        !image_go_frame_size_at(site->key.module->image, site_running_address(site), &size))
+        return false;
+    derivation->method = METHOD_CFI;
+    entry_row(arch, &derivation->row);
+    derivation->row.cfa.offset += size;
+    for (unsigned number = 0; number < arch->pc; number++) {
+        if (number != arch->sp && arch->callee_saved & REGISTER_BIT(number))
+            derivation->row.registers[number].kind = RULE_UNDEFINED;
+    }
+    return true;
+}
+
 static void derive_without_cfi(struct site *site, enum cfi_status cfi,
                                struct derivation *derivation)
 {
@@ -132,6 +150,8 @@ static void derive_without_cfi(struct site *site, enum cfi_status cfi,
     if (!function.size && arch->table_function_start)
         site->function_start = arch->table_function_start(view, site_running_address(site));
 
+    if (derive_from_go_table(site, derivation))
+        return;
     site->returns_from_clone = !site->key.is_return && analyse_clone_return(view, site->address);
 
     derivation->row = (struct row){0};

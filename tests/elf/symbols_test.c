@@ -186,6 +186,23 @@ Test(image_symbols, a_go_table_that_runs_past_the_last_address_names_nothing)
     cr_expect_str_eq(name_at(image_of("program"), 0), "");
 }
 
+Test(image_symbols, gos_table_gives_the_frame_sizes_of_compiled_functions)
+{
+    write_go_program("program.s", "text");
+    shell("cc -static -nostdlib -o whole program.s && strip -o program whole");
+    struct image *image = image_of("program");
+    uint64_t text = address_of("whole", "text");
+    cr_assert_eq(image_open(image), IMAGE_USABLE);
+    const uint32_t offsets_and_sizes[][2] = {{0, 0}, {3, 0}, {4, 24}, {23, 24}, {24, 0}};
+    uint32_t size;
+    for (size_t i = 0; i < COUNT_OF(offsets_and_sizes); i++) {
+        cr_expect(image_go_frame_size_at(image, text + offsets_and_sizes[i][0], &size));
+        cr_expect_eq(size, offsets_and_sizes[i][1]);
+    }
+    cr_expect_not(image_go_frame_size_at(image, text + 25, &size), "padding");
+    cr_expect_not(image_go_frame_size_at(image, text + 32, &size), "assembly");
+}
+
 Test(image_symbols, a_stripped_go_program_keeps_its_runtimes_table)
 {
     const char *text_starts[] = {"text", "0"};

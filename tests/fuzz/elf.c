@@ -98,6 +98,9 @@ static void read_file_itself(const struct elf_file *file, struct addresses *addr
         struct code_symbol symbol;
         if (go_function_at(&go, address, &symbol))
             check_symbol(&symbol, address);
+        uint32_t size;
+        if (go_frame_size_at(&go, address, &size))
+            fuzz_require(size <= INT32_MAX);
     }
 }
 

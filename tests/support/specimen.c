@@ -65,12 +65,16 @@ void assemble_library(const char *name, const char *source, const char *flags)
 
 void write_go_program(const char *name, const char *text_start)
 {
-    char *source = format_string(".text; .globl _start; _start: text: .skip 96\n"
-                                 ".section .gopclntab, \"a\"; table: .long 0xfffffff1, 0\n"
-                                 ".dc.a 2, 0, %s, names - table, 0, 0, 0, functions - table\n"
-                                 "names: .asciz \"main.f\", \"main.(*T).g\"\n"
-                                 "functions: .long 0, 20, 32, 28, 64,  0, 0,  32, 7\n",
-                                 text_start);
+    char *source =
+        format_string(".text; .globl _start; _start: text: .skip 96\n"
+                      ".section .gopclntab, \"a\"; table: .long 0xfffffff1, 0x10000\n"
+                      ".dc.a 2, 0, %s, names - table, 0, 0, sizes - table, functions - table\n"
+                      "names: .asciz \"main.f\", \"main.(*T).g\"\n"
+                      "sizes: .byte 0,  2, 4,  48, 20,  47, 1,  0\n"
+                      "functions: .long 0, 20, 32, 64, 64\n"
+                      ".long 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0\n"
+                      ".long 32, 7, 0, 0, 1, 0, 0, 0, 0, 0, 0x400 /* assembly */\n",
+                      text_start);
     write_scratch_file(name, source, strlen(source));
     free(source);
 }
