@@ -127,7 +127,9 @@ static void read_other_units(struct debug_info *info)
             unit_close(unit);
             unit = is_listed ? NULL : unit_open_series(&info->main.sections, scan.offset);
         }
-        if (unit)
+        /* A unit that is only a header has its root in the next one. */
+        if (unit && (const uint8_t *)unit->root.addr <
+                        info->main.sections.bytes[DEBUG_INFO].data + scan.next)
             unit_add_ranges(unit, &unit->root, &info->other_ranges, reverse_rank(scan.offset));
     }
     unit_close(unit);
