@@ -3,6 +3,9 @@
 
 #include "arch/arch.h"
 
+/* For a frame of which it is not known where it saves registers. */
+void lose_callee_saved(const struct arch *arch, struct row *row);
+
 /*
  * The conventional frame that JIT compilers use: the frame pointer points at its saved value, and
  * the return address follows. GCC's frames on 32-bit Arm differ.

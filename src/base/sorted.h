@@ -1,6 +1,8 @@
 /* Binary search for the item that an address or an offset falls in. */
 #pragma once
 
+#include "base/numbers.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -23,3 +25,9 @@ static inline size_t count_up_to(const void *items, size_t count, size_t item_si
 
 #define array_count_up_to(array, key)                                                              \
     count_up_to((array)->items, (array)->count, sizeof *(array)->items, key)
+
+/* For qsort(), to put such items in that order. */
+static inline int compare_keys(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}

@@ -75,14 +75,18 @@ static int is_map(const struct dirent *entry)
     return jit_is_map_name(entry->d_name);
 }
 
+static bool may_have_changed(const char *path, int64_t since)
+{
+    struct file_status status;
+    file_status_of(path, &status);
+    return status.modified_at >= since - LONGEST_TICK;
+}
+
 static const struct seen_file *list_folder(const struct map_search *search, uint32_t id)
 {
     struct seen_file *folder = search->maps->files.items[id];
     const char *path = interned(&search->maps->paths, id);
-    struct file_status status;
-    file_status_of(path, &status);
-    if (folder->listed_at &&
-        (!search->is_live || status.modified_at + LONGEST_TICK < folder->listed_at))
+    if (folder->listed_at && !(search->is_live && may_have_changed(path, folder->listed_at)))
         return folder;
     folder->listed_at = host_date();
     folder->maps.count = 0;
@@ -108,11 +112,6 @@ static struct seen_file *look_at_map(const struct map_search *search, uint32_t i
     return map;
 }
 
-static int compare_addresses(const void *left, const void *right)
-{
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 static void read_starts(struct seen_file *map, const char *path)
 {
     struct file_contents contents;
@@ -124,7 +123,7 @@ static void read_starts(struct seen_file *map, const char *path)
     struct jit_range range;
     for (struct bytes name; jit_map_take_line(&text, &range, &name);)
         array_push(&map->starts, range.start);
-    array_sort(&map->starts, compare_addresses);
+    array_sort(&map->starts, compare_keys);
     file_contents_free(&contents);
 }
 

@@ -1,6 +1,7 @@
 #include "profile/weights.h"
 
 #include "base/numbers.h"
+#include "base/sorted.h"
 
 enum {
     /* perf's clocks have no shorter period, and few stacks are sampled so many times. */
@@ -17,11 +18,6 @@ static uint64_t greatest_common_divisor(uint64_t a, uint64_t b)
     return a;
 }
 
-static int order_weights(const void *a, const void *b)
-{
-    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 /* When in doubt this guesses high, since too large a period only widens the margins. */
 uint64_t guess_period(const struct profile_stack *stacks, size_t count)
 {
@@ -32,7 +28,7 @@ uint64_t guess_period(const struct profile_stack *stacks, size_t count)
             array_push(&weights, stacks[i].weight);
         divisor = greatest_common_divisor(stacks[i].weight, divisor);
     }
-    array_sort(&weights, order_weights);
+    array_sort(&weights, compare_keys);
     uint64_t lower_quartile = weights.count ? weights.items[weights.count / 4] : 0;
     array_free(&weights);
     if (divisor >= SMALLEST_USUAL_PERIOD)

@@ -2,6 +2,7 @@
 
 #include "analysis/go.h"
 #include "arch/code.h"
+#include "arch/fixed_rows.h"
 #include "cfi/interpreter.h"
 #include "unwind/derive_jit.h"
 #include "unwind/module_code.h"
@@ -127,10 +128,7 @@ static bool derive_from_go_table(const struct site *site, struct derivation *der
     derivation->method = METHOD_CFI;
     entry_row(arch, &derivation->row);
     derivation->row.cfa.offset += size;
-    for (unsigned number = 0; number < arch->pc; number++) {
-        if (number != arch->sp && arch->callee_saved & REGISTER_BIT(number))
-            derivation->row.registers[number].kind = RULE_UNDEFINED;
-    }
+    lose_callee_saved(arch, &derivation->row);
     return true;
 }
 
